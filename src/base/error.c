@@ -1,0 +1,53 @@
+#include "base/error.h"
+
+static const struct {
+    unsigned status;
+    const char *name;
+} CODES[] = {
+    [PAWL_ERROR_INVALID] = {400, "invalid"},
+    [PAWL_ERROR_FORBIDDEN] = {403, "forbidden"},
+    [PAWL_ERROR_NOT_FOUND] = {404, "not-found"},
+    [PAWL_ERROR_METHOD] = {405, "method-not-allowed"},
+    [PAWL_ERROR_KEY_IN_USE] = {409, "key-in-use"},
+    [PAWL_ERROR_FINISHED] = {409, "finished"},
+    [PAWL_ERROR_NO_INCIDENT] = {409, "no-incident"},
+    [PAWL_ERROR_STALE_ATTEMPT] = {409, "stale-attempt"},
+    [PAWL_ERROR_STALE_DECISION] = {409, "stale-decision"},
+    [PAWL_ERROR_TOO_LARGE] = {413, "too-large"},
+    [PAWL_ERROR_IDEMPOTENCY] = {422, "idempotency-mismatch"},
+    [PAWL_ERROR_INBOX_FULL] = {429, "inbox-full"},
+    [PAWL_ERROR_DAMAGED] = {500, "damaged"},
+    [PAWL_ERROR_STORAGE] = {503, "storage"},
+    [PAWL_ERROR_BUSY] = {503, "busy"},
+};
+
+GQuark pawl_error_quark(void)
+{
+    return g_quark_from_static_string("pawl-error");
+}
+
+bool fail(GError **error, PawlError code, const char *format, ...)
+{
+    if (error == NULL)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error, g_error_new_valist(PAWL_ERROR, (int)code, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+unsigned error_status(const GError *error)
+{
+    return CODES[error->code].status;
+}
+
+const char *error_name(const GError *error)
+{
+    return CODES[error->code].name;
+}
+
+bool error_is_passing(const GError *error)
+{
+    return error->code == PAWL_ERROR_STORAGE || error->code == PAWL_ERROR_BUSY;
+}

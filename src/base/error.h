@@ -1,0 +1,36 @@
+/* Pawl's one error domain. Each code has the HTTP status and the name that both APIs report. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define PAWL_ERROR (pawl_error_quark())
+
+typedef enum {
+    PAWL_ERROR_INVALID,
+    PAWL_ERROR_FORBIDDEN,
+    PAWL_ERROR_NOT_FOUND,
+    PAWL_ERROR_METHOD,
+    PAWL_ERROR_KEY_IN_USE,
+    PAWL_ERROR_FINISHED,
+    PAWL_ERROR_NO_INCIDENT,
+    PAWL_ERROR_STALE_ATTEMPT,
+    PAWL_ERROR_STALE_DECISION,
+    PAWL_ERROR_TOO_LARGE,
+    PAWL_ERROR_IDEMPOTENCY,
+    PAWL_ERROR_INBOX_FULL,
+    PAWL_ERROR_DAMAGED,
+    PAWL_ERROR_STORAGE,
+    PAWL_ERROR_BUSY,
+} PawlError;
+
+GQuark pawl_error_quark(void);
+
+/* Sets `error` and returns false, so that a failing check is one line. */
+bool fail(GError **error, PawlError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+unsigned error_status(const GError *error);
+const char *error_name(const GError *error);
+
+/* Whether the same request may succeed if it is sent again later. */
+bool error_is_passing(const GError *error);
