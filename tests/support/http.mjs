@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { request } from "node:http";
+import { text as readText } from "node:stream/consumers";
+import { until } from "./until.mjs";
+
+/** Calls one server's HTTP API in one namespace. Each call has its own connection, so a restart leaves none stale. */
+export class Api {
+  constructor(url, namespace) {
+    this.url = url;
+    this.namespace = namespace;
+  }
+
+  /** The variables that point an SDK or the command line here. */
+  get env() {
+    return { PAWL_URL: this.url, ...(this.namespace && { PAWL_NAMESPACE: this.namespace }) };
+  }
+
+  /** The same server, seen from another namespace. */
+  in(namespace) {
+    return new Api(this.url, namespace);
+  }
+
+  /** Resolves to `{ status, headers, text, body }`. A string or Buffer is sent as it is, and anything else as JSON. */
+  async request(method, path, { body, headers } = {}) {
+    const payload = typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body);
+    const allHeaders = {
+      ...(this.namespace && { "pawl-namespace": this.namespace }),
+      ...(payload !== undefined && { "content-type": "application/json" }),
+      ...headers,
+    };
+    const response = await new Promise((resolve, reject) => {
+      request(this.url + path, { method, headers: allHeaders, agent: false }, resolve)
+        .on("error", reject)
+        .end(payload);
+    });
+    const text = await readText(response);
+    const isJson = text !== "" && /json/.test(response.headers["content-type"] ?? "");
+    return { status: response.statusCode, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+  }
+
+  /** Resolves to the body of a successful GET. */
+  get(path, headers) {
+    return this.#succeed("GET", path, { headers });
+  }
+
+  /** Resolves to the body of a successful POST. */
+  post(path, body, headers) {
+    return this.#succeed("POST", path, { body, headers });
+  }
+
+  /** Resolves to the items of all pages of a list. */
+  async list(path) {
+    const items = [];
+    const url = new URL(path, this.url);
+    if (!url.searchParams.has("limit")) url.searchParams.set("limit", "1000");
+    for (;;) {
+      const page = await this.get(url.pathname + url.search);
+      items.push(...page.items);
+      if (page.next === null) return items;
+      url.searchParams.set("cursor", page.next);
+    }
+  }
+
+  history(id) {
+    return this.list(`/v1/instances/${id}/history`);
+  }
+
+  /** Resolves to the instance once it has the state `wanted`, or once the function `wanted` accepts it. */
+  untilInstance(id, wanted) {
+    const probe = async () => {
+      const instance = await this.get(`/v1/instances/${id}`);
+      const fits = typeof wanted === "string" ? instance.state === wanted : wanted(instance);
+      if (!fits) throw new Error(`The instance is ${JSON.stringify(instance).slice(0, 2000)}`);
+      return instance;
+    };
+    return until(probe, { what: `${id} to be ${wanted}` });
+  }
+
+  async #succeed(method, path, options) {
+    const { status, text, body } = await this.request(method, path, options);
+    assert.ok(status < 300, `${method} ${path} answered ${status}: ${text}`);
+    return body;
+  }
+}
