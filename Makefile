@@ -1,0 +1,169 @@
+# Builds, checks and measures Pawl. `make help` lists the targets.
+
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all help demo test test-quick test-c test-node lint lint-c-format lint-js lint-shell lint-types format bench \
+	clean libraries
+
+files = $(sort $(shell find $(wildcard $1) -name node_modules -prune -o -type f -name '$2' -print))
+
+all: build/pawl build/sdk.stamp ## build/pawl and the Node SDK
+
+help: ## This list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+# ---- C ----
+
+# These are read when make starts, so a target that installs the libraries goes on in a second make.
+MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
+PACKAGES := glib-2.0 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libcurl
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
+
+LANGUAGE := -std=c17 -D_GNU_SOURCE -Isrc $(PACKAGE_CFLAGS)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+	-Wpointer-arith -Wundef -Wvla -Werror
+RELEASE := -O2 -g -flto=auto -fstack-protector-strong
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+# A shared sanitizer runtime insists on being loaded first, which would rule out the fault libraries.
+SANITIZE_LINK := $(SANITIZE) -static-libasan -static-libubsan
+LIBS := $(PACKAGE_LIBS) -lwslay -lm -pthread
+
+SOURCES := $(call files,src,*.c) build/generated/asset_table.c
+RELEASE_OBJECTS := $(SOURCES:%.c=build/release/%.o)
+ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
+
+TEST_SOURCES := $(wildcard tests/c/*.c)
+TEST_HELPERS := $(patsubst %.c,build/asan/%.o,$(filter-out %_test.c,$(TEST_SOURCES)))
+C_TESTS := $(patsubst %.c,build/asan/%,$(filter %_test.c,$(TEST_SOURCES)))
+FAULTS := $(patsubst tests/faults/%.c,build/faults/%.so,$(wildcard tests/faults/*.c))
+
+# URL_PATH=FILE for each file that the server carries inside itself.
+ASSETS := /v1/openapi.json=src/api/openapi.json
+
+libraries:
+	@test -n '$(PACKAGE_LIBS)' || { echo 'Some C libraries are missing. Run scripts/install-deps.sh.' >&2; exit 1; }
+
+define compile
+@mkdir -p $(@D)
+@echo 'CC $@'
+@$(CC) $(LANGUAGE) $(WARNINGS) $1 $(CPPFLAGS) $(CFLAGS) -MMD -MP -o $@ $<
+endef
+
+define link
+@echo 'LD $@'
+@$(CC) $1 $(LDFLAGS) -o $@ $^ $2 $(LIBS)
+endef
+
+build/release/%.o: %.c Makefile | libraries
+	$(call compile,-c $(RELEASE))
+
+build/asan/%.o: %.c Makefile | libraries
+	$(call compile,-c $(SANITIZE))
+
+build/faults/%.so: tests/faults/%.c Makefile
+	$(call compile,-O2 -g -shared -fPIC)
+
+build/pawl: $(RELEASE_OBJECTS)
+	$(call link,$(RELEASE))
+
+build/asan/pawl: $(ASAN_OBJECTS)
+	$(call link,$(SANITIZE_LINK))
+
+$(C_TESTS): %: %.o $(TEST_HELPERS) $(filter-out build/asan/src/main.o,$(ASAN_OBJECTS))
+	$(call link,$(SANITIZE_LINK),-lcmocka)
+
+build/generated/asset_table.c: scripts/embed-assets.sh $(foreach asset,$(ASSETS),$(lastword $(subst =, ,$(asset))))
+	@mkdir -p $(@D)
+	@scripts/embed-assets.sh $(ASSETS) >$@
+
+-include $(RELEASE_OBJECTS:.o=.d) $(ASAN_OBJECTS:.o=.d) $(TEST_SOURCES:%.c=build/asan/%.d) $(FAULTS:.so=.d)
+
+# ---- Node ----
+
+TOOLS := node_modules/.package-lock.json
+SDK_TOOLS := sdk/node/node_modules/.package-lock.json
+SDK_SOURCES := $(call files,sdk/node/src sdk/node/scripts sdk/node/bin,*) $(wildcard sdk/node/tsconfig*.json)
+
+$(TOOLS) $(SDK_TOOLS): %node_modules/.package-lock.json: %package-lock.json
+	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+# npm reads the linked SDK's packages, so they must not be half installed.
+$(TOOLS): | $(SDK_TOOLS)
+
+build/sdk.stamp: $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
+	cd sdk/node && npm run --silent build
+	@mkdir -p $(@D) && touch $@
+
+# ---- Running ----
+
+# GLib's own allocator would hide leaks and overruns from the sanitizers.
+test-c test-node: export G_SLICE := always-malloc
+test-c test-node: export G_DEBUG := fatal-criticals
+
+NODE_TESTS := $(call files,tests,*.test.mjs)
+
+demo: ## Install what is missing, build, and run the examples
+	@scripts/install-deps.sh build
+	@$(MAKE) all $(TOOLS)
+	@scripts/demo.sh
+
+test: ## Install what is missing, then lint and run every test
+	@scripts/install-deps.sh build test
+	@$(MAKE) lint
+	@$(MAKE) test-c
+	@$(MAKE) test-node
+
+test-quick: ## The tests without lint and *.slow.test.mjs
+	@$(MAKE) test-c
+	@$(MAKE) test-node NODE_TESTS='$(filter-out %.slow.test.mjs,$(NODE_TESTS))'
+
+test-c: $(C_TESTS) ## The C tests
+	@set -e; for program in $^; do $$program; done
+
+test-node: build/asan/pawl $(FAULTS) build/sdk.stamp $(TOOLS) ## The tests of real servers, or only NODE_TESTS=FILES
+	@PAWL_BIN='$(CURDIR)/build/asan/pawl' node --test --test-reporter=spec --test-concurrency=2 $(NODE_TESTS)
+
+bench: ## The benchmarks; ARGS='--help' lists their options
+	@scripts/install-deps.sh build bench
+	@$(MAKE) all
+	@bench/run $(ARGS)
+
+# ---- Style ----
+
+C_FILES := $(call files,src tests,*.[ch])
+SHELL_FILES := $(call files,scripts tests,*.sh) .ci/run bench/run
+TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter %.c,$(C_FILES)))
+
+lint: lint-c-format lint-js lint-shell lint-types $(TIDY_STAMPS) ## Formatters' checks, linters and the type checker
+
+lint-c-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+# The object stands for the headers that the file includes.
+build/tidy/%.stamp: %.c build/asan/%.o .clang-tidy
+	@echo 'TIDY $<'
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+lint-js: $(TOOLS) build/sdk.stamp
+	npx prettier --check --log-level warn .
+	npx eslint --max-warnings 0 .
+
+lint-shell:
+	shellcheck $(SHELL_FILES)
+
+lint-types: $(SDK_TOOLS)
+	cd sdk/node && npm run --silent typecheck
+
+format: $(TOOLS) ## Rewrite all code in the house style
+	@clang-format -i $(C_FILES)
+	npx prettier --write --log-level warn .
+
+clean: ## Remove what was built
+	rm -rf build sdk/node/dist

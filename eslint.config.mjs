@@ -1,0 +1,20 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+const unused = ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }];
+
+export default defineConfig(
+  { ignores: ["build/", "**/dist/"] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: { eqeqeq: ["error", "smart"], "no-unused-vars": unused, "no-var": "error", "prefer-const": "error" },
+  },
+  {
+    files: ["**/*.{ts,mts,cts}"],
+    extends: [typescript.configs.recommended],
+    rules: { "@typescript-eslint/no-unused-vars": unused },
+  },
+);

@@ -1,0 +1,71 @@
+#!/bin/sh
+# usage: install-deps.sh [build] [test] [bench]      (default: build test)
+# Installs the system packages that those jobs need and that are missing. With nothing missing it does nothing.
+set -eu
+
+missing=
+die() {
+  echo "install-deps: $*" >&2
+  exit 1
+}
+has_command() { command -v "$1" >/dev/null; }
+has_module() { pkg-config --exists "$1" 2>/dev/null; }
+has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
+has_msgpack() { has_module msgpack-c || has_module msgpack; }
+
+# need PACKAGE CHECK...
+need() {
+  package=$1
+  shift
+  "$@" || missing="$missing $package"
+}
+
+[ $# -gt 0 ] || set -- build test
+for job in "$@"; do
+  case $job in
+    build)
+      need build-essential has_header stdio.h
+      need pkg-config has_command pkg-config
+      need libglib2.0-dev has_module glib-2.0
+      need libuv1-dev has_module libuv
+      need libmicrohttpd-dev has_module libmicrohttpd
+      need libwslay-dev has_header wslay/wslay.h
+      need libmsgpack-dev has_msgpack
+      need libjansson-dev has_module jansson
+      need libsqlite3-dev has_module sqlite3
+      need libcurl4-gnutls-dev has_header curl/curl.h
+      need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
+      ;;
+    test)
+      need libcmocka-dev has_module cmocka
+      need clang-format has_command clang-format
+      need clang-tidy has_command clang-tidy
+      need shellcheck has_command shellcheck
+      ;;
+    bench)
+      need util-linux has_command unshare
+      need iproute2 has_command ip
+      ;;
+    *) die "unknown job '$job': choose from build, test and bench" ;;
+  esac
+done
+
+if [ -n "$missing" ]; then
+  has_command apt-get || die "there is no apt-get here. Install your system's equivalents of:$missing"
+  as_root=
+  if [ "$(id -u)" != 0 ]; then
+    has_command sudo || die "as root, run: apt-get install$missing"
+    as_root=sudo
+  fi
+  echo "Installing$missing" >&2
+  # One unreachable source fails the update, though the others may have all that is needed.
+  $as_root apt-get update -qq >&2 || true
+  # shellcheck disable=SC2086 # $missing is a list of words.
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 $missing >&2
+fi
+
+# Distributions' own Node is often older than the SDK allows, so it is not installed here.
+if ! has_command npm || ! node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)'; then
+  die "Node.js 20 or later is needed, with npm: https://nodejs.org/en/download"
+fi
