@@ -12,7 +12,7 @@ typedef struct {
     const char *text;
 } CalendarMove;
 
-/* Applies `moves` in order to the time `start` (milliseconds since 1970). Pure.
+/* Applies `moves` in order to the time `start` (milliseconds since 1970). The deadline is never before it. Pure.
  * A bad method, argument or combination, or a result past the year 9999, sets PAWL_ERROR_INVALID. */
 bool calendar_resolve(const CalendarMove *moves, size_t count, GTimeZone *zone, int64_t start, int64_t *deadline,
                       GError **error);
