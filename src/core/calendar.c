@@ -1,16 +1,16 @@
 #include "core/calendar.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/zone.h"
 
 #include <math.h>
 
-#define DAY_MS INT64_C(86400000)
+#define DAY_MS (24 * HOUR)
 #define GDATE_DAY_OF_1970 719163
 
-/* The years 1 to 9999, less the first day, so that every zone's date is one that GDate has. */
+/* The second day of the year 1, so that every zone's date is one that GDate has. */
 #define TIME_MIN INT64_C(-62135510400000)
-#define TIME_MAX INT64_C(253402300799999)
 
 typedef enum {
     SETS_NOTHING = 0,

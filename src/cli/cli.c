@@ -1,0 +1,84 @@
+#include "cli/cli.h"
+
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/failure.h"
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXIT_USAGE 2
+
+static const CliCommand *const COMMANDS[] = {
+    &CLI_START, &CLI_LIST,      &CLI_SHOW,  &CLI_SEND,      &CLI_PAUSE,  &CLI_RESUME,
+    &CLI_KILL,  &CLI_INCIDENTS, &CLI_RETRY, &CLI_WORKFLOWS, &CLI_EVENTS,
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Pawl runs durable workflows.\n\n"
+          "Usage: pawl COMMAND [OPTION...]\n\n"
+          "Commands:\n"
+          "  serve      Run the server\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        fprintf(stream, "  %-10s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    fputs("\nEnvironment:\n"
+          "  PAWL_URL        The server (default " DEFAULT_SERVER_URL "). A list with commas fails over\n"
+          "  PAWL_NAMESPACE  The namespace (default \"default\")\n"
+          "  PAWL_TOKEN      Sent as a bearer token\n\n"
+          "`pawl COMMAND --help` lists a command's options. `pawl --version` prints the version.\n",
+          stream);
+}
+
+static const CliCommand *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        if (g_str_equal(COMMANDS[i]->name, name))
+            return COMMANDS[i];
+    return NULL;
+}
+
+static bool dispatch(int argc, char **argv, GError **error)
+{
+    const char *name = argv[1];
+    if (g_str_equal(name, "--version")) {
+        puts(PAWL_VERSION);
+        return true;
+    }
+    if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
+        print_help(stdout);
+        return true;
+    }
+    const CliCommand *command = find_command(name);
+    if (command == NULL)
+        return usage_failure(error, "there is no command \"%s\"", name);
+    g_autofree char *program = g_strconcat("pawl ", name, NULL);
+    g_set_prgname(program);
+    g_autoptr(Invocation) invocation = invocation_parse(command, argc - 1, argv + 1, error);
+    return invocation != NULL && command->run(invocation, error);
+}
+
+static bool flush_output(GError **error)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           command_failure(error, "cannot write the output: %s", g_strerror(errno));
+}
+
+int cli_main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    g_autoptr(GError) error = NULL;
+    if (dispatch(argc, argv, &error) && flush_output(&error))
+        return EXIT_SUCCESS;
+    terminal_note("%s", error->message);
+    if (error->domain != G_OPTION_ERROR)
+        return EXIT_FAILURE;
+    fprintf(stderr, "Try `%s --help`.\n", g_get_prgname() != NULL ? g_get_prgname() : "pawl");
+    return EXIT_USAGE;
+}

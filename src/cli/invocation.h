@@ -1,0 +1,59 @@
+/* A command's declaration, and one checked use of it. */
+#pragma once
+
+#include "cli/remote.h"
+
+typedef enum {
+    CLI_FLAG,
+    CLI_TEXT,
+    CLI_COUNT,  /* a whole number from 0 */
+    CLI_NUMBER, /* any JSON number from 0 */
+    CLI_JSON,   /* JSON text, @FILE, or - for standard input */
+} CliOptionType;
+
+typedef struct {
+    const char *name;
+    CliOptionType type;
+    const char *placeholder;
+    const char *help;
+    const char *field; /* its name in the request's body or query, if it is passed straight on */
+} CliOption;
+
+typedef struct Invocation Invocation;
+
+typedef struct {
+    const char *name;
+    const char *argument; /* such as "WORKFLOW", or "[ID]" if it may be left out. NULL if it takes none */
+    const char *summary;
+    const CliOption *options; /* ends with a NULL name */
+    bool (*run)(const Invocation *invocation, GError **error);
+    const void *data; /* for a `run` that several commands share */
+} CliCommand;
+
+struct Invocation {
+    const CliCommand *command;
+    char *argument;
+    GHashTable *values; /* by option name */
+    bool json;          /* --json */
+    Remote *remote;
+};
+
+/* An option of each command that changes something. */
+#define IDEMPOTENCY_OPTION "idempotency-key", CLI_TEXT, "KEY", "Apply once, however often it is run with this key", NULL
+
+/* `argv[0]` is the command's name. With --help it prints the help and exits. */
+Invocation *invocation_parse(const CliCommand *command, int argc, char **argv, GError **error);
+void invocation_free(Invocation *invocation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
+
+/* NULL if the option was not given. The value of any type but CLI_TEXT is JSON text. */
+const char *invocation_value(const Invocation *invocation, const char *option);
+uint64_t invocation_count(const Invocation *invocation, const char *option, uint64_t otherwise);
+
+/* The options that have a `field`: as a JSON object that body_add can extend, or as the query of `path`. */
+GString *invocation_body(const Invocation *invocation);
+char *invocation_query(const Invocation *invocation, const char *path);
+
+/* Adds a member to a JSON object, unless the value is NULL. */
+void body_add_json(GString *body, const char *name, const char *json);
+void body_add_text(GString *body, const char *name, const char *text);

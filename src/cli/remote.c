@@ -1,0 +1,217 @@
+#include "cli/remote.h"
+
+#include "base/version.h"
+#include "cli/failure.h"
+#include "cli/terminal.h"
+
+#include <curl/curl.h>
+
+#define CONNECT_SECONDS 5L
+#define SILENCE_SECONDS 30L
+#define FIRST_PAUSE_US 50000
+#define LONGEST_PAUSE_US 1000000
+
+struct Remote {
+    CURL *curl;
+    struct curl_slist *headers;
+    char **urls;
+    size_t current; /* the server that answered last */
+    char *idempotency_key;
+    int64_t retry_seconds;
+    GString *answer;
+};
+
+typedef enum {
+    ANSWERED,
+    REFUSED,
+    UNREACHED,
+    IN_DOUBT
+} Attempt;
+
+static size_t collect_answer(char *bytes, size_t size, size_t count, void *answer)
+{
+    g_string_append_len(answer, bytes, (gssize)(size * count));
+    return size * count;
+}
+
+static bool check_url(const char *url, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    bool is_http = g_str_has_prefix(url, "http://") || g_str_has_prefix(url, "https://");
+    return (uri != NULL && is_http && g_uri_get_host(uri)[0] != '\0' && strpbrk(url, "?#") == NULL) ||
+           usage_failure(error, "\"%s\" is not a server's URL, such as " DEFAULT_SERVER_URL, url);
+}
+
+static bool is_loopback(const char *url)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    return g_regex_match_simple("^((.+\\.)?localhost|127(\\.[0-9]+){1,3}|::1)\\z", g_uri_get_host(uri),
+                                G_REGEX_CASELESS, 0);
+}
+
+/* `label` names the value in an error, which must not show a token. */
+static bool add_header(Remote *remote, const char *start, const char *value, const char *label, GError **error)
+{
+    if (value == NULL)
+        return true;
+    if (!g_regex_match_simple("^(?! )[^\\x00-\\x1f\\x7f]+(?<! )\\z", value, G_REGEX_RAW, 0))
+        return usage_failure(error, "%s is empty, has a control character, or begins or ends with a space", label);
+    g_autofree char *header = g_strconcat(start, value, NULL);
+    remote->headers = curl_slist_append(remote->headers, header);
+    return true;
+}
+
+static bool configure(Remote *remote, const RemoteSettings *settings, GError **error)
+{
+    if (remote->urls[0] == NULL)
+        return check_url("", error);
+    for (char **url = remote->urls; *url != NULL; url++) {
+        if (!check_url(g_strstrip(*url), error))
+            return false;
+        while (g_str_has_suffix(*url, "/"))
+            (*url)[strlen(*url) - 1] = '\0';
+    }
+    remote->headers = curl_slist_append(remote->headers, "Content-Type: application/json");
+    remote->headers = curl_slist_append(remote->headers, "Expect:");
+    if (!add_header(remote, "Pawl-Namespace: ", settings->namespace_name, "the namespace", error) ||
+        !add_header(remote, "Authorization: Bearer ", settings->token, "PAWL_TOKEN", error) ||
+        !add_header(remote, "Idempotency-Key: ", remote->idempotency_key, "--idempotency-key", error))
+        return false;
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, remote->headers);
+    curl_easy_setopt(remote->curl, CURLOPT_USERAGENT, "pawl/" PAWL_VERSION);
+    curl_easy_setopt(remote->curl, CURLOPT_WRITEFUNCTION, collect_answer);
+    curl_easy_setopt(remote->curl, CURLOPT_WRITEDATA, remote->answer);
+    curl_easy_setopt(remote->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+    curl_easy_setopt(remote->curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(remote->curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
+    return true;
+}
+
+Remote *remote_new(const RemoteSettings *settings, GError **error)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    Remote *remote = g_new(Remote, 1);
+    *remote = (Remote){
+        .curl = curl_easy_init(),
+        .urls = g_strsplit(settings->urls != NULL ? settings->urls : DEFAULT_SERVER_URL, ",", -1),
+        .idempotency_key =
+            settings->idempotency_key != NULL ? g_strdup(settings->idempotency_key) : g_uuid_string_random(),
+        .retry_seconds = settings->retry_seconds,
+        .answer = g_string_new(NULL),
+    };
+    if (!configure(remote, settings, error))
+        g_clear_pointer(&remote, remote_free);
+    return remote;
+}
+
+void remote_free(Remote *remote)
+{
+    curl_easy_cleanup(remote->curl);
+    curl_slist_free_all(remote->headers);
+    g_strfreev(remote->urls);
+    g_free(remote->idempotency_key);
+    g_string_free(remote->answer, true);
+    g_free(remote);
+    curl_global_cleanup();
+}
+
+static Fragment last_answer(const Remote *remote)
+{
+    const char *text = g_strstrip(remote->answer->str);
+    return (Fragment){text, strlen(text)};
+}
+
+static Attempt judge_answer(const Remote *remote, long status, GError **error)
+{
+    Fragment answer = last_answer(remote);
+    bool is_json = answer.text[0] == '{' && answer.text[answer.size - 1] == '}';
+    if (is_json && status / 100 == 2)
+        return ANSWERED;
+    g_autofree char *detail = is_json ? fragment_text(answer, "detail") : NULL;
+    g_autofree char *id = is_json ? fragment_text(answer, "id") : NULL;
+    if (detail == NULL)
+        command_failure(error, "%s answered with status %ld, and not as Pawl does", remote->urls[remote->current],
+                        status);
+    else if (id != NULL && strstr(detail, id) == NULL)
+        command_failure(error, "%s (%s)", detail, id);
+    else
+        command_failure(error, "%s", detail);
+    /* A proxy says 502 or 504 for a server that it has lost. */
+    return status >= 502 && status <= 504 ? IN_DOUBT : REFUSED;
+}
+
+static Attempt attempt(Remote *remote, const char *target, GError **error)
+{
+    const char *server = remote->urls[remote->current];
+    g_autofree char *url = g_strconcat(server, target, NULL);
+    curl_easy_setopt(remote->curl, CURLOPT_URL, url);
+    curl_easy_setopt(remote->curl, CURLOPT_PROXY, is_loopback(server) ? "" : NULL);
+    g_string_truncate(remote->answer, 0);
+    CURLcode code = curl_easy_perform(remote->curl);
+    long status = 0;
+    long bytes_sent = 0;
+    curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(remote->curl, CURLINFO_REQUEST_SIZE, &bytes_sent);
+    /* A server that refuses a large body may hang up before it has all been sent. */
+    if (code == CURLE_OK || status / 100 == 4)
+        return judge_answer(remote, status, error);
+    command_failure(error, "no answer from %s: %s", server, curl_easy_strerror(code));
+    return bytes_sent > 0 ? IN_DOUBT : UNREACHED;
+}
+
+/* Tries each server in turn, in rounds, until one answers or the time is up. */
+static bool request(Remote *remote, const char *target, bool changes, Fragment *answer, GError **error)
+{
+    size_t servers = g_strv_length(remote->urls);
+    int64_t deadline = 0;
+    int64_t pause = FIRST_PAUSE_US;
+    bool may_have_applied = false;
+    for (size_t attempts = 1;; attempts++) {
+        g_autoptr(GError) problem = NULL;
+        Attempt outcome = attempt(remote, target, &problem);
+        if (outcome == ANSWERED) {
+            *answer = last_answer(remote);
+            return true;
+        }
+        if (outcome == REFUSED)
+            return command_failure(error, "%s", problem->message);
+        may_have_applied |= changes && outcome == IN_DOUBT;
+        remote->current = (remote->current + 1) % servers;
+        if (attempts % servers != 0)
+            continue;
+
+        int64_t now = g_get_monotonic_time();
+        if (attempts == servers)
+            deadline = now + remote->retry_seconds * G_USEC_PER_SEC;
+        if (now >= deadline && may_have_applied)
+            return command_failure(error, "%s. It may or may not have applied: run it again with --idempotency-key %s",
+                                   problem->message, remote->idempotency_key);
+        if (now >= deadline)
+            return command_failure(error, "%s%s", problem->message,
+                                   outcome == UNREACHED ? ". Is `pawl serve` running?" : "");
+        if (attempts == servers)
+            terminal_note("%s. Trying again for %" G_GINT64_FORMAT " s", problem->message, remote->retry_seconds);
+        g_usleep((gulong)MIN(pause, deadline - now));
+        pause = MIN(pause * 2, LONGEST_PAUSE_US);
+    }
+}
+
+bool remote_get(Remote *remote, const char *target, Fragment *answer, GError **error)
+{
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPGET, 1L);
+    return request(remote, target, false, answer, error);
+}
+
+bool remote_post(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error)
+{
+    curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body);
+    return request(remote, target, true, answer, error);
+}
+
+void query_add(GString *target, const char *name, const char *value)
+{
+    if (value == NULL)
+        return;
+    g_string_append_printf(target, "%c%s=", strchr(target->str, '?') != NULL ? '&' : '?', name);
+    g_string_append_uri_escaped(target, value, NULL, false);
+}

@@ -1,0 +1,29 @@
+/* Calls the HTTP API. It rides out a server's restart or a full disk, and fails over between servers. */
+#pragma once
+
+#include "cli/fragment.h"
+
+#include <stdint.h>
+
+#define DEFAULT_SERVER_URL "http://127.0.0.1:7295"
+
+typedef struct Remote Remote;
+
+/* Any of the strings may be NULL. */
+typedef struct {
+    const char *urls; /* separated by commas */
+    const char *namespace_name;
+    const char *token;
+    const char *idempotency_key; /* of its one POST; by default a random one */
+    int64_t retry_seconds;
+} RemoteSettings;
+
+Remote *remote_new(const RemoteSettings *settings, GError **error);
+void remote_free(Remote *remote);
+
+/* `target` is an escaped path and query. `answer` is valid until the next call. Any status but 2xx is an error. */
+bool remote_get(Remote *remote, const char *target, Fragment *answer, GError **error);
+bool remote_post(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error);
+
+/* Escapes a parameter and adds it to the query, unless the value is NULL. */
+void query_add(GString *target, const char *name, const char *value);

@@ -1,0 +1,100 @@
+#include "cli/table.h"
+
+#include "cli/terminal.h"
+
+#include <stdio.h>
+
+#define CELL_CHARACTERS 100
+#define GAP 2
+
+struct Table {
+    const TableColumn *columns;
+    size_t column_count;
+    size_t *widths;
+    GPtrArray *cells; /* row by row, the titles first */
+};
+
+static size_t screen_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text != '\0'; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+    }
+    return width;
+}
+
+static void add_cell(Table *table, char *cell)
+{
+    size_t *width = &table->widths[table->cells->len % table->column_count];
+    *width = MAX(*width, screen_width(cell));
+    g_ptr_array_add(table->cells, cell);
+}
+
+Table *table_new(const TableColumn *columns)
+{
+    Table *table = g_new0(Table, 1);
+    table->columns = columns;
+    while (columns[table->column_count].title != NULL)
+        table->column_count++;
+    table->widths = g_new0(size_t, table->column_count);
+    table->cells = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < table->column_count; i++)
+        add_cell(table, g_strdup(columns[i].title));
+    return table;
+}
+
+void table_free(Table *table)
+{
+    g_ptr_array_unref(table->cells);
+    g_free(table->widths);
+    g_free(table);
+}
+
+static bool has_column(const Table *table, Fragment name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (fragment_is_text(name, table->columns[i].member))
+            return true;
+    return false;
+}
+
+static void append_other_members(const Table *table, GString *cell, Fragment object)
+{
+    for (FragmentWalk walk = fragment_walk(object); fragment_next(&walk);) {
+        if (fragment_is_null(walk.value) || has_column(table, walk.name))
+            continue;
+        g_string_append(cell, cell->len > 0 ? " " : "");
+        terminal_append_value(cell, walk.name, CELL_CHARACTERS);
+        g_string_append_c(cell, '=');
+        terminal_append_value(cell, walk.value, CELL_CHARACTERS);
+    }
+}
+
+void table_add(Table *table, Fragment object)
+{
+    for (const TableColumn *column = table->columns; column->title != NULL; column++) {
+        GString *cell = g_string_new(NULL);
+        if (g_str_equal(column->member, OTHER_MEMBERS))
+            append_other_members(table, cell, object);
+        else
+            terminal_append_value(cell, fragment_get(object, column->member), CELL_CHARACTERS);
+        add_cell(table, g_string_free(cell, false));
+    }
+}
+
+bool table_print(const Table *table)
+{
+    if (table->cells->len == table->column_count)
+        return false;
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t row = 0; row < table->cells->len; row += table->column_count) {
+        g_string_truncate(line, 0);
+        for (size_t i = 0; i < table->column_count; i++) {
+            const char *cell = table->cells->pdata[row + i];
+            g_string_append_printf(line, "%s%*s", cell, (int)(table->widths[i] - screen_width(cell) + GAP), "");
+        }
+        puts(g_strchomp(line->str));
+    }
+    return true;
+}

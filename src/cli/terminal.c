@@ -1,0 +1,109 @@
+#include "cli/terminal.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+#define FILLED_CHARACTERS 2000
+
+/* Control characters, and those that break a line or reverse its direction. */
+static bool steers_terminal(gunichar c)
+{
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+/* Appends the character at `text`, or its escape, and returns where the next one is. */
+static const char *append_character(GString *line, const char *text, const char *end)
+{
+    gunichar c = *text == '\0' ? 0 : g_utf8_get_char_validated(text, end - text);
+    if (!g_unichar_validate(c)) {
+        g_string_append_unichar(line, 0xFFFD);
+        return text + 1;
+    }
+    if (c == '\n')
+        g_string_append(line, "\\n");
+    else if (steers_terminal(c))
+        g_string_append_printf(line, "\\u%04x", c);
+    else
+        g_string_append_unichar(line, c);
+    return g_utf8_next_char(text);
+}
+
+/* In valid JSON these occur only between tokens. */
+static bool is_json_layout(char c)
+{
+    return c == '\n' || c == '\r' || c == '\t';
+}
+
+static void append_text(GString *line, const char *text, size_t size, bool is_json, size_t most)
+{
+    const char *end = text + size;
+    for (size_t count = 0; text < end; count++) {
+        if (count == most) {
+            g_string_append(line, "…");
+            return;
+        }
+        text = is_json && is_json_layout(*text) ? text + 1 : append_character(line, text, end);
+    }
+}
+
+void terminal_append_value(GString *line, Fragment value, size_t most)
+{
+    g_autofree char *text = fragment_text(value, NULL);
+    if (text != NULL)
+        append_text(line, text, strlen(text), false, most);
+    else if (fragment_is_null(value))
+        g_string_append_c(line, '-');
+    else
+        append_text(line, value.text, value.size, true, most);
+}
+
+char *terminal_fill(const char *sentence, Fragment object)
+{
+    GString *line = g_string_new(NULL);
+    g_auto(GStrv) parts = g_strsplit_set(sentence, "{}", -1);
+    for (size_t i = 0; parts[i] != NULL; i++) {
+        if (i % 2 == 0)
+            g_string_append(line, parts[i]);
+        else
+            terminal_append_value(line, fragment_get(object, parts[i]), FILLED_CHARACTERS);
+    }
+    return g_string_free(line, false);
+}
+
+void terminal_print_filled(const char *sentence, Fragment object)
+{
+    g_autofree char *line = terminal_fill(sentence, object);
+    puts(line);
+}
+
+static void G_GNUC_PRINTF(3, 0) print_line(FILE *stream, const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autoptr(GString) line = g_string_new(prefix);
+    append_text(line, text, strlen(text), false, SIZE_MAX);
+    fprintf(stream, "%s\n", line->str);
+}
+
+void terminal_print(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+void terminal_note(const char *format, ...)
+{
+    fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "pawl: ", format, arguments);
+    va_end(arguments);
+}
+
+void terminal_print_json(Fragment json)
+{
+    g_autoptr(GString) line = g_string_sized_new(json.size);
+    append_text(line, json.text, json.size, true, SIZE_MAX);
+    puts(line->len > 0 ? line->str : "null");
+}

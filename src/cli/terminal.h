@@ -1,0 +1,21 @@
+/* Printing. Names, messages and values come from users, so nothing in them may steer the terminal. */
+#pragma once
+
+#include "cli/fragment.h"
+
+/* Appends a string without its quotes, null as "-", and anything else as JSON: on one line, with controls as \n or
+ * \u001b, and cut short after `most` characters. */
+void terminal_append_value(GString *line, Fragment value, size_t most);
+
+/* Puts the members of `object` into a sentence such as "{id} is {state}", and cuts very long ones short. */
+char *terminal_fill(const char *sentence, Fragment object);
+void terminal_print_filled(const char *sentence, Fragment object);
+
+/* One line on standard output. */
+void terminal_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* One line on standard error, after "pawl: ". */
+void terminal_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* JSON as it came, but on one line, and with any raw controls in its strings escaped. An absent value is null. */
+void terminal_print_json(Fragment json);
