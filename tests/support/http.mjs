@@ -35,7 +35,12 @@ export class Api {
     });
     const text = await readText(response);
     const isJson = text !== "" && /json/.test(response.headers["content-type"] ?? "");
-    return { status: response.statusCode, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+    return {
+      status: response.statusCode,
+      headers: response.headers,
+      text,
+      body: isJson ? JSON.parse(text) : undefined,
+    };
   }
 
   /** Resolves to the body of a successful GET. */

@@ -1,0 +1,115 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { Connection, type Listener } from "../connection/connection";
+import type { WireTaskOptions, Work } from "../connection/protocol";
+import type { Settings } from "../connection/settings";
+import { ExternalZenatonError } from "../errors";
+import { Cache } from "./cache";
+import { Credit } from "./credit";
+import { Decider, type LiveInstance } from "./decider";
+import { say } from "./output";
+import { startPulse } from "./pulse";
+import { TaskRunner } from "./task-runner";
+
+/** How many activations may be on their way here or unanswered. */
+const ACTIVATION_WINDOW = 512;
+
+export interface AgentOptions {
+  readonly settings: Settings;
+  /** The versions of each workflow, and the options of each task, that this agent serves. */
+  readonly workflows: Map<string, string[]>;
+  readonly tasks: Map<string, WireTaskOptions | null>;
+  readonly concurrency: number;
+  readonly cacheSize: number;
+  readonly build: string | undefined;
+  /** The server will never take this agent. */
+  onRefused(error: Error): void;
+}
+
+const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+/** Serves workflows and tasks over one connection, which it reopens whenever it is lost. */
+export class Agent implements Listener {
+  readonly #id = randomBytes(8).toString("base64url");
+  readonly #options: AgentOptions;
+  readonly #connection: Connection;
+  readonly #credit: Credit;
+  readonly #cache: Cache<LiveInstance>;
+  readonly #decider: Decider;
+  readonly #runner: TaskRunner;
+  #isDraining = false;
+  #hasSaidAway = false;
+
+  constructor(options: AgentOptions) {
+    this.#options = options;
+    this.#connection = new Connection(options.settings, this);
+    this.#credit = new Credit(this.#connection);
+    this.#cache = new Cache(options.cacheSize, () => new Set(Array.from(this.#runner.held, ({ id }) => id)));
+    this.#decider = new Decider(this.#connection, this.#credit, this.#cache);
+    this.#runner = new TaskRunner(this.#connection, this.#credit, (id, outcome) => this.#decider.offer(id, outcome));
+    if (options.tasks.size > 0) startPulse(options.settings, this.#id);
+  }
+
+  /** Whether stopping now would cut nothing off. */
+  get isIdle(): boolean {
+    const isWaiting = this.#connection.isOpen && this.#connection.backlog > 0;
+    return this.#runner.held.size === 0 && this.#cache.inUse === 0 && !isWaiting;
+  }
+
+  get runningTasks(): number {
+    return this.#runner.running;
+  }
+
+  /** Takes no more work. */
+  drain(): void {
+    this.#isDraining = true;
+    if (!this.#connection.isOpen) return;
+    this.#connection.post(["drain"]);
+    // The reply comes after the work that is on its way, so until then the agent is not idle.
+    this.#connection.request(["pulse", 0, null], "once", () => undefined);
+  }
+
+  opened(): void {
+    const { settings, workflows, tasks, build, concurrency } = this.#options;
+    const holding = Array.from(this.#runner.held, ({ id, step, number }) => [id, step, number]);
+    const offer = { agent: this.#id, name: `${hostname()}:${process.pid}`, build, workflows, tasks, holding };
+    this.#connection.request(["serve", 0, offer], "once", (error, serverTime) => {
+      if (error instanceof ExternalZenatonError) this.#options.onRefused(error);
+      if (error) return;
+      this.#runner.clockOffset = Math.round((serverTime as number) - Date.now());
+      this.#hasSaidAway = false;
+      const served = `${count(workflows.size, "workflow")} and ${count(tasks.size, "task")}`;
+      say(`serving ${served} in namespace ${settings.namespace}`);
+    });
+    if (this.#isDraining) this.drain();
+    else this.#credit.give(concurrency - this.#runner.running, ACTIVATION_WINDOW);
+  }
+
+  received(work: Work): void {
+    switch (work[0]) {
+      case "activate":
+        this.#decider.activate(work);
+        break;
+      case "task":
+        if (this.#isDraining) this.#runner.release(work);
+        else this.#runner.run(work);
+        break;
+      case "abort":
+        this.#runner.abort(work);
+    }
+  }
+
+  flushing(): void {
+    this.#decider.flush();
+    this.#credit.reset();
+  }
+
+  closed(cause: Error): void {
+    this.#credit.reset();
+    // Which decisions were stored is unknown. The server activates anew each instance that needs it.
+    this.#cache.clear();
+    if (cause instanceof ExternalZenatonError) this.#options.onRefused(cause);
+    if (!this.#hasSaidAway) say(`waiting for a server at ${this.#options.settings.urls.join(", ")} (${cause.message})`);
+    this.#hasSaidAway = true;
+  }
+}

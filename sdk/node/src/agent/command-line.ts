@@ -1,0 +1,82 @@
+import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { parse as parseEnv } from "dotenv";
+
+export const USAGE = `Usage: pawl-agent --boot FILE [options]
+
+Runs the workflows and tasks that FILE defines or loads.
+
+  --boot FILE              A CommonJS or ES module
+  --env FILE               Read environment variables from this file
+  --concurrency N          Tasks that run at once (default 100)
+  --only NAMES             Serve only these workflows and tasks, separated by commas
+  --except NAMES           Serve all but these
+  --cache N                Idle workflows that are kept in memory (default 10000)
+  --drain-timeout SECONDS  How long running tasks get to finish after SIGTERM (default 30)
+  --build LABEL            Names this release in incidents
+  --help, --version
+
+The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too, as are
+Zenaton's variables and its --app_id, --api_token and --app_env.`;
+
+export interface CommandLine {
+  boot: string;
+  concurrency: number;
+  cacheSize: number;
+  drainSeconds: number;
+  only: string[] | undefined;
+  except: string[] | undefined;
+  build: string | undefined;
+}
+
+function wholeNumber(flag: string, text: string, least: number): number {
+  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new Error(`${flag} must be a whole number of at least ${least}, not "${text}"`);
+}
+
+function names(text: string | undefined): string[] | undefined {
+  const list = text?.split(",").map((name) => name.trim());
+  return list?.some(Boolean) ? list.filter(Boolean) : undefined;
+}
+
+/** Reads the arguments, and adds to the environment what they say. Throws if they make no sense. */
+export function readCommandLine(args: string[]): CommandLine | "help" | "version" {
+  const text = { type: "string" } as const;
+  const { values } = parseArgs({
+    args,
+    options: {
+      boot: text,
+      env: text,
+      concurrency: text,
+      only: text,
+      except: text,
+      cache: text,
+      "drain-timeout": text,
+      build: text,
+      app_id: text,
+      api_token: text,
+      app_env: text,
+      help: { type: "boolean", short: "h" },
+      version: { type: "boolean" },
+    },
+  });
+  if (values.help) return "help";
+  if (values.version) return "version";
+  if (!values.boot) throw new Error("--boot FILE is required");
+
+  const { env } = process;
+  const fromFile = values.env === undefined ? {} : parseEnv(readFileSync(values.env));
+  for (const [name, value] of Object.entries(fromFile)) env[name] ??= value;
+  for (const flag of ["app_id", "api_token", "app_env"] as const) {
+    if (values[flag] !== undefined) env[`ZENATON_${flag.toUpperCase()}`] = values[flag];
+  }
+  return {
+    boot: values.boot,
+    concurrency: wholeNumber("--concurrency", values.concurrency ?? (env.ZENATON_CONCURRENT_MAX || "100"), 1),
+    cacheSize: wholeNumber("--cache", values.cache ?? "10000", 0),
+    drainSeconds: wholeNumber("--drain-timeout", values["drain-timeout"] ?? "30", 0),
+    only: names(values.only ?? env.ZENATON_HANDLE_ONLY),
+    except: names(values.except ?? env.ZENATON_HANDLE_EXCEPT),
+    build: values.build,
+  };
+}

@@ -1,0 +1,226 @@
+import type { Connection } from "../connection/connection";
+import { fitsInFrame, FRAME_LIMITS } from "../connection/frames";
+import { fetchHistory } from "../connection/history";
+import type { ActivateMessage, Item, Message, Outcome } from "../connection/protocol";
+import { ExternalZenatonError, type ZenatonError } from "../errors";
+import { activate, type Activation } from "../workflow/activation";
+import type { Execution, Turn } from "../workflow/execution";
+import { explain, type Failure, thrown } from "../workflow/failure";
+import { clockAfter, readHistory, replay } from "../workflow/replay";
+import type { Cache } from "./cache";
+import type { Credit } from "./credit";
+import { say } from "./output";
+
+/** An instance as this agent knows it. */
+export class LiveInstance {
+  execution: Execution | undefined;
+  /** The position and version that the server has acknowledged. */
+  position = 0;
+  version: string | null = null;
+  /** From the start of a turn until the server's reply. What comes meanwhile is put aside in the two lists. */
+  isBusy = false;
+  activations: ActivateMessage[] = [];
+  outcomes: Outcome[] = [];
+
+  constructor(
+    readonly id: string,
+    readonly workflow: string,
+  ) {}
+}
+
+/** A turn that is over. It has neither `turn` nor `failure` if there is nothing to say. */
+interface Answer {
+  readonly instance: LiveInstance;
+  readonly credit: number;
+  turn: Turn | undefined;
+  failure: Failure | undefined;
+}
+
+/** Takes workflows' turns: on the server's activations, and on the results of tasks that ran here. */
+export class Decider {
+  readonly #connection: Connection;
+  readonly #credit: Credit;
+  readonly #cache: Cache<LiveInstance>;
+  #answers: Answer[] = [];
+
+  constructor(connection: Connection, credit: Credit, cache: Cache<LiveInstance>) {
+    this.#connection = connection;
+    this.#credit = credit;
+    this.#cache = cache;
+  }
+
+  activate(message: ActivateMessage): void {
+    const instance = this.#cache.get(message[1]) ?? this.#cache.add(new LiveInstance(message[1], message[2]));
+    instance.activations.push(message);
+    this.#advance(instance);
+  }
+
+  /** Uses the result of a task that ran here, if its workflow lives here too. The report must be on its way. */
+  offer(id: string, outcome: Outcome): void {
+    const instance = this.#cache.get(id);
+    if (!instance) return;
+    instance.outcomes.push(outcome);
+    this.#advance(instance);
+  }
+
+  /**
+   * Sends the finished turns. That waits for the frame to leave, because only by then has Node reported the
+   * rejections that they left unhandled.
+   */
+  flush(): void {
+    const answers = this.#answers;
+    this.#answers = [];
+    for (const answer of answers) if (this.#isCurrent(answer.instance)) this.#send(answer);
+  }
+
+  #isCurrent(instance: LiveInstance): boolean {
+    return this.#cache.get(instance.id) === instance;
+  }
+
+  #advance(instance: LiveInstance): void {
+    if (instance.isBusy) return;
+    instance.isBusy = true;
+    this.#cache.use(instance);
+    this.#start(instance);
+  }
+
+  #start(instance: LiveInstance): void {
+    const { activations } = instance;
+    let latest: ActivateMessage | undefined;
+    for (const message of activations) if (!latest || message[4] >= latest[4]) latest = message;
+    if (latest) instance.activations = [];
+    if (!latest || (instance.execution && instance.position >= latest[4])) {
+      activate(this.#takeTurn(instance, activations));
+    } else if (latest[5][0]?.[0] === "start") {
+      activate(this.#takeTurn(instance, activations, latest[3], latest[5]));
+    } else {
+      const version = latest[3];
+      fetchHistory(instance.id, (request) => this.#ask(request)).then(
+        (items) => activate(this.#takeTurn(instance, activations, version, items)),
+        (error: unknown) => this.#historyRefused(instance, activations, error as ZenatonError),
+      );
+    }
+  }
+
+  #ask(request: Message): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.#connection.request(request, "endless", (error, result) => (error ? reject(error) : resolve(result)));
+    });
+  }
+
+  /** The server still expects an answer, and an instance must not stop in silence. */
+  #historyRefused(instance: LiveInstance, activations: ActivateMessage[], error: ZenatonError): void {
+    instance.execution = undefined;
+    instance.position = Math.max(...activations.map((message) => message[4]));
+    this.#answer({ instance, credit: activations.length, turn: undefined, failure: thrown(error) });
+  }
+
+  /** Given the whole history, it first rebuilds the live function. */
+  *#takeTurn(
+    instance: LiveInstance,
+    activations: ActivateMessage[],
+    version?: string | null,
+    items?: Item[],
+  ): Activation {
+    const answer: Answer = { instance, credit: activations.length, turn: undefined, failure: undefined };
+    try {
+      const offered = items ? yield* this.#rebuild(instance, version ?? null, items) : [];
+      let isAsked = false;
+      for (const message of activations) {
+        isAsked ||= message[4] === instance.position;
+        for (const item of message[5]) if (item[0] === "outcome") offered.push(item);
+      }
+      const execution = instance.execution as Execution;
+      const outcomes = offered.concat(instance.outcomes).filter((outcome) => execution.awaits(outcome));
+      instance.outcomes = [];
+      if ((isAsked || outcomes.length > 0) && !execution.failure && !execution.isFinished) {
+        answer.turn = yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
+      }
+    } catch (error) {
+      answer.failure = thrown(error);
+    }
+    this.#answer(answer);
+  }
+
+  /** Returns the outcomes that the history has not delivered. */
+  *#rebuild(instance: LiveInstance, version: string | null, items: Item[]): Activation<Outcome[]> {
+    const history = readHistory(items);
+    instance.position = history.turns.length;
+    instance.version = version;
+    const execution = yield* replay(instance, history);
+    instance.execution = execution;
+    execution.onFailure = () => {
+      if (instance.execution === execution && this.#isCurrent(instance)) this.#advance(instance);
+    };
+    return history.undelivered;
+  }
+
+  #answer(answer: Answer): void {
+    this.#answers.push(answer);
+    this.#connection.flushSoon();
+  }
+
+  #send({ instance, credit, turn, failure }: Answer): void {
+    if (credit > 0) this.#credit.give(0, credit);
+    const { execution } = instance;
+    failure ??= execution?.failure;
+    if (failure) this.#raise(instance, failure);
+    else if (execution && turn) this.#decide(instance, execution, turn);
+    else this.#continue(instance, true);
+  }
+
+  #decide(instance: LiveInstance, execution: Execution, { delivered, commands, logs }: Turn): void {
+    const { id, position } = instance;
+    const { clock, listens, definition } = execution;
+    const version = definition.name === instance.version ? null : definition.name;
+    const request: Message = ["decide", 0, id, position, clock, version, listens, delivered, commands];
+    if (commands.length > 1 && !fitsInFrame(request)) {
+      const message = `Workflow ${definition.name} gave ${commands.length} commands at once, with over ${FRAME_LIMITS}`;
+      this.#raise(instance, thrown(new ExternalZenatonError(`${message}. Await them in smaller batches.`)));
+      return;
+    }
+    this.#connection.request(request, "once", (error) => {
+      if (!error) {
+        instance.position++;
+        instance.version = definition.name;
+        if (logs) for (const line of logs) console.log("%s", line);
+      } else if (error.status === 400 || error.status === 413) {
+        say(`${instance.workflow} ${id} is stuck (WorkflowError): ${error.message}`);
+      }
+      this.#continue(instance, !error);
+    });
+  }
+
+  #raise(instance: LiveInstance, { kind, error, detail }: Failure): void {
+    const { id, position } = instance;
+    const [message, stack] = explain(error);
+    const request: Message = ["raise", 0, id, position, kind, message, stack, detail && JSON.stringify(detail)];
+    this.#connection.request(request, "once", (refusal) => {
+      if (!refusal) say(`${instance.workflow} ${id} is stuck (${kind}): ${stack ?? message}`);
+      this.#continue(instance, false);
+    });
+  }
+
+  /** Turns to what was put aside. The live function is of use only if the server has all that it did. */
+  #continue(instance: LiveInstance, isInStep: boolean): void {
+    if (!this.#isCurrent(instance)) return;
+    if (isInStep && instance.execution?.isFinished) {
+      if (instance.activations.length > 0) this.#credit.give(0, instance.activations.length);
+      this.#cache.delete(instance);
+      return;
+    }
+    if (!isInStep) {
+      instance.execution = undefined;
+      instance.outcomes = [];
+    }
+    const { execution } = instance;
+    if (instance.activations.length > 0 || instance.outcomes.length > 0 || execution?.failure) {
+      this.#start(instance);
+    } else if (execution) {
+      instance.isBusy = false;
+      this.#cache.rest(instance);
+    } else {
+      this.#cache.delete(instance);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+// The pawl-agent program. Loading the package first makes this copy of it the one that the boot file gets.
+import "../index";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
+import { currentSession } from "../client/session";
+import { tasks, workflows } from "../jobs/registry";
+import { VERSION } from "../version";
+import { claimException, claimRejection, prepareProcess } from "../workflow/guard";
+import { Agent } from "./agent";
+import { type CommandLine, readCommandLine, USAGE } from "./command-line";
+import { say } from "./output";
+
+const DRAIN_POLL_MS = 10;
+
+function exit(code: number, line: string): never {
+  say(line);
+  process.exit(code);
+}
+
+function crash(error: unknown): never {
+  exit(1, inspect(error));
+}
+
+/** An error of one instance or task is that one's alone. Any other ends the process, as Node would have it. */
+function guardAgainstUncaughtErrors(): void {
+  process.on("uncaughtException", (error) => claimException(error) || crash(error));
+  process.on("unhandledRejection", (reason) => claimRejection(reason) || crash(reason));
+  // Without a listener, Node warns of each step that is awaited only after it has failed.
+  process.on("rejectionHandled", () => undefined);
+}
+
+function selectJobs({ boot, only, except }: CommandLine) {
+  for (const name of [...(only ?? []), ...(except ?? [])]) {
+    if (!tasks.has(name) && !workflows.has(name)) exit(2, `${boot} defines no workflow or task named "${name}"`);
+  }
+  const isServed = ([name]: [string, unknown]) => (only?.includes(name) ?? true) && !except?.includes(name);
+  const selected = {
+    workflows: new Map(
+      [...workflows].filter(isServed).map(([key, { versions }]) => [key, versions.map((v) => v.name)]),
+    ),
+    tasks: new Map([...tasks].filter(isServed).map(([key, { definition }]) => [key, definition.options])),
+  };
+  if (selected.workflows.size + selected.tasks.size > 0) return selected;
+  exit(2, `${boot} leaves nothing to serve. It must load your workflows and tasks, with pawl ${VERSION}.`);
+}
+
+async function drain(agent: Agent, seconds: number): Promise<never> {
+  agent.drain();
+  say(`stopping; tasks still running: ${agent.runningTasks}`);
+  const deadline = performance.now() + seconds * 1000;
+  // Tasks may have left calls of their own under way.
+  while (!agent.isIdle || !currentSession().isIdle) {
+    if (performance.now() > deadline) exit(0, `stopped after ${seconds} s; tasks cut off: ${agent.runningTasks}`);
+    await sleep(DRAIN_POLL_MS);
+  }
+  exit(0, "stopped");
+}
+
+async function serve(commandLine: CommandLine): Promise<void> {
+  const boot = resolve(commandLine.boot);
+  if (!existsSync(boot)) exit(2, `the boot file ${boot} does not exist`);
+  prepareProcess();
+  guardAgainstUncaughtErrors();
+  await import(pathToFileURL(boot).href);
+  const agent = new Agent({
+    ...commandLine,
+    ...selectJobs(commandLine),
+    settings: currentSession().settings,
+    onRefused: (error) => exit(1, error.message),
+  });
+  let isStopping = false;
+  for (const signal of ["SIGTERM", "SIGINT"]) {
+    process.on(signal, () => {
+      if (isStopping) exit(1, "stopped without waiting");
+      isStopping = true;
+      void drain(agent, commandLine.drainSeconds);
+    });
+  }
+}
+
+function main(): void {
+  let commandLine;
+  try {
+    commandLine = readCommandLine(process.argv.slice(2));
+  } catch (error) {
+    exit(2, `${(error as Error).message}\nSee pawl-agent --help.`);
+  }
+  if (commandLine === "help") console.log(USAGE);
+  else if (commandLine === "version") console.log(VERSION);
+  else serve(commandLine).catch(crash);
+}
+
+main();

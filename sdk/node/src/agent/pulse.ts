@@ -1,0 +1,24 @@
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { Settings } from "../connection/settings";
+
+export const PULSE_MS = 1000;
+
+export interface PulseData {
+  settings: Settings;
+  agent: string;
+  /** The thread adds one with each pulse, and the main loop sets it back to zero whenever it gets to run. */
+  missedBeats: Int32Array;
+}
+
+/** Keeps the agent's lease alive from a thread, so that a task which blocks the event loop is not taken for dead. */
+export function startPulse(settings: Settings, agent: string): void {
+  const missedBeats = new Int32Array(new SharedArrayBuffer(4));
+  setInterval(() => Atomics.store(missedBeats, 0, 0), PULSE_MS).unref();
+  const workerData: PulseData = { settings, agent, missedBeats };
+  new Worker(join(__dirname, "pulse-thread.js"), {
+    workerData,
+    execArgv: [],
+    resourceLimits: { maxYoungGenerationSizeMb: 1 },
+  }).unref();
+}

@@ -1,0 +1,66 @@
+export interface BusinessErrorOptions<Data> {
+  code?: string | number;
+  data?: Data;
+  cause?: unknown;
+}
+
+/** @internal The stored form. `classes` names the subclasses that the error belongs to. */
+export interface StoredBusinessError {
+  name?: string;
+  message?: string;
+  code?: string | number;
+  data?: unknown;
+  classes?: string[];
+}
+
+const restoredClasses = new WeakMap<object, string[]>();
+
+/**
+ * An expected failure, such as a declined card. A task that throws one is not retried: the workflow receives it.
+ * A workflow that lets one out ends as `failed`.
+ */
+export class BusinessError<Data = unknown> extends Error {
+  declare code?: string | number;
+  declare data?: Data;
+
+  constructor(message?: string, options: BusinessErrorOptions<Data> = {}) {
+    super(message, options);
+    Object.defineProperty(this, "name", { value: new.target.name, writable: true, configurable: true });
+    if (options.code !== undefined) this.code = options.code;
+    if (options.data !== undefined) this.data = options.data;
+  }
+
+  /** An error that has come through storage still belongs to the subclasses that it had, matched by name. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (Function.prototype[Symbol.hasInstance].call(this, value)) return true;
+    return restoredClasses.get(value as object)?.includes(this.name) ?? false;
+  }
+}
+
+function subclassNames(error: BusinessError): string[] {
+  const names = [];
+  let link = Object.getPrototypeOf(error) as object;
+  for (; link !== BusinessError.prototype; link = Object.getPrototypeOf(link) as object) {
+    names.push(link.constructor.name);
+  }
+  return names;
+}
+
+/** @internal */
+export function storeBusinessError(error: BusinessError): StoredBusinessError {
+  const stored: StoredBusinessError = { name: error.name, message: error.message };
+  if (error.code !== undefined) stored.code = error.code;
+  if (error.data !== undefined) stored.data = error.data;
+  const classes = restoredClasses.get(error) ?? subclassNames(error);
+  if (classes.length > 0) stored.classes = classes;
+  return stored;
+}
+
+/** @internal */
+export function restoreBusinessError(stored: unknown): BusinessError {
+  const { name, message, code, data, classes } = (stored ?? {}) as StoredBusinessError;
+  const error = new BusinessError(message, { code, data });
+  if (name !== undefined) error.name = name;
+  if (Array.isArray(classes)) restoredClasses.set(error, classes);
+  return error;
+}

@@ -1,0 +1,135 @@
+import { restoreBusinessError } from "../business-error";
+import type { Action, State, Summary, Target } from "../connection/protocol";
+import { ExternalZenatonError, InvalidArgumentError, KilledError, type ZenatonError } from "../errors";
+import { checkName } from "../limits";
+import { rejecting } from "../promises";
+import { callingWorkflow } from "../scope";
+import { decode } from "../values/decode";
+import { encode } from "../values/encode";
+import { currentSession, newCommandId, type Session } from "./session";
+
+export interface Status {
+  id: string;
+  workflow: string;
+  version: string | null;
+  key: string | null;
+  state: State;
+}
+
+const nothing = () => undefined;
+
+/** @internal Refuses a call whose answer the history would not hold. */
+export function refuseInWorkflow(call: string, instead = "Call it in a task."): void {
+  if (callingWorkflow())
+    throw new ExternalZenatonError(`${call} is not durable, so a workflow cannot use it. ${instead}`);
+}
+
+function readResult(summary: unknown): unknown {
+  const [id, workflow, , , state, result] = summary as Summary;
+  if (state === "killed") throw new KilledError(`${workflow} ${id} was killed`);
+  if (state === "failed") throw restoreBusinessError(decode(result));
+  return decode(result);
+}
+
+/** Addresses an instance. Inside a workflow, `send`, `pause`, `resume` and `kill` are recorded steps. */
+export class Handle<Result = unknown> {
+  readonly #target: Target;
+  readonly #session: Session | undefined;
+
+  /** @internal */
+  constructor(target: Target, session?: Session) {
+    this.#target = target;
+    this.#session = session;
+  }
+
+  /** Resolves once the event is stored. */
+  send(name: string, data: unknown = {}): Promise<void> {
+    return rejecting(() => {
+      const [workflow, key] = this.#target;
+      const value = encode(data, `the data of event ${checkName(name, "An event's name")}`);
+      return (
+        callingWorkflow()?.emit(["send", name, key, value, workflow]) ??
+        this.session.call(["send", 0, newCommandId(), workflow, key, name, value], nothing)
+      );
+    });
+  }
+
+  pause(): Promise<void> {
+    return this.#control("pause");
+  }
+
+  resume(): Promise<void> {
+    return this.#control("resume");
+  }
+
+  /** Also reaches the instance's children and running tasks. */
+  kill(): Promise<void> {
+    return this.#control("kill");
+  }
+
+  /** The instance's state now, or null if there is no such instance. */
+  async status(): Promise<Status | null> {
+    refuseInWorkflow("status()");
+    try {
+      const [id, workflow, version, key, state] = await this.#get();
+      return { id, workflow, version, key, state };
+    } catch (error) {
+      if ((error as ZenatonError).code === "not-found") return null;
+      throw error;
+    }
+  }
+
+  /**
+   * Waits for the instance to finish, through incidents and server restarts.
+   * Rejects with its BusinessError if it failed, and with a KilledError if it was killed.
+   */
+  result(): Promise<Result> {
+    return rejecting(() => {
+      refuseInWorkflow("result()", "Use execute() to wait for a task or a child.");
+      const { session } = this;
+      const byId = (id: string) => session.call(["result", 0, id], readResult, "endless");
+      const [workflow, key] = this.#target;
+      return workflow === null ? byId(key) : this.#get().then(([id]) => byId(id));
+    }) as Promise<Result>;
+  }
+
+  /** @internal */
+  protected get session(): Session {
+    return this.#session ?? currentSession();
+  }
+
+  #get(): Promise<Summary> {
+    return this.session.call(["get", 0, ...this.#target], (summary) => summary as Summary);
+  }
+
+  /** Finding nothing open is no error, unless the id is unknown. */
+  async #control(action: Action): Promise<void> {
+    const [workflow, key] = this.#target;
+    try {
+      await (callingWorkflow()?.emit([action, null, key, null, workflow]) ??
+        this.session.call(["control", 0, newCommandId(), workflow, key, action], nothing));
+    } catch (error) {
+      const { code } = error as ZenatonError;
+      if (code !== "finished" && (code !== "not-found" || workflow === null)) throw error;
+    }
+  }
+}
+
+/** One instance of a workflow, or one task that runs on its own. */
+export class Run<Result = unknown> extends Handle<Result> {
+  readonly id: string;
+
+  /** @internal */
+  constructor(id: string, session?: Session) {
+    super([null, id], session);
+    this.id = id;
+  }
+}
+
+/** Addresses an instance by the id that the server gave it. */
+export function instance<Result = unknown>(id: string): Run<Result> {
+  if (typeof id !== "string" || !/^[0-9a-f]{32}-\d{1,15}$/.test(id)) {
+    throw new InvalidArgumentError("An instance's id is 32 hexadecimal digits, a dash and a number");
+  }
+  return new Run(id);
+}

@@ -1,0 +1,67 @@
+import { randomBytes } from "node:crypto";
+import { Connection, type Persistence } from "../connection/connection";
+import type { Message } from "../connection/protocol";
+import { type ClientOptions, resolveSettings, type Settings } from "../connection/settings";
+import { ZenatonError } from "../errors";
+import { MIB } from "../limits";
+
+const MAX_BACKLOG = 256 * MIB;
+
+let commandPrefix: string | undefined;
+let commandCount = 0;
+
+export function newCommandId(): string {
+  commandPrefix ??= randomBytes(12).toString("base64url");
+  return commandPrefix + String(++commandCount);
+}
+
+/** A client's calls to one namespace of one server or cluster. */
+export class Session {
+  readonly #connection: Connection;
+
+  constructor(readonly settings: Settings) {
+    this.#connection = new Connection(settings);
+  }
+
+  get isIdle(): boolean {
+    return this.#connection.backlog === 0;
+  }
+
+  /** Resolves to what `read` makes of the reply. */
+  call<T>(message: Message, read: (result: unknown) => T, persistence: Persistence = "limited"): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#connection.backlog > MAX_BACKLOG) {
+        const limit = `${MAX_BACKLOG / MIB} MiB`;
+        throw new ZenatonError(`Calls of over ${limit} are waiting for the server. Await some before making more.`);
+      }
+      this.#connection.request(message, persistence, (error, result) => {
+        try {
+          if (error) throw error;
+          resolve(read(result));
+        } catch (failure) {
+          reject(failure as Error);
+        }
+      });
+    });
+  }
+}
+
+let options: ClientOptions = {};
+let current: Session | undefined;
+const sessions = new Map<string, Session>();
+
+/** Sets where this process's calls go from now on. What is left out stays as it was. */
+export function configure(changes: ClientOptions): void {
+  options = { ...options, ...changes };
+  current = undefined;
+}
+
+/** The environment is read at the first call and not on load, so that a program may load its .env file in between. */
+export function currentSession(): Session {
+  if (current) return current;
+  const settings = resolveSettings(options);
+  const identity = JSON.stringify(settings);
+  current = sessions.get(identity) ?? new Session(settings);
+  sessions.set(identity, current);
+  return current;
+}

@@ -1,0 +1,194 @@
+import type { Socket } from "node:net";
+import type WebSocket from "ws";
+import { ExternalZenatonError, InternalZenatonError, KeyInUseError, ZenatonError } from "../errors";
+import { Outbox, unpackFrame, weigh } from "./frames";
+import type { ErrorMessage, Message, Work } from "./protocol";
+import type { Settings } from "./settings";
+import { openSocket } from "./socket";
+
+const FIRST_PAUSE_MS = 20;
+const LONGEST_PAUSE_MS = 250;
+/** For how long a request is repeated while the server has never answered, or answers 503. */
+const SHORT_PATIENCE_SECONDS = 10;
+/** For how long it is repeated while a server that was there is away. */
+const RESTART_PATIENCE_SECONDS = 60;
+
+/** What becomes of a request on a lost connection or a 503: it fails, or is repeated for a while, or without end. */
+export type Persistence = "once" | "limited" | "endless";
+
+export type Reply = (error: ZenatonError | undefined, result?: unknown) => void;
+
+interface Request {
+  readonly message: Message;
+  readonly reply: Reply;
+  readonly persistence: Persistence;
+  readonly weight: number;
+  troubleSince: number | undefined;
+}
+
+/** A connection with a listener stays open, and keeps the process alive. One without opens when there is a request. */
+export interface Listener {
+  /** What this sends goes ahead of the requests that are repeated. */
+  opened?(): void;
+  received?(work: Work): void;
+  /** The last chance to add to the frame that is about to leave. */
+  flushing?(): void;
+  /** The connection was lost, or could not be made. */
+  closed?(cause: Error): void;
+}
+
+function toError([, , status, code, detail, id]: ErrorMessage): ZenatonError {
+  const Type = status < 500 ? ExternalZenatonError : InternalZenatonError;
+  return Object.assign(code === "key-in-use" && id ? new KeyInUseError(detail, id) : new Type(detail), {
+    status,
+    code,
+  });
+}
+
+/** Requests and replies, with one frame for each turn of the event loop, over a socket that is reopened as needed. */
+export class Connection {
+  /** The estimated size of the requests that await a reply. */
+  backlog = 0;
+  readonly #settings: Settings;
+  readonly #listener: Listener | undefined;
+  readonly #requests = new Map<number, Request>();
+  readonly #outbox = new Outbox();
+  #socket: WebSocket | undefined;
+  /** Set while the socket is open. */
+  #transport: Socket | undefined;
+  #isConnecting = false;
+  #isFlushDue = false;
+  #hasOpened = false;
+  #lastRequest = 0;
+  #urlIndex = 0;
+  #pause = FIRST_PAUSE_MS;
+
+  constructor(settings: Settings, listener?: Listener) {
+    this.#settings = settings;
+    this.#listener = listener;
+    if (listener) this.#connect();
+  }
+
+  get isOpen(): boolean {
+    return this.#transport !== undefined;
+  }
+
+  /** Sends a request, filling in its number. `reply` is called exactly once, and never before this returns. */
+  request(message: Message, persistence: Persistence, reply: Reply): void {
+    if (!this.#transport && !this.#isConnecting) this.#connect();
+    const weight = weigh(message);
+    message[1] = ++this.#lastRequest;
+    this.#requests.set(this.#lastRequest, { message, reply, persistence, weight, troubleSince: undefined });
+    if (this.backlog === 0) this.#transport?.ref();
+    this.backlog += weight;
+    this.post(message, weight);
+  }
+
+  /** Sends a message that has no reply, if the connection is open. */
+  post(message: Message, weight = weigh(message)): void {
+    if (!this.#transport) return;
+    this.#outbox.add(message, weight);
+    this.flushSoon();
+  }
+
+  flushSoon(): void {
+    if (this.#isFlushDue) return;
+    this.#isFlushDue = true;
+    setImmediate(this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    this.#listener?.flushing?.();
+    this.#isFlushDue = false;
+    for (const frame of this.#outbox.take()) this.#socket?.send(frame);
+  };
+
+  #connect(): void {
+    const { urls } = this.#settings;
+    this.#socket = openSocket(urls[this.#urlIndex++ % urls.length] as string, this.#settings, {
+      opened: (transport) => this.#opened(transport),
+      received: (frame) => this.#received(frame),
+      closed: (cause) => this.#closed(cause),
+    });
+    this.#isConnecting = true;
+  }
+
+  #opened(transport: Socket): void {
+    this.#transport = transport;
+    this.#isConnecting = false;
+    this.#hasOpened = true;
+    const waiting = [...this.#requests.values()];
+    this.#listener?.opened?.();
+    for (const { message, weight } of waiting) this.post(message, weight);
+    this.#letExitIfIdle();
+  }
+
+  #received(frame: Buffer): void {
+    this.#pause = FIRST_PAUSE_MS;
+    for (const message of unpackFrame(frame)) {
+      if (message[0] === "ok") this.#settle(message[1], undefined, message[2]);
+      else if (message[0] === "error") this.#refused(message);
+      else this.#listener?.received?.(message);
+    }
+    this.#letExitIfIdle();
+  }
+
+  #letExitIfIdle(): void {
+    if (this.backlog === 0 && !this.#listener) this.#transport?.unref();
+  }
+
+  #settle(r: number, error: ZenatonError | undefined, result?: unknown): void {
+    const request = this.#requests.get(r);
+    if (!request) return;
+    this.#requests.delete(r);
+    this.backlog -= request.weight;
+    request.reply(error, result);
+  }
+
+  #refused(message: ErrorMessage): void {
+    const [, r, status] = message;
+    const request = this.#requests.get(r);
+    if (!request || status !== 503 || !this.#mayRepeat(request, this.#settings.timeout ?? SHORT_PATIENCE_SECONDS)) {
+      this.#settle(r, toError(message));
+      return;
+    }
+    const transport = this.#transport;
+    setTimeout(() => {
+      // A new connection has repeated it already.
+      if (this.#transport === transport) this.post(request.message, request.weight);
+    }, LONGEST_PAUSE_MS);
+  }
+
+  #mayRepeat(request: Request, patienceSeconds: number): boolean {
+    if (request.persistence === "once") return false;
+    if (request.persistence === "endless" && this.#hasOpened) return true;
+    request.troubleSince ??= performance.now();
+    return performance.now() - request.troubleSince < patienceSeconds * 1000;
+  }
+
+  #closed(cause: Error): void {
+    this.#socket = this.#transport = undefined;
+    this.#outbox.clear();
+    this.#isConnecting = true;
+    this.#listener?.closed?.(cause);
+    this.#failHopelessRequests(cause);
+    this.#isConnecting = this.#listener !== undefined || this.#requests.size > 0;
+    if (this.#isConnecting) setTimeout(() => this.#connect(), this.#pause);
+    this.#pause = Math.min(this.#pause * 2, LONGEST_PAUSE_MS);
+  }
+
+  #failHopelessRequests(cause: Error): void {
+    const { urls, timeout } = this.#settings;
+    const patience = timeout ?? (this.#hasOpened ? RESTART_PATIENCE_SECONDS : SHORT_PATIENCE_SECONDS);
+    const advice = this.#hasOpened
+      ? "The call may or may not have applied."
+      : 'Start one with "pawl serve", or set PAWL_URL.';
+    const reason = cause.message || (cause as NodeJS.ErrnoException).code;
+    const message = `No Pawl server answered at ${urls.join(", ")} for ${patience} s (${reason}). ${advice}`;
+    const isFinal = cause instanceof ExternalZenatonError && !this.#listener;
+    const error = isFinal ? cause : new ZenatonError(message, { cause });
+    for (const [r, request] of this.#requests) {
+      if (isFinal || !this.#mayRepeat(request, patience)) this.#settle(r, error);
+    }
+  }
+}

@@ -1,0 +1,93 @@
+// The shapes of docs/protocol.md.
+
+/** JSON text, or null for "no value". */
+export type Value = string | null;
+
+export type Message = [name: string, ...fields: unknown[]];
+
+/** A workflow's name and a key, or null and an id. */
+export type Target = [workflow: string | null, keyOrId: string];
+
+export type Action = "pause" | "resume" | "kill";
+
+export type State = "running" | "stuck" | "paused" | "completed" | "failed" | "killed";
+
+export type Summary = [
+  id: string,
+  workflow: string,
+  version: string | null,
+  key: string | null,
+  state: State,
+  result?: Value,
+];
+
+export interface WireTaskOptions {
+  timeout?: number;
+  atMostOnce?: boolean;
+  attempts?: number;
+  delay?: number;
+  factor?: number;
+  maxDelay?: number;
+  jitter?: number;
+}
+
+export interface WaitOptions {
+  zone?: string;
+  since?: number;
+}
+
+export type Command = [
+  kind: "task" | "child" | "wait" | "dispatch" | "spawn" | "send" | Action | "cancel" | "complete" | "fail",
+  name?: string | null,
+  key?: string | null,
+  value?: Value,
+  target?: string | null,
+  options?: WireTaskOptions | WaitOptions | null,
+];
+
+export type StartItem = [type: "start", time: number, input: Value, key: string | null, seed: string];
+
+/** `attempt` is not on the wire: it marks a result that this agent produced and the server has yet to confirm. */
+export type Outcome = [
+  type: "outcome",
+  ref: number,
+  status: "value" | "error" | "killed" | "event" | "timeout",
+  time: number,
+  value?: Value,
+  name?: string | null,
+  attempt?: number,
+];
+
+export type Item =
+  | StartItem
+  | Outcome
+  | [type: "turn", clock: number]
+  | [type: "deliver", ref: number]
+  | [type: "command", ...command: Command];
+
+export type ActivateMessage = [
+  type: "activate",
+  id: string,
+  workflow: string,
+  version: string | null,
+  position: number,
+  items: Item[],
+];
+
+export type TaskMessage = [
+  type: "task",
+  id: string,
+  step: number,
+  attempt: number,
+  name: string,
+  input?: Value,
+  failures?: number,
+];
+
+export type AbortMessage = [type: "abort", id: string, step: number, attempt: number, reason: string];
+
+export type Work = ActivateMessage | TaskMessage | AbortMessage;
+
+export type ErrorMessage = [type: "error", r: number, status: number, code: string, detail: string, id?: string | null];
+
+export type ServerMessage = Work | ErrorMessage | [type: "ok", r: number, result?: unknown];

@@ -1,0 +1,26 @@
+import { VERSION } from "./version";
+
+export { BusinessError, type BusinessErrorOptions } from "./business-error";
+export { type Handle, instance, type Run, type Status } from "./client/handle";
+export { configure } from "./client/session";
+export type { State } from "./connection/protocol";
+export type { ClientOptions } from "./connection/settings";
+export * as Errors from "./errors";
+export { TaskContext, taskContext, WorkflowContext, workflowContext } from "./jobs/context";
+export type { Job } from "./jobs/job";
+export { log } from "./jobs/log";
+export { Parallel } from "./jobs/parallel";
+export { Task, type TaskClass, type TaskJob } from "./jobs/task";
+export type { RetryPolicy, TaskOptions } from "./jobs/task-options";
+export { Version, type VersionClass } from "./jobs/version";
+export { Wait, type WaitEvent, type WaitJob } from "./jobs/wait";
+export { type KeyHandle, type StartOptions, Workflow, type WorkflowClass, type WorkflowJob } from "./jobs/workflow";
+export { Client, Client as LastClient, Engine, infos, serializer, taskManager, workflowManager } from "./zenaton";
+
+/** Where Zenaton 0.7 and later kept this API. */
+export * as async from "./index";
+
+// A process may hold several copies of one release: as `pawl` and as `zenaton`, or beside a global pawl-agent.
+// The first to load stands for all, so that there is one registry.
+const copies = globalThis as Record<symbol, unknown>;
+module.exports = copies[Symbol.for(`pawl@${VERSION}`)] ??= module.exports as unknown;

@@ -1,0 +1,58 @@
+import { ExternalZenatonError } from "../errors";
+import { scopes } from "../scope";
+
+export class TaskContext {
+  /** The same on every attempt of one step. Null in the context of a job that is not running. */
+  readonly id: string | null;
+  /** One more than the failures so far. A retry by hand starts it again. */
+  readonly retryIndex: number | null;
+  /** Counts from 1, and rises each time that the task is handed out. */
+  readonly attempt: number;
+  #controller: AbortController | undefined;
+
+  constructor(fields: { id?: string; retryIndex?: number; attempt?: number } = {}) {
+    this.id = fields.id ?? null;
+    this.retryIndex = fields.retryIndex ?? null;
+    this.attempt = fields.attempt ?? 1;
+  }
+
+  /** Pass this to the service that the task calls, so that an attempt that was cut off does not apply twice. */
+  get idempotencyKey(): string {
+    return this.id ?? "";
+  }
+
+  /** Aborted when the attempt times out, its instance is killed or ends, or the task has gone to another agent. */
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  /** @internal */
+  abort(reason: Error): void {
+    (this.#controller ??= new AbortController()).abort(reason);
+  }
+}
+
+export class WorkflowContext {
+  /** The instance's id. Null when the workflow runs locally. */
+  readonly id: string | null;
+  readonly key: string | null;
+
+  constructor(fields: { id?: string; key?: string | null } = {}) {
+    this.id = fields.id ?? null;
+    this.key = fields.key ?? null;
+  }
+}
+
+/** `this.context` for tasks that are arrow functions, and for the functions that a task calls. */
+export function taskContext(): TaskContext {
+  const context = scopes.getStore()?.context;
+  if (context instanceof TaskContext) return context;
+  throw new ExternalZenatonError("taskContext() can be called only inside a task");
+}
+
+/** `this.context` for workflows that are arrow functions, and for the functions that a workflow calls. */
+export function workflowContext(): WorkflowContext {
+  const context = scopes.getStore()?.context;
+  if (context instanceof WorkflowContext) return context;
+  throw new ExternalZenatonError("workflowContext() can be called only inside a workflow");
+}

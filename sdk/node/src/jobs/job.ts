@@ -1,0 +1,82 @@
+import { Run } from "../client/handle";
+import { currentSession } from "../client/session";
+import type { Message, Value } from "../connection/protocol";
+import { ExternalZenatonError, ZenatonError } from "../errors";
+import { scopes } from "../scope";
+import type { TaskContext, WorkflowContext } from "./context";
+import type { Definition } from "./definition";
+
+/** `this` in a handler: the job's data, with its context. Give a method a `this` parameter to type the data. */
+export type Self<Context> = Record<string, unknown> & { readonly context: Context };
+
+/** A task, workflow or wait that is ready to run. */
+export abstract class Job<Result = unknown> {
+  abstract readonly name: string;
+
+  /** In a workflow, a step that gives the job's result. Elsewhere, runs the handler in this process. */
+  abstract execute(): Promise<Result>;
+
+  /** Starts the job without waiting for it. */
+  abstract dispatch(): Promise<unknown>;
+
+  schedule(cron: string): Promise<never> {
+    const instead = "Dispatch the job from cron, or loop over a Wait in a workflow.";
+    return Promise.reject(new ExternalZenatonError(`Cannot schedule "${cron}": Pawl has no schedules yet. ${instead}`));
+  }
+}
+
+/** A job that a user has defined, with the arguments that it was made with. */
+export abstract class DefinedJob<Result, Context extends TaskContext | WorkflowContext> extends Job<Result> {
+  readonly name: string;
+  /** What the handler sees as `this`. */
+  data: unknown;
+  /** @internal */
+  protected readonly definition: Definition;
+  /** @internal */
+  protected readonly args: unknown[];
+  #context: Context | undefined;
+
+  /** @internal */
+  constructor(definition: Definition, args: unknown[], data = definition.construct(args)) {
+    super();
+    this.name = definition.name;
+    this.data = data;
+    this.definition = definition;
+    this.args = args;
+  }
+
+  /** Set it, once, to choose the context of a local `execute()`. */
+  get context(): Context {
+    return this.#context ?? this.emptyContext();
+  }
+
+  set context(context: Context) {
+    if (this.#context) throw new ZenatonError(`The context of ${this.name} is set already`);
+    this.#context = context;
+  }
+
+  /** @internal */
+  protected abstract emptyContext(): Context;
+
+  /** @internal */
+  protected input(): Value {
+    return this.definition.encodeInput(this.args, this.data);
+  }
+
+  /** @internal Sends a request whose result is the id of a new instance. */
+  protected start(request: Message): Promise<Run<Result>> {
+    const session = currentSession();
+    return session.call(request, (id) => new Run<Result>(id as string, session));
+  }
+
+  /** @internal `execute()` outside a workflow. A job that is served elsewhere has no handler to run here. */
+  protected runHere(localContext: Context, dispatch: () => Promise<Run<Result>>): Promise<Result> {
+    const { handle } = this.definition.hooks;
+    if (!handle) return dispatch().then((run) => run.result());
+    const context = this.#context ?? localContext;
+    const self = this.definition.bind(this.data, context);
+    const outer = scopes.getStore();
+    const scope = { durable: false as const, context, uncaught: outer?.uncaught?.bind(outer) };
+    return Promise.resolve(scopes.run(scope, () => handle.apply(self, this.args)) as Result);
+  }
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from "node:crypto";
+import type { Run } from "../client/handle";
+import { newCommandId } from "../client/session";
+import { InvalidArgumentError } from "../errors";
+import { checkName } from "../limits";
+import { rejecting } from "../promises";
+import { callingWorkflow, scopes } from "../scope";
+import { TaskContext } from "./context";
+import { Definition, membersOf } from "./definition";
+import { DefinedJob, type Self } from "./job";
+import { type OptionalNew, optionalNew } from "./optional-new";
+import { tasks } from "./registry";
+import { splitTaskOptions, type TaskOptions } from "./task-options";
+
+const RESERVED = ["init", "handle", "maxProcessingTime", "onErrorRetryDelay", "onFailureRetryDelay"];
+
+export class TaskJob<Result = unknown> extends DefinedJob<Result, TaskContext> {
+  execute(): Promise<Result> {
+    return rejecting(() => {
+      const workflow = callingWorkflow();
+      if (!workflow) return this.runHere(localContext(), () => this.dispatch());
+      return workflow.perform(["task", this.name, null, this.input(), null, this.definition.options]);
+    }) as Promise<Result>;
+  }
+
+  /** Resolves once the task is stored. In a workflow it is a step that does not block, and resolves to undefined. */
+  dispatch(): Promise<Run<Result>> {
+    const { options } = this.definition;
+    return rejecting<unknown>(
+      () =>
+        callingWorkflow()?.emit(["dispatch", this.name, null, this.input(), null, options]) ??
+        this.start(["startTask", 0, newCommandId(), this.name, this.input(), options]),
+    ) as Promise<Run<Result>>;
+  }
+
+  /** @internal */
+  protected emptyContext(): TaskContext {
+    return new TaskContext();
+  }
+}
+
+/** A task that another task executes is part of that task's attempt. */
+function localContext(): TaskContext {
+  const outer = scopes.getStore()?.context;
+  return outer instanceof TaskContext ? outer : new TaskContext({ id: randomUUID(), retryIndex: 1 });
+}
+
+export type TaskClass<Args extends unknown[] = unknown[], Result = unknown> = OptionalNew<Args, TaskJob<Result>>;
+
+export interface TaskMembers<Args extends unknown[], Result> extends TaskOptions {
+  /** Runs where the job is made. What it puts on `this` is stored. */
+  init?(...args: Args): void;
+  handle(...args: Args): Result;
+  /** Seconds that this attempt may take, in place of `timeout`. */
+  maxProcessingTime?(): number | null | undefined;
+  /** Seconds until the next attempt, or false for an incident. Without an answer, `retry` applies. */
+  onErrorRetryDelay?(error: unknown): RetryDelay | Promise<RetryDelay>;
+}
+
+type RetryDelay = number | false | null | undefined;
+
+export interface TaskFactory {
+  <Args extends unknown[], Result>(
+    name: string,
+    handle: (this: Self<TaskContext>, ...args: Args) => Result,
+  ): TaskClass<Args, Awaited<Result>>;
+  <Args extends unknown[], Result>(
+    name: string,
+    members: TaskMembers<Args, Result> & Record<string, unknown> & ThisType<Self<TaskContext>>,
+  ): TaskClass<Args, Awaited<Result>>;
+  /** Looks a task up. */
+  (name: string): TaskClass | undefined;
+  /** A task that is served elsewhere, such as by a worker over HTTP. */
+  remote<Args extends unknown[] = unknown[], Result = unknown>(
+    name: string,
+    options?: TaskOptions,
+  ): TaskClass<Args, Result>;
+}
+
+function taskClass(definition: Definition): TaskClass {
+  class Defined extends TaskJob {
+    constructor(...args: unknown[]) {
+      super(definition, args);
+    }
+  }
+  return optionalNew(definition.name, Defined) as TaskClass;
+}
+
+function defineTask(name: string, ...rest: [definition?: unknown]): TaskClass | undefined {
+  checkName(name, "A task's name");
+  if (rest.length === 0) return tasks.get(name)?.jobClass as TaskClass | undefined;
+  const { functions, options } = splitTaskOptions(name, membersOf(`Task ${name}`, rest[0]));
+  const definition = new Definition(name, functions, RESERVED, options);
+  const jobClass = taskClass(definition);
+  tasks.add(name, { jobClass, definition });
+  return jobClass;
+}
+
+function remote(name: string, given: TaskOptions = {}): TaskClass {
+  const { functions, options } = splitTaskOptions(checkName(name, "A task's name"), given);
+  if (Object.keys(functions).length > 0) throw new InvalidArgumentError(`Remote task ${name} takes only options`);
+  return taskClass(new Definition(name, {}, RESERVED, options));
+}
+
+/** Defines a task: a step that may do anything, and whose result is recorded. */
+export const Task = Object.assign(defineTask, { remote }) as TaskFactory;

@@ -1,0 +1,49 @@
+import { InvalidArgumentError } from "../errors";
+import { checkName } from "../limits";
+import type { Definition } from "./definition";
+import { workflows } from "./registry";
+import { selectors, type WorkflowClass } from "./workflow";
+
+type AnyWorkflow = WorkflowClass<never>;
+
+export interface VersionClass<Args extends unknown[], Result> extends WorkflowClass<Args, Result> {
+  getCurrentClass(): WorkflowClass<Args, Result>;
+  getInitialClass(): WorkflowClass;
+}
+
+type Versions<Args extends unknown[], Result> =
+  readonly [...AnyWorkflow[], WorkflowClass<Args, Result>] | readonly WorkflowClass<Args, Result>[];
+
+function definitionOf(name: string, member: unknown): Definition {
+  const entry = typeof member === "function" ? workflows.get(member.name) : undefined;
+  const [definition] = entry?.versions ?? [];
+  if (definition && entry?.jobClass === member && definition.name === (member as AnyWorkflow).name) return definition;
+  throw new InvalidArgumentError(`Each version of ${name} must be a class that Workflow() returned`);
+}
+
+/** Defines a workflow by its versions, oldest first. A new instance takes the last one, and keeps it for life. */
+export function Version<Args extends unknown[], Result>(
+  name: string,
+  versions: Versions<Args, Result> | { versions(): Versions<Args, Result> },
+): VersionClass<Args, Result> {
+  checkName(name, "A workflow's name");
+  const given = versions as { versions?: unknown } | undefined;
+  const list: unknown = typeof given?.versions === "function" ? given.versions.call(given) : given;
+  if (!Array.isArray(list) || list.length === 0) {
+    throw new InvalidArgumentError(`The versions of ${name} must be an array of at least one workflow`);
+  }
+  const definitions = list.map((member) => definitionOf(name, member));
+  const initial = list[0] as WorkflowClass;
+  const current = list.at(-1) as WorkflowClass<Args, Result>;
+  function make(...args: Args) {
+    const job = current(...args);
+    job.workflow = name;
+    return job;
+  }
+  const jobClass = Object.assign(Object.defineProperty(make, "name", { value: name }), selectors(name), {
+    getCurrentClass: () => current,
+    getInitialClass: () => initial,
+  });
+  workflows.add(name, { jobClass, versions: definitions });
+  return jobClass as unknown as VersionClass<Args, Result>;
+}

@@ -1,0 +1,161 @@
+import { Handle, refuseInWorkflow, Run } from "../client/handle";
+import { currentSession, newCommandId } from "../client/session";
+import { ExternalZenatonError } from "../errors";
+import { checkKey, checkName } from "../limits";
+import { rejecting } from "../promises";
+import { callingWorkflow } from "../scope";
+import { encode } from "../values/encode";
+import { WorkflowContext } from "./context";
+import { Definition, membersOf } from "./definition";
+import { DefinedJob, type Self } from "./job";
+import { type OptionalNew, optionalNew } from "./optional-new";
+import { workflows } from "./registry";
+
+const HOOKS = ["init", "handle", "id", "onEvent"];
+const RESERVED = [...HOOKS, "onStart", "onSuccess", "onFailure", "onTimeout", "onFailureRetryDelay"];
+const MAX_ID_LENGTH = 255;
+
+export interface StartOptions {
+  /** At most one instance of a workflow is open under a key. It replaces what `id()` gives. */
+  key?: string | number;
+}
+
+export class WorkflowJob<Result = unknown> extends DefinedJob<Result, WorkflowContext> {
+  /** @internal The name that the server knows it by: for one version of a workflow, the name of the whole. */
+  workflow = this.name;
+
+  /** In a workflow, starts a child and gives its result. Elsewhere, runs the handler in this process. */
+  execute(options?: StartOptions): Promise<Result> {
+    return rejecting(() => {
+      const key = this.#key(options);
+      const parent = callingWorkflow();
+      if (!parent) return this.runHere(new WorkflowContext({ key }), () => this.dispatch(options));
+      return parent.perform(["child", this.workflow, key, this.input()]);
+    }) as Promise<Result>;
+  }
+
+  /** Resolves once the instance is stored. In a workflow it is a step that does not block, and resolves to undefined. */
+  dispatch(options?: StartOptions): Promise<Run<Result>> {
+    return rejecting<unknown>(() => {
+      const key = this.#key(options);
+      return (
+        callingWorkflow()?.emit(["spawn", this.workflow, key, this.input()]) ??
+        this.start(["start", 0, newCommandId(), this.workflow, key, this.input()])
+      );
+    }) as Promise<Run<Result>>;
+  }
+
+  /** Sends an event to the open instance with this job's key. If there is none, starts one in the same commit. */
+  async startOrSend(name: string, data: unknown = {}, options?: StartOptions): Promise<Run<Result> & Started> {
+    refuseInWorkflow("startOrSend()");
+    const key = this.#key(options);
+    if (key === null)
+      throw new ExternalZenatonError(`startOrSend() needs a key: pass one, or give ${this.name} an id()`);
+    const value = encode(data, `the data of event ${checkName(name, "An event's name")}`);
+    const session = currentSession();
+    return session.call(["send", 0, newCommandId(), this.workflow, key, name, value, [this.input()]], (reply) => {
+      const [status, id] = reply as [string, string];
+      return Object.assign(new Run<Result>(id, session), { started: status === "started" });
+    });
+  }
+
+  /** @internal */
+  protected emptyContext(): WorkflowContext {
+    return new WorkflowContext();
+  }
+
+  #key(options: StartOptions | undefined): string | null {
+    if (options?.key !== undefined) return checkKey(options.key, "A key");
+    const { id } = this.definition.hooks;
+    if (!id) return null;
+    const key = checkKey(id.apply(this.definition.bind(this.data), this.args), `What id() of ${this.name} returns`);
+    if (key.length <= MAX_ID_LENGTH) return key;
+    throw new ExternalZenatonError(`What id() of ${this.name} returns must have at most ${MAX_ID_LENGTH} characters`);
+  }
+}
+
+interface Started {
+  /** False if an open instance took the event. */
+  started: boolean;
+}
+
+/** The open instance with a key or, for `result`, `status` and `find`, the latest one. */
+export class KeyHandle<Result = unknown> extends Handle<Result> {
+  /**
+   * Gives the job with the instance's current properties as its `data`, or null if the key was never used.
+   * It replays the history in this process, and runs no task.
+   */
+  async find(): Promise<WorkflowJob<Result> | null> {
+    refuseInWorkflow("find()");
+    const { session } = this;
+    const status = await this.status();
+    if (!status) return null;
+    const { inspect } = await import("../client/inspect.js");
+    const { definition, args, self, context } = await inspect(session, status);
+    const job = new WorkflowJob<Result>(definition, args, self);
+    const { prototype } = workflows.get(definition.name)?.jobClass as { prototype: object };
+    return Object.assign(Object.setPrototypeOf(job, prototype) as typeof job, { workflow: status.workflow, context });
+  }
+}
+
+export interface WorkflowClass<Args extends unknown[] = unknown[], Result = unknown> extends OptionalNew<
+  Args,
+  WorkflowJob<Result>
+> {
+  whereId(key: string | number): KeyHandle<Result>;
+}
+
+export interface WorkflowMembers<Args extends unknown[], Result> {
+  /** Runs where the job is made. What it puts on `this` is stored. */
+  init?(...args: Args): void;
+  handle(...args: Args): Result;
+  /** The instance's key. */
+  id?(...args: Args): string | number;
+  /** Runs for every event, beside `handle`, and may take steps of its own. */
+  onEvent?(name: string, data: unknown): unknown;
+}
+
+export interface WorkflowFactory {
+  <Args extends unknown[], Result>(
+    name: string,
+    handle: (this: Self<WorkflowContext>, ...args: Args) => Result,
+  ): WorkflowClass<Args, Awaited<Result>>;
+  <Args extends unknown[], Result>(
+    name: string,
+    members: WorkflowMembers<Args, Result> & Record<string, unknown> & ThisType<Self<WorkflowContext>>,
+  ): WorkflowClass<Args, Awaited<Result>>;
+  /** Looks a workflow up. */
+  (name: string): WorkflowClass | undefined;
+  /** A workflow that is served elsewhere. */
+  remote<Args extends unknown[] = unknown[], Result = unknown>(name: string): WorkflowClass<Args, Result>;
+}
+
+/** @internal The static members of a workflow's class. */
+export function selectors(workflow: string) {
+  return { whereId: (key: unknown) => new KeyHandle([workflow, checkKey(key, "The argument of whereId()")]) };
+}
+
+function workflowClass(definition: Definition): WorkflowClass {
+  class Defined extends WorkflowJob {
+    constructor(...args: unknown[]) {
+      super(definition, args);
+    }
+  }
+  return optionalNew(definition.name, Object.assign(Defined, selectors(definition.name))) as WorkflowClass;
+}
+
+function defineWorkflow(name: string, ...rest: [definition?: unknown]): WorkflowClass | undefined {
+  checkName(name, "A workflow's name");
+  if (rest.length === 0) return workflows.get(name)?.jobClass as WorkflowClass | undefined;
+  const definition = new Definition(name, membersOf(`Workflow ${name}`, rest[0]), RESERVED);
+  const jobClass = workflowClass(definition);
+  workflows.add(name, { jobClass, versions: [definition] });
+  return jobClass;
+}
+
+function remote(name: string): WorkflowClass {
+  return workflowClass(new Definition(checkName(name, "A workflow's name"), {}, RESERVED));
+}
+
+/** Defines a workflow: a function that decides which steps to take, and is replayed from their recorded results. */
+export const Workflow = Object.assign(defineWorkflow, { remote }) as WorkflowFactory;

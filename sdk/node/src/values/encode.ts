@@ -1,0 +1,199 @@
+import { EventEmitter } from "node:events";
+import { types } from "node:util";
+import { BusinessError, storeBusinessError } from "../business-error";
+import type { Value } from "../connection/protocol";
+import { InvalidArgumentError } from "../errors";
+import { isLongerThan, MAX_VALUE_BYTES, MAX_VALUE_DEPTH, MIB } from "../limits";
+import { Call, TAG, TYPED_ARRAYS } from "./forms";
+
+/** Whether an object that occurs twice stays one object, or is written twice for readers of plain JSON. */
+export type Sharing = "keep" | "copy";
+
+/** Turns a value into JSON text. `what` names it in the error for something that cannot be stored. */
+export function encode(value: unknown, what: string, sharing: Sharing = "keep"): Value {
+  if (value === undefined) return null;
+  const text = JSON.stringify(isPlain(value, undefined, 0) ? value : new Packer(what, sharing).packAll(value));
+  if (isLongerThan(text, MAX_VALUE_BYTES)) throw tooLarge(what);
+  return text;
+}
+
+function tooLarge(what: string): Error {
+  return new InvalidArgumentError(`Cannot store ${what}: it is larger than ${MAX_VALUE_BYTES / MIB} MiB of JSON`);
+}
+
+const isPlainKey = (key: string) => key !== TAG && !key.includes("\0") && key.isWellFormed();
+const isPlainNumber = (value: number) => Number.isFinite(value) && !Object.is(value, -0);
+
+/** The fast path: whether JSON.stringify alone loses nothing. `seen` is made only for nested objects. */
+function isPlain(value: unknown, seen: Set<object> | undefined, depth: number): boolean {
+  if (typeof value === "string") return value.isWellFormed();
+  if (typeof value === "number") return isPlainNumber(value);
+  if (typeof value !== "object") return typeof value === "boolean";
+  if (value === null) return true;
+  if (depth >= MAX_VALUE_DEPTH || seen?.has(value)) return false;
+  seen?.add(value);
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === Array.prototype) {
+    for (const member of value as unknown[]) {
+      if (typeof member === "object") seen ??= new Set([value]);
+      if (!isPlain(member, seen, depth + 1)) return false;
+    }
+    return true;
+  }
+  if (prototype !== Object.prototype) return false;
+  for (const key in value) {
+    const member = (value as Record<string, unknown>)[key];
+    if (typeof member === "object") seen ??= new Set([value]);
+    if (!isPlainKey(key) || !isPlain(member, seen, depth + 1)) return false;
+  }
+  return true;
+}
+
+function base64(view: ArrayBufferView): string {
+  return Buffer.from(view.buffer, view.byteOffset, view.byteLength).toString("base64");
+}
+
+/** Builds the tree of plain and tagged forms for one value. `depth` counts the JSON containers around a form. */
+class Packer {
+  readonly #what: string;
+  readonly #sharing: Sharing;
+  readonly #path: (string | number)[] = [];
+  readonly #seen = new Set<object>();
+  readonly #repeated = new Map<object, number>();
+  #forms = 0;
+
+  constructor(what: string, sharing: Sharing) {
+    this.#what = what;
+    this.#sharing = sharing;
+  }
+
+  packAll(value: unknown): unknown {
+    const packed = this.#pack(value, 0);
+    if (this.#repeated.size === 0) return packed;
+    // Only now is it known which objects need an id where they first occur.
+    this.#seen.clear();
+    this.#forms = 0;
+    return this.#pack(value, 0);
+  }
+
+  #pack(value: unknown, depth: number): unknown {
+    if (++this.#forms > MAX_VALUE_BYTES / 2) throw tooLarge(this.#what);
+    switch (typeof value) {
+      case "boolean":
+        return value;
+      case "string":
+        if (value.isWellFormed()) return value;
+        return this.#tag("string", depth, { value: Buffer.from(value, "utf16le").toString("base64") });
+      case "number":
+        return isPlainNumber(value) ? value : this.#tag("number", depth, { value: value === 0 ? "-0" : String(value) });
+      case "bigint":
+        return this.#tag("BigInt", depth, { value: String(value) });
+      case "undefined":
+        return this.#tag("undefined", depth, {});
+      case "object":
+        return value === null ? null : this.#packReference(value, depth);
+      default:
+        throw this.#refuse(`a ${typeof value}`);
+    }
+  }
+
+  #packReference(value: object, depth: number): unknown {
+    if (this.#seen.has(value)) {
+      if (!this.#repeated.has(value)) this.#repeated.set(value, this.#repeated.size + 1);
+      return this.#tag("ref", depth, { id: this.#repeated.get(value) });
+    }
+    this.#seen.add(value);
+    const id = this.#repeated.get(value);
+    if (id !== undefined) return this.#tag("shared", depth, { id, value: this.#packObject(value, depth + 1) });
+    const packed = this.#packObject(value, depth);
+    if (this.#sharing === "copy") this.#seen.delete(value);
+    return packed;
+  }
+
+  #packObject(value: object, depth: number): unknown {
+    if (Array.isArray(value)) return this.#packList(value, depth);
+    const prototype: unknown = Object.getPrototypeOf(value);
+    if (prototype === Object.prototype || prototype === null) return this.#packFields(value, depth);
+    if (value instanceof Call) {
+      const data = value.data === undefined ? {} : { data: this.#packAt("data", value.data, depth + 1) };
+      return this.#tag("call", depth, { ...data, arguments: this.#packAt("arguments", value.args, depth + 1) });
+    }
+    if (types.isBoxedPrimitive(value)) return this.#pack(value.valueOf(), depth);
+    return this.#packBuiltIn(value, depth) ?? this.#packInstance(value, depth);
+  }
+
+  #packBuiltIn(value: object, depth: number): object | undefined {
+    if (types.isDate(value)) return this.#tag("Date", depth, { value: value.toJSON() });
+    if (Buffer.isBuffer(value)) return this.#tag("Buffer", depth, { value: base64(value) });
+    if (types.isArrayBuffer(value)) return this.#tag("ArrayBuffer", depth, { value: base64(new Uint8Array(value)) });
+    if (ArrayBuffer.isView(value)) {
+      const type = (value as Uint8Array)[Symbol.toStringTag];
+      return TYPED_ARRAYS.has(type) ? this.#tag(type, depth, { value: base64(value) }) : undefined;
+    }
+    if (types.isMap(value)) return this.#tag("Map", depth, { value: this.#packList([...value], depth + 1) });
+    if (types.isSet(value)) return this.#tag("Set", depth, { value: this.#packList([...value], depth + 1) });
+    if (types.isRegExp(value)) {
+      return this.#tag("RegExp", depth, { value: this.#packList([value.source, value.flags], depth + 1) });
+    }
+    if (value instanceof URL) return this.#tag("URL", depth, { value: value.href });
+    if (value instanceof BusinessError) {
+      return this.#tag("BusinessError", depth, { value: this.#packFields(storeBusinessError(value), depth + 1) });
+    }
+    if (value instanceof Error) {
+      // No stack: it changes with every release, and replay compares inputs.
+      const fields = { ...(value as object), name: value.name, message: value.message };
+      return this.#tag("Error", depth, { value: this.#packFields(fields, depth + 1) });
+    }
+    return undefined;
+  }
+
+  /** A class's instance is stored as its own fields, unless its state is plainly somewhere else. */
+  #packInstance(value: object, depth: number): unknown {
+    const isOrdinary = Object.prototype.toString.call(value) === "[object Object]" && !(value instanceof EventEmitter);
+    if (isOrdinary && Object.keys(value).length > 0) return this.#packFields(value, depth);
+    const { constructor } = value as { constructor?: { name?: string } };
+    throw this.#refuse(`an instance of ${constructor?.name || "a class"}`);
+  }
+
+  #packList(members: unknown[], depth: number): unknown[] {
+    this.#checkDepth(depth);
+    const packed = [];
+    for (let index = 0; index < members.length; index++) packed.push(this.#packAt(index, members[index], depth + 1));
+    return packed;
+  }
+
+  #packFields(value: object, depth: number): object {
+    const entries = Object.entries(value);
+    if (!entries.every(([key]) => isPlainKey(key))) {
+      this.#checkDepth(depth + 2);
+      const pairs = entries.map(([key, member]) => [this.#pack(key, depth + 3), this.#packAt(key, member, depth + 3)]);
+      return this.#tag("object", depth, { value: pairs });
+    }
+    this.#checkDepth(depth);
+    const packed = Object.create(null) as Record<string, unknown>;
+    for (const [key, member] of entries) packed[key] = this.#packAt(key, member, depth + 1);
+    return packed;
+  }
+
+  #packAt(step: string | number, value: unknown, depth: number): unknown {
+    this.#path.push(step);
+    const packed = this.#pack(value, depth);
+    this.#path.pop();
+    return packed;
+  }
+
+  #tag(name: string, depth: number, fields: object): object {
+    this.#checkDepth(depth);
+    return { [TAG]: name, ...fields };
+  }
+
+  #checkDepth(depth: number): void {
+    if (depth < MAX_VALUE_DEPTH) return;
+    throw new InvalidArgumentError(`Cannot store ${this.#what}: it is nested more than ${MAX_VALUE_DEPTH} deep`);
+  }
+
+  #refuse(type: string): Error {
+    const path = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
+    return new InvalidArgumentError(`Cannot store ${this.#what}: ${path.replace(/^\./, "") || "it"} is ${type}`);
+  }
+}

@@ -1,0 +1,28 @@
+// What the encoder and the decoder share. docs/values.md specifies the forms.
+
+export const TAG = "$pawl";
+
+export const TYPED_ARRAYS = new Map<string, new (buffer: ArrayBuffer) => ArrayBufferView>(
+  [
+    DataView,
+    Int8Array,
+    Uint8Array,
+    Uint8ClampedArray,
+    Int16Array,
+    Uint16Array,
+    Int32Array,
+    Uint32Array,
+    Float32Array,
+    Float64Array,
+    BigInt64Array,
+    BigUint64Array,
+  ].map((type) => [type.name, type]),
+);
+
+/** A job's input when that is not one plain argument: its arguments, and the data that `init` made, if it ran. */
+export class Call {
+  constructor(
+    public args: unknown[],
+    public data?: unknown,
+  ) {}
+}

@@ -1,0 +1,262 @@
+import { BusinessError, restoreBusinessError, storeBusinessError } from "../business-error";
+import type { Command, Outcome, StartItem, WaitOptions } from "../connection/protocol";
+import { KilledError } from "../errors";
+import { WorkflowContext } from "../jobs/context";
+import type { Definition } from "../jobs/definition";
+import { scopes } from "../scope";
+import { decode } from "../values/decode";
+import { encode } from "../values/encode";
+import { type Activation, active, enter } from "./activation";
+import { EventPromise } from "./event-promise";
+import { type Failure, isSameCommand, modified, notDurable, thrown } from "./failure";
+import { Random } from "./random";
+
+/** What one turn did. */
+export interface Turn {
+  readonly delivered: (number | [step: number, attempt: number])[];
+  readonly commands: Command[];
+  logs: string[] | undefined;
+}
+
+interface OpenStep {
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+const NO_TURN: Turn = { delivered: [], commands: [], logs: undefined };
+
+/** Code that must not go on is given this to wait for. */
+const forever = () => new Promise<never>(() => undefined);
+
+/** One instance's live function. It does no I/O: outcomes go in and commands come out, live or in a replay. */
+export class Execution {
+  readonly durable = true;
+  readonly context: WorkflowContext;
+  /** The time that the code sees. */
+  clock: number;
+  /** What the user's functions have as `this` and as arguments, from the first turn on. */
+  self: unknown;
+  args: unknown[] = [];
+  failure: Failure | undefined;
+  isFinished = false;
+  /** Told of a failure, which may come at any time. */
+  onFailure: (() => void) | undefined;
+  /** Kept until the first turn. */
+  #start: StartItem | undefined;
+  readonly #seed: string;
+  #random: Random | undefined;
+  readonly #open = new Map<number, OpenStep>();
+  #steps = 0;
+  #lastEvent = 0;
+  #branches = 0;
+  /** How `handle` ended, or the business error that ends the instance. */
+  #ending: Command | undefined;
+  #turn = NO_TURN;
+  /** The commands that this turn must give, if it is a replay. */
+  #recorded: readonly Command[] | undefined;
+  #lacksPlace = false;
+
+  constructor(
+    readonly definition: Definition,
+    id: string,
+    start: StartItem,
+  ) {
+    this.context = new WorkflowContext({ id, key: start[3] });
+    this.clock = start[1];
+    this.#seed = start[4];
+    this.#start = start;
+  }
+
+  get listens(): boolean {
+    return this.definition.hooks.onEvent !== undefined;
+  }
+
+  get random(): Random {
+    return (this.#random ??= new Random(this.#seed));
+  }
+
+  /** False for an outcome that was delivered already, or whose step was cancelled. */
+  awaits([, ref]: Outcome): boolean {
+    return ref < 0 ? ref < this.#lastEvent : this.#open.has(ref);
+  }
+
+  /** Hands over the outcomes one at a time. Given `recorded`, the commands must be just those. See `failure` after. */
+  *takeTurn(clock: number, outcomes: readonly Outcome[], recorded?: readonly Command[]): Activation<Turn> {
+    const turn: Turn = (this.#turn = { delivered: [], commands: [], logs: undefined });
+    this.#recorded = recorded;
+    this.clock = clock;
+    enter(this);
+    if (this.#start) {
+      this.#begin(this.#start);
+      yield;
+      this.#finishIfEnded();
+    }
+    for (const outcome of outcomes) {
+      if (this.isFinished || this.failure) break;
+      if (!this.awaits(outcome)) continue;
+      turn.delivered.push(outcome[6] === undefined ? outcome[1] : [outcome[1], outcome[6]]);
+      this.#deliver(outcome);
+      yield;
+      this.#finishIfEnded();
+    }
+    this.#checkTurn();
+    this.#turn = NO_TURN;
+    this.#recorded = undefined;
+    return turn;
+  }
+
+  /** Gives a command that has an outcome. */
+  perform(command: Command): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#issue(command)) this.#open.set(this.#steps, { resolve, reject });
+    });
+  }
+
+  /** Gives a command that has none. */
+  emit(command: Command): Promise<void> {
+    return this.#issue(command) ? Promise.resolve() : forever();
+  }
+
+  /** The wait is cancelled when the code ceases to wait for it, and given anew if the code comes back to it. */
+  waitForEvent(description: string, options: WaitOptions | null): Promise<unknown> {
+    const since = this.clock;
+    let open: OpenStep;
+    let step = 0;
+    let isCancelled = false;
+    const promise = new Promise((resolve, reject) => (open = { resolve, reject }));
+    const begin = (waitOptions: WaitOptions | null) => {
+      isCancelled = false;
+      if (this.#issue(["wait", null, null, description, null, waitOptions])) this.#open.set((step = this.#steps), open);
+    };
+    begin(options);
+    const hold = () => {
+      if (isCancelled) begin({ ...options, since });
+    };
+    const release = () => {
+      isCancelled = this.#open.delete(step) && this.#issue(["cancel", null, null, String(step)]);
+    };
+    return new EventPromise(promise, [{ hold, release }]);
+  }
+
+  log(line: () => string): void {
+    if (this.#mayAct() && !this.#recorded) (this.#turn.logs ??= []).push(line());
+  }
+
+  /** The code has been resumed outside its own activation. */
+  strayed(): void {
+    if (this.failure) return;
+    this.#lacksPlace = true;
+    this.fail(notDurable(this.definition.name, "was resumed by"));
+  }
+
+  uncaught(error: unknown): void {
+    this.fail(thrown(error));
+  }
+
+  /** The first failure stands. */
+  fail(failure: Failure): void {
+    if (this.failure) return;
+    this.failure = failure;
+    if (this.onFailure) scopes.run(undefined, this.onFailure);
+  }
+
+  #mayAct(): boolean {
+    if (active !== this || this.#turn === NO_TURN) this.strayed();
+    if (this.#lacksPlace) {
+      // Only a call from the code that strayed has its file and line on the stack.
+      this.#lacksPlace = false;
+      this.failure = notDurable(this.definition.name, "was resumed by");
+    }
+    return !this.failure && !this.isFinished;
+  }
+
+  #issue(command: Command): boolean {
+    if (!this.#mayAct()) return false;
+    this.#steps++;
+    if (this.#recorded) {
+      const recorded = this.#recorded[this.#turn.commands.length];
+      if (!recorded || !isSameCommand(recorded, command)) {
+        this.fail(modified(this.definition.name, this.#steps, recorded, command));
+        return false;
+      }
+    }
+    this.#turn.commands.push(command);
+    return true;
+  }
+
+  #begin(start: StartItem): void {
+    this.#start = undefined;
+    const { definition } = this;
+    this.#branch(true, () => {
+      const { args, data } = definition.decodeInput(start[2]);
+      this.args = args;
+      this.self = definition.bind(data, this.context);
+      return definition.hooks.handle?.apply(this.self, args);
+    });
+  }
+
+  /** Runs `handle`, or one call of `onEvent`. The instance ends when all of them have. */
+  #branch(isMain: boolean, code: () => unknown): void {
+    this.#branches++;
+    scopes.run(this, () => {
+      try {
+        Promise.resolve(code()).then(
+          (result) => {
+            this.#branches--;
+            if (isMain) this.#end("complete", result);
+          },
+          (error: unknown) => this.#threw(error),
+        );
+      } catch (error) {
+        this.#threw(error);
+      }
+    });
+  }
+
+  #threw(error: unknown): void {
+    if (error instanceof BusinessError) this.#end("fail", storeBusinessError(error));
+    else this.uncaught(error);
+  }
+
+  #end(kind: "complete" | "fail", value: unknown): void {
+    if (this.#ending?.[0] === "fail") return;
+    try {
+      const what = `the ${kind === "fail" ? "error" : "result"} of ${this.definition.name}`;
+      this.#ending = [kind, null, null, encode(value, what, "copy")];
+    } catch (error) {
+      this.uncaught(error);
+    }
+  }
+
+  #finishIfEnded(): void {
+    const ending = this.#ending;
+    if (ending && (this.#branches === 0 || ending[0] === "fail")) this.isFinished = this.#issue(ending);
+  }
+
+  #deliver([, ref, status, , value, name]: Outcome): void {
+    if (ref < 0) {
+      this.#lastEvent = ref;
+      this.#branch(false, () => this.definition.hooks.onEvent?.call(this.self, name, decode(value)));
+      return;
+    }
+    const step = this.#open.get(ref) as OpenStep;
+    this.#open.delete(ref);
+    try {
+      if (status === "value") step.resolve(decode(value));
+      else if (status === "event") step.resolve({ name, data: decode(value) });
+      else if (status === "timeout") step.resolve(null);
+      else if (status === "error") step.reject(restoreBusinessError(decode(value)));
+      else step.reject(new KilledError(`The child workflow of step ${ref} was killed`));
+    } catch (error) {
+      this.uncaught(error);
+    }
+  }
+
+  #checkTurn(): void {
+    const missing = this.#recorded?.[this.#turn.commands.length];
+    // With onEvent, a promise of the workflow's own can still be resolved by an event.
+    const isStranded = !this.isFinished && this.#open.size === 0 && !this.listens;
+    if (isStranded) this.fail(notDurable(this.definition.name, "is waiting for"));
+    else if (missing) this.fail(modified(this.definition.name, this.#steps + 1, missing));
+  }
+}
