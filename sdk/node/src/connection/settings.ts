@@ -13,7 +13,6 @@ export interface ClientOptions {
   timeout?: number;
 }
 
-/** @internal */
 export interface Settings {
   urls: string[];
   namespace: string;

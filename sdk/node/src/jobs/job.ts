@@ -9,6 +9,10 @@ import type { Definition } from "./definition";
 /** `this` in a handler: the job's data, with its context. Give a method a `this` parameter to type the data. */
 export type Self<Context> = Record<string, unknown> & { readonly context: Context };
 
+/** A handler alone, or an object with the reserved `Members` and any other methods. */
+export type Defining<Args extends unknown[], Result, Context, Members> =
+  ((this: Self<Context>, ...args: Args) => Result) | (Members & Record<string, unknown> & ThisType<Self<Context>>);
+
 /** A task, workflow or wait that is ready to run. */
 export abstract class Job<Result = unknown> {
   abstract readonly name: string;

@@ -7,7 +7,7 @@ import { rejecting } from "../promises";
 import { callingWorkflow, scopes } from "../scope";
 import { TaskContext } from "./context";
 import { Definition, membersOf } from "./definition";
-import { DefinedJob, type Self } from "./job";
+import { DefinedJob, type Defining } from "./job";
 import { type OptionalNew, optionalNew } from "./optional-new";
 import { tasks } from "./registry";
 import { splitTaskOptions, type TaskOptions } from "./task-options";
@@ -62,11 +62,7 @@ type RetryDelay = number | false | null | undefined;
 export interface TaskFactory {
   <Args extends unknown[], Result>(
     name: string,
-    handle: (this: Self<TaskContext>, ...args: Args) => Result,
-  ): TaskClass<Args, Awaited<Result>>;
-  <Args extends unknown[], Result>(
-    name: string,
-    members: TaskMembers<Args, Result> & Record<string, unknown> & ThisType<Self<TaskContext>>,
+    definition: Defining<Args, Result, TaskContext, TaskMembers<Args, Result>>,
   ): TaskClass<Args, Awaited<Result>>;
   /** Looks a task up. */
   (name: string): TaskClass | undefined;

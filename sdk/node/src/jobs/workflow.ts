@@ -7,7 +7,7 @@ import { callingWorkflow } from "../scope";
 import { encode } from "../values/encode";
 import { WorkflowContext } from "./context";
 import { Definition, membersOf } from "./definition";
-import { DefinedJob, type Self } from "./job";
+import { DefinedJob, type Defining } from "./job";
 import { type OptionalNew, optionalNew } from "./optional-new";
 import { workflows } from "./registry";
 
@@ -118,11 +118,7 @@ export interface WorkflowMembers<Args extends unknown[], Result> {
 export interface WorkflowFactory {
   <Args extends unknown[], Result>(
     name: string,
-    handle: (this: Self<WorkflowContext>, ...args: Args) => Result,
-  ): WorkflowClass<Args, Awaited<Result>>;
-  <Args extends unknown[], Result>(
-    name: string,
-    members: WorkflowMembers<Args, Result> & Record<string, unknown> & ThisType<Self<WorkflowContext>>,
+    definition: Defining<Args, Result, WorkflowContext, WorkflowMembers<Args, Result>>,
   ): WorkflowClass<Args, Awaited<Result>>;
   /** Looks a workflow up. */
   (name: string): WorkflowClass | undefined;

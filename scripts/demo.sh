@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Starts a server and an agent on a store of their own, and runs the examples.
+# On a terminal the two then stay up until Ctrl-C. Otherwise they stop at once.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+pawl=${PAWL_BIN:-build/pawl}
+work=$(mktemp -d)
+server=
+agent=
+
+stop() {
+    trap '' INT TERM
+    for pid in $agent $server; do
+        kill "$pid" 2>/dev/null || true
+        wait "$pid" 2>/dev/null || true
+    done
+    rm -rf "$work"
+}
+trap stop EXIT
+trap 'exit 130' INT TERM
+
+# Sets PAWL_URL, or fails if the server does not come up on port $1.
+start_server() {
+    : >"$work/server.log"
+    "$pawl" serve --listen "127.0.0.1:$1" --store "sqlite:$work/pawl.db" >>"$work/server.log" 2>&1 &
+    server=$!
+    until PAWL_URL=$(sed -n 's/^Pawl is listening on //p' "$work/server.log") && [[ -n $PAWL_URL ]]; do
+        kill -0 "$server" 2>/dev/null || { server= && return 1; }
+        sleep 0.05
+    done
+}
+
+unset PAWL_NAMESPACE PAWL_TOKEN ZENATON_APP_ID ZENATON_APP_ENV ZENATON_HANDLE_ONLY ZENATON_HANDLE_EXCEPT
+export PAWL_URL
+if ! { [[ -t 1 ]] && start_server 7295; } && ! start_server 0; then
+    cat "$work/server.log" >&2
+    exit 1
+fi
+echo "Pawl is listening on $PAWL_URL"
+
+node sdk/node/bin/pawl-agent.js --boot examples/boot.mjs &
+agent=$!
+
+printf '\n== Orders, with compensation (examples/order) ==\n'
+node examples/order/run.mjs
+printf '\n== Customer acquisition (examples/customer-acquisition) ==\n'
+node examples/customer-acquisition/run.mjs
+printf '\n== pawl list ==\n'
+"$pawl" list
+echo
+
+if [[ -t 1 ]]; then
+    cat <<TEXT
+The server and the agent are still running. In another terminal, try:
+
+    export PAWL_URL=$PAWL_URL
+    $pawl start Order --key order-4 --input '{"id": "order-4", "items": ["lamp"], "total": 40}'
+    $pawl list
+
+Press Ctrl-C to stop them.
+TEXT
+    trap 'exit 0' INT TERM
+    wait "$server"
+fi
