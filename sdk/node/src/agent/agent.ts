@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import { Connection, type Listener } from "../connection/connection";
+import { Connection, ignore, type Listener } from "../connection/connection";
 import type { WireTaskOptions, Work } from "../connection/protocol";
 import type { Settings } from "../connection/settings";
 import { ExternalZenatonError } from "../errors";
@@ -66,7 +66,7 @@ export class Agent implements Listener {
     if (!this.#connection.isOpen) return;
     this.#connection.post(["drain"]);
     // The reply comes after the work that is on its way, so until then the agent is not idle.
-    this.#connection.request(["pulse", 0, null], "once", () => undefined);
+    this.#connection.request(["pulse", 0, null], "once", ignore);
   }
 
   opened(): void {

@@ -206,6 +206,7 @@ export class Decider {
     if (!this.#isCurrent(instance)) return;
     if (isInStep && instance.execution?.isFinished) {
       if (instance.activations.length > 0) this.#credit.give(0, instance.activations.length);
+      instance.execution = undefined;
       this.#cache.delete(instance);
       return;
     }

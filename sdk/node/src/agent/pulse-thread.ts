@@ -1,5 +1,5 @@
 import { workerData } from "node:worker_threads";
-import { Connection } from "../connection/connection";
+import { Connection, ignore } from "../connection/connection";
 import { PULSE_MS, type PulseData } from "./pulse";
 
 /** A main loop that has been blocked for this long is taken to hang, and its tasks go to other agents. */
@@ -10,7 +10,7 @@ const connection = new Connection(settings, { opened: pulse });
 
 function pulse(): void {
   const isAlive = Atomics.load(missedBeats, 0) * PULSE_MS < MAX_BLOCKED_MS;
-  if (isAlive && connection.isOpen) connection.request(["pulse", 0, agent], "once", () => undefined);
+  if (isAlive && connection.isOpen) connection.request(["pulse", 0, agent], "once", ignore);
 }
 
 setInterval(() => {

@@ -1,11 +1,9 @@
-import type { Connection } from "../connection/connection";
+import { type Connection, ignore } from "../connection/connection";
 import type { AbortMessage, Message, Outcome, TaskMessage, Value } from "../connection/protocol";
 import { explain } from "../workflow/failure";
 import { Attempt, type Reporter } from "./attempt";
 import type { Credit } from "./credit";
 import { say } from "./output";
-
-const ignore = () => undefined;
 
 /** Runs the attempts that the server hands out, and holds each until its report is answered. */
 export class TaskRunner implements Reporter {

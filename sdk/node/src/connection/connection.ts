@@ -19,8 +19,8 @@ export type Persistence = "once" | "limited" | "endless";
 export type Reply = (error: ZenatonError | undefined, result?: unknown) => void;
 
 interface Request {
-  readonly message: Message;
-  readonly reply: Reply;
+  message: Message;
+  reply: Reply;
   readonly persistence: Persistence;
   readonly weight: number;
   troubleSince: number | undefined;
@@ -36,6 +36,11 @@ export interface Listener {
   /** The connection was lost, or could not be made. */
   closed?(cause: Error): void;
 }
+
+const SETTLED: Message = ["settled"];
+
+/** For a request whose reply changes nothing. */
+export const ignore: Reply = () => undefined;
 
 function toError([, , status, code, detail, id]: ErrorMessage): ZenatonError {
   const Type = status < 500 ? ExternalZenatonError : InternalZenatonError;
@@ -142,7 +147,11 @@ export class Connection {
     if (!request) return;
     this.#requests.delete(r);
     this.backlog -= request.weight;
-    request.reply(error, result);
+    const { reply } = request;
+    // The tables that a busy Map has outgrown keep their values alive until a full collection.
+    request.message = SETTLED;
+    request.reply = ignore;
+    reply(error, result);
   }
 
   #refused(message: ErrorMessage): void {
@@ -155,7 +164,7 @@ export class Connection {
     const transport = this.#transport;
     setTimeout(() => {
       // A new connection has repeated it already.
-      if (this.#transport === transport) this.post(request.message, request.weight);
+      if (this.#transport === transport && this.#requests.has(r)) this.post(request.message, request.weight);
     }, LONGEST_PAUSE_MS);
   }
 

@@ -39,8 +39,8 @@ export const Parallel = optionalNew("Parallel", ParallelJobs) as ParallelFactory
 
 declare global {
   interface Array<T> {
-    execute<Jobs extends readonly (T & Job)[] | []>(this: Jobs): Promise<Results<Jobs, "execute">>;
-    dispatch<Jobs extends readonly (T & Job)[] | []>(this: Jobs): Promise<Results<Jobs, "dispatch">>;
+    execute<Jobs extends readonly (T & Job)[]>(this: Jobs): Promise<Results<Jobs, "execute">>;
+    dispatch<Jobs extends readonly (T & Job)[]>(this: Jobs): Promise<Results<Jobs, "dispatch">>;
   }
 }
 
