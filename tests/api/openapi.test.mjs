@@ -1,0 +1,165 @@
+// Holds the OpenAPI document and the real server to each other.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { after, test } from "node:test";
+import { Validator } from "@seriousme/openapi-schema-validator";
+import Ajv from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
+import WebSocket from "ws";
+import { startAgent, startServer } from "../support/index.mjs";
+
+const source = readFileSync(new URL("../../src/api/openapi.json", import.meta.url), "utf8");
+const NO_SUCH_ID = `${"0".repeat(32)}-1`;
+
+// The document leaves answers open to later members. Here an undocumented member is a mistake.
+const closeObjects = (_name, value) => (value?.properties ? { ...value, additionalProperties: false } : value);
+const { paths } = new Validator().resolveRefs({ specification: JSON.parse(source, closeObjects) });
+const operations = new Map(
+  Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => [operation.operationId, { path, method, ...operation }]),
+  ),
+);
+
+const ajv = addFormats(new Ajv({ allErrors: true, allowUnionTypes: true }));
+const server = await startServer({ after });
+const succeeded = new Set();
+
+function assertFits(schema, value, what) {
+  assert.ok(ajv.validate(schema, value), `${what}: ${JSON.stringify(ajv.errors)}\n${JSON.stringify(value)}`);
+}
+
+/** Calls an operation, and checks the answer against the document, and the request too if it is meant to succeed. */
+async function call(name, status, { id, query = {}, body, headers } = {}) {
+  const { path, method, parameters, requestBody, responses } = operations.get(name);
+  if (status < 300) {
+    succeeded.add(name);
+    if (body !== undefined) assertFits(requestBody.content["application/json"].schema, body, `${name}'s body`);
+    for (const [key, value] of Object.entries(query))
+      assertFits(parameters.find((parameter) => parameter.name === key).schema, value, `${name}'s ${key}`);
+  }
+  const search = String(new URLSearchParams(query));
+  const target = path.replace("{id}", id) + (search && `?${search}`);
+  const answer = await server.request(method.toUpperCase(), target, { body, headers });
+  assert.equal(answer.status, status, `${name}: ${answer.text}`);
+  const { content } = responses[status] ?? responses.default;
+  if (content) {
+    const [[type, { schema }]] = Object.entries(content);
+    assert.equal(answer.headers["content-type"].split(";")[0], type);
+    assertFits(schema, answer.body ?? answer.text, `${name}'s answer`);
+  } else {
+    assert.equal(answer.text, "");
+  }
+  return answer.body;
+}
+
+async function inspect(id) {
+  await call("getHistory", 200, { id, query: { limit: 1000 } });
+  return call("getInstance", 200, { id, query: { wait: 0 } });
+}
+
+async function takeTask(name) {
+  const { items } = await call("pollTasks", 200, { body: { names: [name], max: 1, wait: 60, lease: 600 } });
+  return items[0].id;
+}
+
+test("the server serves the document, and it is valid OpenAPI", async () => {
+  const served = await call("getOpenApi", 200);
+  assert.deepEqual(served, JSON.parse(source));
+  assert.deepEqual(await new Validator().validate(served), { valid: true });
+});
+
+test("an instance, from its start to its end", async (t) => {
+  const body = { workflow: "Busy", key: 7, input: { total: 1 } };
+  const { id } = await call("startInstance", 201, { body });
+  assert.equal((await call("startInstance", 409, { body })).id, id);
+  await call("sendEvent", 202, { body: { name: "Go", data: 1, instance: id } });
+  await call("sendEvent", 202, { body: { name: "Unread", workflow: "Busy", key: 7 } });
+  await startAgent(t, server, new URL("openapi-boot.cjs", import.meta.url), { args: ["--except", "Remote"] });
+
+  const task = await takeTask("Remote");
+  const { waitingFor } = await server.untilInstance(id, (busy) => busy.waitingFor.some((wait) => wait.instance));
+  const child = waitingFor.find((wait) => wait.instance).instance;
+  await server.untilInstance(child, (instance) => instance.version !== null);
+  await inspect(child);
+  await inspect(id);
+  await call("retryInstance", 409, { id });
+  await call("failTask", 204, { id: task, body: { message: "no route", stack: "at line 1" } });
+  assert.equal((await inspect(id)).incidents.length, 1);
+  await call("retryInstance", 200, { id, body: {} });
+  for (const action of ["pauseInstance", "resumeInstance", "killInstance"]) await call(action, 200, { id });
+  await call("pauseInstance", 409, { id });
+  await inspect(id);
+
+  for (const [workflow, state] of Object.entries({ Broken: "stuck", Declined: "failed" })) {
+    const started = await call("startInstance", 201, { body: { workflow } });
+    await server.untilInstance(started.id, state);
+    await inspect(started.id);
+  }
+});
+
+test("tasks over HTTP", async () => {
+  const { id } = await call("startTask", 201, { body: { name: "Alone", input: [1] } });
+  await call("failTask", 204, { id: await takeTask("Alone"), body: { message: "soon", retryAfter: 0 } });
+  const second = await takeTask("Alone");
+  await call("heartbeatTask", 204, { id: second });
+  await call("completeTask", 204, { id: second, body: { result: 2 } });
+  await call("heartbeatTask", 409, { id: second });
+  assert.equal((await inspect(id)).result, 2);
+
+  for (const body of [{ message: "no", business: true, code: "DECLINED", data: {} }, { message: "broken" }]) {
+    const started = await call("startTask", 201, { body: { name: "Alone" }, query: { wait: 0 } });
+    await call("failTask", 204, { id: await takeTask("Alone"), body });
+    await inspect(started.id);
+  }
+});
+
+test("lists, and what acts on them", async () => {
+  await call("sendEvent", 202, { body: { name: "Early", workflow: "Busy", key: "later" } });
+  await call("sendEvent", 202, { body: { name: "Go", workflow: "Busy", key: "new", start: { input: 1 } } });
+  const lists = [
+    ["listInstances", {}],
+    ["listInstances", { kind: "task" }],
+    ["listInstances", { workflow: "Busy", version: "Busy", state: "killed", key: "7" }],
+    ["listWorkflows", {}],
+    ["listEvents", { state: "held" }],
+    ["listEvents", { state: "undeliverable" }],
+    ["listIncidents", {}],
+    ["listIncidents", { workflow: "Broken", kind: "WorkflowError" }],
+    ["listNamespaces", {}],
+  ];
+  for (const [name, query] of lists) assert.notEqual((await call(name, 200, { query })).items.length, 0, name);
+  const { next } = await call("listInstances", 200, { query: { limit: 1 } });
+  await call("listInstances", 200, { query: { cursor: next } });
+  await call("retryIncidents", 200, { body: { dryRun: true } });
+  const { id } = await call("retryIncidents", 200, { body: { kind: "TaskFailed", limit: 5, perSecond: 10 } });
+  await inspect(id);
+});
+
+test("health, metrics and the connection", async () => {
+  await call("getHealth", 200);
+  await call("getMetrics", 200);
+  const { path, parameters } = operations.get("connect");
+  const socket = new WebSocket(server.url + path, parameters[0].schema.const);
+  await once(socket, "open");
+  socket.terminate();
+  succeeded.add("connect");
+});
+
+test("errors are the documented problems", async () => {
+  for (const [name, { path, responses }] of operations) {
+    const id = NO_SUCH_ID;
+    await call(name, 403, { id, headers: { origin: "http://elsewhere.invalid" } });
+    if (responses[400] && !path.startsWith("/v1/tasks/{id}")) await call(name, 400, { id, query: { colour: "red" } });
+    if (path.startsWith("/v1/instances/{id}")) await call(name, 404, { id });
+  }
+  await call("completeTask", 404, { id: "nonsense", body: {} });
+  await call("sendEvent", 404, { body: { name: "Go", instance: NO_SUCH_ID } });
+  const headers = { "idempotency-key": "once" };
+  await call("startInstance", 201, { headers, body: { workflow: "Busy", input: 1 } });
+  await call("startInstance", 422, { headers, body: { workflow: "Busy", input: 2 } });
+});
+
+test("the tests above called every operation", () => {
+  assert.deepEqual([...succeeded].sort(), [...operations.keys()].sort());
+});
