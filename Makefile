@@ -10,7 +10,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 files = $(sort $(shell find $(wildcard $1) -name node_modules -prune -o -type f -name '$2' -print))
 
-all: build/pawl build/sdk.stamp ## build/pawl and the Node SDK
+SDK := sdk/node/dist/index.js
+
+all: build/pawl $(SDK) ## build/pawl and the Node SDK
 
 help: ## This list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -86,7 +88,7 @@ build/generated/asset_table.c: scripts/embed-assets.sh $(foreach asset,$(ASSETS)
 
 TOOLS := node_modules/.package-lock.json
 SDK_TOOLS := sdk/node/node_modules/.package-lock.json
-SDK_SOURCES := $(call files,sdk/node/src sdk/node/scripts sdk/node/bin,*) $(wildcard sdk/node/tsconfig*.json)
+SDK_SOURCES := $(call files,sdk/node/src,*) $(wildcard sdk/node/tsconfig*.json)
 
 $(TOOLS) $(SDK_TOOLS): %node_modules/.package-lock.json: %package-lock.json
 	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
@@ -95,9 +97,9 @@ $(TOOLS) $(SDK_TOOLS): %node_modules/.package-lock.json: %package-lock.json
 # npm reads the linked SDK's packages, so they must not be half installed.
 $(TOOLS): | $(SDK_TOOLS)
 
-build/sdk.stamp: $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
+$(SDK): $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
 	cd sdk/node && npm run --silent build
-	@mkdir -p $(@D) && touch $@
+	@touch $@
 
 # ---- Running ----
 
@@ -125,12 +127,12 @@ test-quick: ## The tests without lint and *.slow.test.mjs
 test-c: $(C_TESTS) ## The C tests
 	@set -e; for program in $^; do $$program; done
 
-test-node: build/asan/pawl $(FAULTS) build/sdk.stamp $(TOOLS) ## The tests of real servers, or only NODE_TESTS=FILES
+test-node: build/asan/pawl $(FAULTS) $(SDK) $(TOOLS) ## The tests of real servers, or only NODE_TESTS=FILES
 	@PAWL_BIN='$(CURDIR)/build/asan/pawl' node --test --test-reporter=spec --test-concurrency=2 $(NODE_TESTS)
 
 bench: ## The benchmarks; ARGS='--help' lists their options
 	@scripts/install-deps.sh build bench
-	@$(MAKE) all
+	@$(MAKE) all $(TOOLS)
 	@bench/run $(ARGS)
 
 # ---- Style ----
@@ -151,7 +153,7 @@ build/tidy/%.stamp: %.c build/asan/%.o .clang-tidy
 	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
 	@touch $@
 
-lint-js: $(TOOLS) build/sdk.stamp
+lint-js: $(TOOLS) $(SDK)
 	npx prettier --check --log-level warn .
 	npx eslint --max-warnings 0 .
 

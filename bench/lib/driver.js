@@ -1,0 +1,26 @@
+// The driver: one process that runs one case on one engine and sends its figures to main.js.
+import { pathToFileURL } from "node:url";
+import { createKit } from "./kit.js";
+import { CapReached, workloads } from "./workloads.js";
+
+const { adapterPath, caseName, dir, seconds, instances } = JSON.parse(process.argv[2]);
+const report = (row, value, better = "lower") => process.send({ row: `${caseName}: ${row}`, value, better });
+
+// The driver leads a process group of its own, which it ends if main.js is gone.
+process.on("disconnect", () => process.kill(-process.pid, "SIGKILL"));
+
+let engine;
+let outcome = { status: "ok" };
+try {
+  const { default: adapter } = await import(pathToFileURL(adapterPath));
+  const { run } = Object.values(workloads)
+    .flat()
+    .find(({ name }) => name === caseName);
+  const launchedAt = performance.now();
+  engine = await adapter.start(createKit(dir));
+  await run({ adapter, engine, launchedAt, dir, seconds, instances, report });
+} catch (error) {
+  outcome = error instanceof CapReached ? { status: "cap" } : { status: "failed", error: String(error) };
+}
+await engine?.stop();
+process.send(outcome);

@@ -1,0 +1,123 @@
+// Reads the command line, runs every case on every engine in turn, and prints the table.
+import { fork } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism, networkInterfaces } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
+import { home } from "./installed.js";
+import { table } from "./table.js";
+import { workloads } from "./workloads.js";
+
+const PEERS = ["restate", "temporal", "dbos", "bpmn-engine"];
+const SPARE_SECONDS = 420; // Beyond its load time, a case that takes this long has hung.
+const USAGE = `usage: run [--adapter PATH.js]... [--peers a,b] [--workloads a,b] [--seconds N] [--instances N] [--json FILE]
+peers: ${PEERS.join(", ")}
+workloads: ${Object.keys(workloads).join(", ")}`;
+
+function pick(list, known) {
+  const names = list.split(",").filter(Boolean);
+  for (const name of names) if (!known.includes(name)) throw new Error(`unknown name: ${name}`);
+  return names;
+}
+
+async function describe(path, outside) {
+  if (!existsSync(path)) throw new Error(`no such adapter: ${path}`);
+  const { default: adapter } = await import(pathToFileURL(path));
+  const { name = basename(path, ".js"), durable = true, restartable = false } = adapter;
+  return { path, outside, name, durable, restartable };
+}
+
+async function readOptions() {
+  const { values } = parseArgs({
+    options: {
+      adapter: { type: "string", multiple: true, default: [] },
+      peers: { type: "string", default: "restate,temporal,dbos" },
+      workloads: { type: "string", default: Object.keys(workloads).join() },
+      seconds: { type: "string", default: "10" },
+      instances: { type: "string", default: "1000000" },
+      json: { type: "string" },
+      help: { type: "boolean" },
+    },
+  });
+  if (values.help) {
+    console.log(USAGE);
+    process.exit(0);
+  }
+  const seconds = Number(values.seconds);
+  if (!(seconds > 0 && seconds <= 600)) throw new Error("--seconds must be above 0 and at most 600");
+  const instances = Number(values.instances);
+  if (!(Number.isInteger(instances) && instances > 0)) throw new Error("--instances must be a whole number above 0");
+  const cases = pick(values.workloads, Object.keys(workloads)).flatMap((name) => workloads[name]);
+  const engines = await Promise.all([
+    ...pick(values.peers, PEERS).map((name) => describe(join(home, "peers", name, "adapter.js"), false)),
+    ...values.adapter.map((path) => describe(resolve(path), true)),
+  ]);
+  if (new Set(engines.map(({ name }) => name)).size < engines.length) throw new Error("two engines have one name");
+  return { engines, cases, seconds, instances, json: values.json };
+}
+
+/** Runs one case in a driver of its own, and then ends whatever is left of that driver's process group. */
+async function runCase(job, onFigure) {
+  const driver = fork(join(home, "lib", "driver.js"), [JSON.stringify(job)], { cwd: job.dir, detached: true });
+  const exited = new Promise((done) => driver.on("exit", done));
+  let watchdog;
+  const outcome = await new Promise((done) => {
+    driver.on("message", (message) => (message.status ? done(message) : onFigure(message)));
+    exited.then((code) => done({ status: "failed", error: `the driver exited with ${code}` }));
+    watchdog = setTimeout(done, (job.seconds * 1.5 + job.spareSeconds) * 1000, { status: "failed", error: "hung" });
+  });
+  clearTimeout(watchdog);
+  try {
+    process.kill(-driver.pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+  await exited;
+  return outcome;
+}
+
+function emptyDataDir(name) {
+  mkdirSync(join(home, "data"), { recursive: true });
+  const dir = mkdtempSync(join(home, "data", `${name}-`));
+  chmodSync(dir, 0o755); // A database may run as another user.
+  return dir;
+}
+
+const { engines, cases, seconds, instances, json } = await readOptions().catch((error) => {
+  console.error(`${error.message}\n${USAGE}`);
+  process.exit(2);
+});
+if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
+  console.error("This needs a loopback-only network namespace. Start it with `run`.");
+  process.exit(2);
+}
+
+const rows = {};
+const failures = [];
+for (const { name: caseName, restarts, spareSeconds = SPARE_SECONDS } of cases) {
+  for (const { name, path, restartable } of engines) {
+    if (restarts && !restartable) continue;
+    console.error(`${caseName}: ${name}`);
+    const record = ({ row, value, better }) => ((rows[row] ??= { better, values: {} }).values[name] = value);
+    const dir = emptyDataDir(name);
+    const { status, error } = await runCase(
+      { adapterPath: path, caseName, dir, seconds, instances, spareSeconds },
+      record,
+    );
+    const growth = rows["long 10,000: s"]?.values[name] / rows["long 1,000: s"]?.values[name];
+    if (Number.isFinite(growth)) record({ row: "long: 10,000 steps over 1,000", value: growth, better: "lower" });
+    if (status === "cap") record({ row: `${caseName}: s`, value: "cap", better: "lower" });
+    if (status === "failed") {
+      record({ row: `${caseName}: outcome`, value: "FAILED", better: "neither" });
+      failures.push({ engine: name, case: caseName, error });
+      console.error(`  ${error}\n  logs kept in data/${basename(dir)} of the work directory`);
+    } else {
+      rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    }
+    const results = { cores: availableParallelism(), node: process.version, seconds, rows, failures };
+    if (json) writeFileSync(json, `${JSON.stringify(results, null, 2)}\n`);
+  }
+}
+console.log(table(rows, engines));
+process.exitCode = failures.length ? 1 : 0;

@@ -1,0 +1,35 @@
+// Lays the results out as one Markdown table.
+
+function format(value) {
+  if (typeof value !== "number") return value ?? "-";
+  return value >= 100 ? Math.round(value).toLocaleString("en-US") : String(Number(value.toPrecision(3)));
+}
+
+/** How many times better `name` is than the best peer, so above 1 always means ahead. */
+function ratio({ better, values }, name, peers) {
+  const rivals = peers.map((peer) => values[peer]).filter(Number.isFinite);
+  if (better === "neither" || !Number.isFinite(values[name]) || rivals.length === 0) return "-";
+  return `${format(better === "higher" ? values[name] / Math.max(...rivals) : Math.min(...rivals) / values[name])}x`;
+}
+
+export function table(rows, engines) {
+  const names = engines.map(({ name }) => name);
+  const outside = engines.filter((engine) => engine.outside).map(({ name }) => name);
+  const peers = engines.filter((engine) => !engine.outside && engine.durable).map(({ name }) => name);
+  const lines = [
+    ["workload", ...names, ...outside.map((name) => `${name} vs best peer`)],
+    ...Object.entries(rows).map(([label, row]) => [
+      label,
+      ...names.map((name) => format(row.values[name])),
+      ...outside.map((name) => ratio(row, name, peers)),
+    ]),
+  ];
+  const widths = lines[0].map((_, column) => Math.max(...lines.map((line) => line[column].length)));
+  lines.splice(
+    1,
+    0,
+    widths.map((width, column) => (column ? ":" : "-").padStart(width, "-")),
+  );
+  const pad = (cell, column) => (column ? cell.padStart(widths[column]) : cell.padEnd(widths[column]));
+  return lines.map((line) => `| ${line.map(pad).join(" | ")} |`).join("\n");
+}

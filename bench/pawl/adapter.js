@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const ROOT = join(import.meta.dirname, "../..");
+const SERVER = join(ROOT, "build/pawl");
+const SDK = join(ROOT, "sdk/node");
+const BOOT = join(import.meta.dirname, "workflows.cjs");
+const PORT = 7295;
+
+function installed() {
+  const { files, dependencies } = JSON.parse(readFileSync(join(SDK, "package.json"), "utf8"));
+  const packages = Object.keys(dependencies).map((name) => join("node_modules", name));
+  return [SERVER, ...[...files, ...packages].map((path) => join(SDK, path))];
+}
+
+/** Asks every millisecond, because a start takes only a few. */
+async function untilReady(kit, server) {
+  while (!(await kit.request(PORT, "/healthz").catch(() => false))) {
+    if ((server.exitCode ?? server.signalCode) !== null) throw new Error("the server ended; see server.log");
+    await sleep(1);
+  }
+}
+
+export default {
+  name: "pawl",
+  restartable: true,
+  installed,
+
+  async start(kit) {
+    process.env.PAWL_URL = `http://127.0.0.1:${PORT}`;
+    const launchServer = () => kit.launch("server", SERVER, ["serve", "--listen", `127.0.0.1:${PORT}`]);
+    let server = launchServer();
+    kit.launch("worker", process.execPath, [join(SDK, "bin/pawl-agent.js"), "--boot", BOOT, "--concurrency", "1000"]);
+    const { default: workflows } = await import("./workflows.cjs");
+    await untilReady(kit, server);
+
+    const submit = (workflow, key, input) => new workflows[workflow](input).dispatch({ key });
+    return {
+      submit,
+      run: async (workflow, key, input) => (await submit(workflow, key, input)).result(),
+      signal: (key, event) => workflows.wait.whereId(key).send("event", event),
+      result: (key) => workflows.wait.whereId(key).result(),
+      pids: kit.pids,
+      stop: kit.stop,
+      async restart(signal) {
+        server.kill(signal);
+        await once(server, "exit");
+        const began = performance.now();
+        server = launchServer();
+        await untilReady(kit, server);
+        return performance.now() - began;
+      },
+    };
+  },
+};
