@@ -1,0 +1,44 @@
+/* Short forms for GLib's containers. */
+#pragma once
+
+#include <glib.h>
+
+#define FOR_EACH_NODE(node, tree)                                                                                      \
+    for (GTreeNode * (node) = tree_first(tree); (node) != NULL; (node) = g_tree_node_next(node))
+#define FOR_EACH_LINK(link, queue) for (GList * (link) = (queue)->head; (link) != NULL; (link) = (link)->next)
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* These take NULL for a tree that has never been needed. */
+static inline GTreeNode *tree_first(GTree *tree)
+{
+    return tree == NULL ? NULL : g_tree_node_first(tree);
+}
+
+static inline void *tree_first_value(GTree *tree)
+{
+    GTreeNode *node = tree_first(tree);
+    return node == NULL ? NULL : g_tree_node_value(node);
+}
+
+static inline void *tree_find(GTree *tree, const void *key)
+{
+    return tree == NULL ? NULL : g_tree_lookup(tree, key);
+}
+
+static inline int tree_size(GTree *tree)
+{
+    return tree == NULL ? 0 : g_tree_nnodes(tree);
+}
+
+static inline guint array_size(const GArray *array)
+{
+    return array == NULL ? 0 : array->len;
+}
+
+/* Takes the first element off a queue whose links are embedded in its elements. */
+static inline void *queue_take(GQueue *queue)
+{
+    GList *link = g_queue_pop_head_link(queue);
+    return link == NULL ? NULL : link->data;
+}

@@ -1,0 +1,28 @@
+/* The limits that users can meet. docs/limits.md states each of them. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+#define SECOND ((int64_t)1000)
+#define HOUR (3600 * SECOND)
+
+#define VALUE_BYTES_MAX (32 * MIB)
+#define BODY_BYTES_MAX (33 * MIB)
+#define FRAME_BYTES_MAX (128 * MIB)
+#define FRAME_VALUES_MAX ((size_t)4000000)
+#define NAME_BYTES_MAX ((size_t)255)
+#define KEY_BYTES_MAX ((size_t)1024)
+#define MESSAGE_BYTES_MAX (8 * KIB)
+#define STACK_BYTES_MAX (32 * KIB)
+#define INBOX_EVENTS_MAX 1000000
+#define INBOX_BYTES_MAX (256 * MIB)
+#define HANDLED_EVENTS_KEPT 1000
+#define HANDLED_BYTES_KEPT (64 * MIB)
+#define LOSSES_MAX 10
+#define RECEIPT_LIFE (24 * HOUR)
+#define EVENT_HOLD_DEFAULT (24 * HOUR)
+/* The last millisecond of the year 9999. */
+#define TIME_MAX ((int64_t)253402300799999)

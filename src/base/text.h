@@ -1,0 +1,51 @@
+/* Immutable, shared bytes: names, users' JSON values and stored chunks. NULL stands for "none" throughout. */
+#pragma once
+
+#include <glib.h>
+#include <inttypes.h>
+#include <stdbool.h>
+
+/* Joins names into one text. No name may contain it. */
+#define SEPARATOR "\x1f"
+
+typedef struct {
+    gatomicrefcount references;
+    size_t size;
+    char *data;     /* Ends with a NUL. NULL in a stub: a value that has not been read from its chunk. */
+    uint64_t chunk; /* Where the record that holds this value has stored it, or 0. */
+    char inside[];
+} Text;
+
+Text *text_new(const void *data, size_t size);
+Text *text_from(const char *string);
+Text *text_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* `first` and `count` more parts with SEPARATOR between them. A NULL part counts as empty. */
+Text *text_join(const char *first, size_t count, const Text *const parts[]);
+Text *text_stub(uint64_t chunk, size_t size);
+void text_fill(Text *stub, const Text *content);
+/* The same value for another record, which must store it in a chunk of its own. */
+Text *text_detach(Text *text);
+
+Text *text_ref(Text *text);
+void text_unref(Text *text);
+/* Makes `*place` a new reference to `text`, and lets go of what it held. */
+void text_set(Text **place, Text *text);
+
+bool text_equal(const Text *a, const Text *b);
+int text_compare(const Text *a, const Text *b);
+bool text_is(const Text *text, const char *string);
+
+static inline const char *text_string(const Text *text)
+{
+    return text == NULL ? NULL : text->data;
+}
+
+static inline size_t text_size(const Text *text)
+{
+    return text == NULL ? 0 : text->size;
+}
+
+/* A table keyed by Text. It owns one reference to each key. */
+GHashTable *text_table_new(GDestroyNotify free_value);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Text, text_unref)

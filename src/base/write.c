@@ -1,0 +1,72 @@
+#include "base/write.h"
+
+#include "base/containers.h"
+
+#include <string.h>
+
+int hint_key_compare(const HintKey *a, const HintKey *b)
+{
+    if (a->order != b->order)
+        return COMPARE(a->order, b->order);
+    int by_address = memcmp(&a->address, &b->address, sizeof a->address);
+    return by_address != 0 ? by_address : COMPARE(a->item, b->item);
+}
+
+bool hint_equal(const Hint *a, const Hint *b)
+{
+    return text_equal(a->group, b->group) && (a->group == NULL || hint_key_compare(&a->key, &b->key) == 0);
+}
+
+/* Also serves HintChange, which begins with a Hint. */
+static void hint_clear(void *hint)
+{
+    text_unref(((Hint *)hint)->group);
+}
+
+static void chunk_clear(void *chunk)
+{
+    text_unref(((Chunk *)chunk)->bytes);
+}
+
+static GArray *array_new(guint element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_sized_new(FALSE, FALSE, element_size, 4);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+GArray *hint_array_new(void)
+{
+    return array_new(sizeof(Hint), hint_clear);
+}
+
+void write_add_chunk(Write *write, ChunkName name, Text *bytes)
+{
+    if (write->chunks == NULL)
+        write->chunks = array_new(sizeof(Chunk), chunk_clear);
+    Chunk chunk = {name, text_ref(bytes)};
+    g_array_append_val(write->chunks, chunk);
+}
+
+void write_change_hint(Write *write, const Hint *hint, bool added)
+{
+    if (write->hints == NULL)
+        write->hints = array_new(sizeof(HintChange), hint_clear);
+    HintChange change = {{text_ref(hint->group), hint->key}, added};
+    g_array_append_val(write->hints, change);
+}
+
+size_t write_size(const Write *write)
+{
+    size_t size = text_size(write->bytes) + array_size(write->hints) * sizeof(HintChange);
+    for (guint i = 0; i < array_size(write->chunks); i++)
+        size += g_array_index(write->chunks, Chunk, i).bytes->size;
+    return size;
+}
+
+void write_clear(Write *write)
+{
+    g_clear_pointer(&write->bytes, text_unref);
+    g_clear_pointer(&write->chunks, g_array_unref);
+    g_clear_pointer(&write->hints, g_array_unref);
+}

@@ -1,0 +1,64 @@
+/* One atomic change of one record: what the core produces and a store commits. */
+#pragma once
+
+#include "base/address.h"
+
+/* A hint's place in its group. Hints sort by these members, in this order. */
+typedef struct {
+    int64_t order;
+    Address address;
+    int64_t item;
+} HintKey;
+
+#define HINT_KEY_FIRST ((HintKey){.order = INT64_MIN})
+#define HINT_KEY_LAST ((HintKey){.order = INT64_MAX})
+
+/* An index entry that leads to a record. Check it against the record before acting on it. */
+typedef struct {
+    Text *group;
+    HintKey key;
+} Hint;
+
+/* A write adds only hints that are absent and removes only those that are present, so counts stay exact. */
+typedef struct {
+    Hint hint;
+    bool added;
+} HintChange;
+
+/* Immutable bytes beside a record. A number's meaning is the core's business. */
+typedef struct {
+    int64_t kind;
+    int64_t number;
+} ChunkName;
+
+typedef struct {
+    ChunkName name;
+    Text *bytes;
+} Chunk;
+
+typedef enum {
+    WRITE_COMMITTED,
+    WRITE_CONFLICT, /* The record is not at `revision`. Nothing of this write was stored. */
+    WRITE_UNKNOWN,  /* It may or may not have been stored. Load the record to find out. */
+} WriteOutcome;
+
+typedef struct {
+    Address address;
+    int64_t revision; /* The revision that the record must have, 0 if it must not exist. It then rises by one. */
+    bool replaces;    /* Whether `bytes` replace the record's body or are appended to it. */
+    Text *bytes;
+    GArray *chunks; /* Of Chunk, or NULL. */
+    GArray *hints;  /* Of HintChange, applied in order, or NULL. */
+    WriteOutcome outcome;
+} Write;
+
+int hint_key_compare(const HintKey *a, const HintKey *b);
+bool hint_equal(const Hint *a, const Hint *b);
+/* An array of Hint that owns its groups. */
+GArray *hint_array_new(void);
+
+/* These take a reference of their own. */
+void write_add_chunk(Write *write, ChunkName name, Text *bytes);
+void write_change_hint(Write *write, const Hint *hint, bool added);
+size_t write_size(const Write *write);
+void write_clear(Write *write);
