@@ -1,0 +1,201 @@
+#include "store/overlay.h"
+
+#include "base/containers.h"
+
+static void record_free(void *data)
+{
+    OverlayRecord *record = data;
+    if (record->bytes != NULL)
+        g_string_free(record->bytes, TRUE);
+    g_free(record);
+}
+
+static guint chunk_hash(gconstpointer data)
+{
+    const OverlayChunk *chunk = data;
+    return address_hash(&chunk->address) ^ g_int64_hash(&chunk->name.number);
+}
+
+static gboolean chunks_equal(gconstpointer left, gconstpointer right)
+{
+    const OverlayChunk *a = left;
+    const OverlayChunk *b = right;
+    return address_equal(&a->address, &b->address) && a->name.kind == b->name.kind && a->name.number == b->name.number;
+}
+
+static void chunk_free(void *chunk)
+{
+    text_unref(((OverlayChunk *)chunk)->bytes);
+    g_free(chunk);
+}
+
+static guint change_hash(gconstpointer data)
+{
+    const Hint *hint = data;
+    return address_hash(&hint->key.address) + 31U * (guint)hint->key.order + 65599U * (guint)hint->key.item +
+           (guint)hint->group->size;
+}
+
+static gboolean changes_equal(gconstpointer a, gconstpointer b)
+{
+    return hint_equal(a, b);
+}
+
+static void change_free(void *change)
+{
+    text_unref(((HintChange *)change)->hint.group);
+    g_free(change);
+}
+
+void overlay_init(Overlay *overlay, int64_t cursor)
+{
+    *overlay = (Overlay){
+        .records = address_table_new(record_free),
+        .chunks = g_hash_table_new_full(chunk_hash, chunks_equal, chunk_free, NULL),
+        .hints = g_hash_table_new_full(change_hash, changes_equal, change_free, NULL),
+        .cursor = cursor,
+    };
+}
+
+void overlay_empty(Overlay *overlay)
+{
+    overlay_clear(overlay);
+    overlay_init(overlay, overlay->cursor);
+}
+
+void overlay_clear(Overlay *overlay)
+{
+    g_hash_table_unref(overlay->records);
+    g_hash_table_unref(overlay->chunks);
+    g_hash_table_unref(overlay->hints);
+}
+
+OverlayRecord *overlay_find(const Overlay *overlay, const Address *address)
+{
+    return g_hash_table_lookup(overlay->records, address);
+}
+
+OverlayRecord *overlay_remember(Overlay *overlay, const Address *address, int64_t revision)
+{
+    OverlayRecord *record = g_new(OverlayRecord, 1);
+    *record = (OverlayRecord){.address = *address, .revision = revision, .is_new = revision == 0, .link.data = record};
+    g_hash_table_insert(overlay->records, &record->address, record);
+    return record;
+}
+
+Text *overlay_find_chunk(const Overlay *overlay, const Address *address, ChunkName name)
+{
+    const OverlayChunk *chunk = g_hash_table_lookup(overlay->chunks, &(OverlayChunk){*address, name, NULL});
+    return chunk == NULL ? NULL : chunk->bytes;
+}
+
+static void apply_body(Overlay *overlay, const Write *write)
+{
+    OverlayRecord *record = overlay_find(overlay, &write->address);
+    if (record == NULL)
+        record = overlay_remember(overlay, &write->address, write->revision);
+    if (record->bytes == NULL)
+        record->bytes = g_string_sized_new(write->bytes->size);
+    else
+        g_queue_unlink(&overlay->changed, &record->link);
+    if (write->replaces)
+        g_string_truncate(record->bytes, 0);
+    g_string_append_len(record->bytes, write->bytes->data, (gssize)write->bytes->size);
+    record->replaces = record->replaces || write->replaces;
+    record->revision = write->revision + 1;
+    record->cursor = ++overlay->cursor;
+    g_queue_push_tail_link(&overlay->changed, &record->link);
+}
+
+void overlay_apply(Overlay *overlay, const Write *write)
+{
+    apply_body(overlay, write);
+    for (guint i = 0; i < array_size(write->chunks); i++) {
+        const Chunk *chunk = &g_array_index(write->chunks, Chunk, i);
+        OverlayChunk *kept = g_new(OverlayChunk, 1);
+        *kept = (OverlayChunk){write->address, chunk->name, text_ref(chunk->bytes)};
+        g_hash_table_add(overlay->chunks, kept);
+    }
+    for (guint i = 0; i < array_size(write->hints); i++) {
+        const HintChange *change = &g_array_index(write->hints, HintChange, i);
+        /* The changes of one hint alternate, so an earlier one is this one's opposite. */
+        if (!g_hash_table_remove(overlay->hints, change)) {
+            text_ref(change->hint.group);
+            g_hash_table_add(overlay->hints, g_memdup2(change, sizeof *change));
+        }
+    }
+    overlay->bytes += write_size(write);
+}
+
+static int compare_in_scan(gconstpointer a, gconstpointer b, gpointer scan)
+{
+    return scan_compare(scan, &(*(const Hint *const *)a)->key, &(*(const Hint *const *)b)->key);
+}
+
+GPtrArray *overlay_scan(const Overlay *overlay, const HintScan *scan)
+{
+    GPtrArray *found = g_ptr_array_new();
+    GHashTableIter iterator;
+    Hint *hint;
+    g_hash_table_iter_init(&iterator, overlay->hints);
+    while (g_hash_table_iter_next(&iterator, (void **)&hint, NULL)) {
+        if (text_equal(hint->group, scan->group) && scan_compare(scan, &hint->key, &scan->after) > 0 &&
+            scan_compare(scan, &hint->key, &scan->until) <= 0)
+            g_ptr_array_add(found, hint);
+    }
+    HintScan direction = *scan;
+    g_ptr_array_sort_with_data(found, compare_in_scan, &direction);
+    return found;
+}
+
+static int compare_counts(gconstpointer a, gconstpointer b)
+{
+    return text_compare(((const GroupCount *)a)->group, ((const GroupCount *)b)->group);
+}
+
+void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *counts)
+{
+    GHashTableIter iterator;
+    HintChange *change;
+    g_hash_table_iter_init(&iterator, overlay->hints);
+    while (g_hash_table_iter_next(&iterator, (void **)&change, NULL)) {
+        if (g_str_has_prefix(change->hint.group->data, prefix)) {
+            GroupCount delta = {text_ref(change->hint.group), change->added ? 1 : -1};
+            g_array_append_val(counts, delta);
+        }
+    }
+    g_array_sort(counts, compare_counts);
+    guint kept = 0;
+    for (guint next = 0; next < counts->len;) {
+        GroupCount sum = {text_ref(g_array_index(counts, GroupCount, next).group), 0};
+        for (; next < counts->len && text_equal(g_array_index(counts, GroupCount, next).group, sum.group); next++) {
+            sum.count += g_array_index(counts, GroupCount, next).count;
+            g_clear_pointer(&g_array_index(counts, GroupCount, next).group, text_unref);
+        }
+        if (sum.count > 0)
+            g_array_index(counts, GroupCount, kept++) = sum;
+        else
+            text_unref(sum.group);
+    }
+    g_array_set_size(counts, kept);
+}
+
+static int compare_hints(gconstpointer left, gconstpointer right)
+{
+    const Hint *a = *(const Hint *const *)left;
+    const Hint *b = *(const Hint *const *)right;
+    int by_group = text_compare(a->group, b->group);
+    return by_group != 0 ? by_group : hint_key_compare(&a->key, &b->key);
+}
+
+GPtrArray *overlay_sorted_hints(const Overlay *overlay)
+{
+    GPtrArray *hints = g_ptr_array_sized_new(g_hash_table_size(overlay->hints));
+    GHashTableIter iterator;
+    void *change;
+    g_hash_table_iter_init(&iterator, overlay->hints);
+    while (g_hash_table_iter_next(&iterator, &change, NULL))
+        g_ptr_array_add(hints, change);
+    g_ptr_array_sort(hints, compare_hints);
+    return hints;
+}

@@ -1,0 +1,46 @@
+/* The net effect of the writes that are in the journal and not yet in the tables. A record that changed many times
+ * is here once, and a hint that came and went is not here at all. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct {
+    Address address;
+    int64_t revision;
+    int64_t cursor; /* Its place in the change log. */
+    bool is_new;    /* The tables have nothing of it. */
+    bool replaces;  /* `bytes` are its whole body, not an addition to what the tables hold. */
+    GString *bytes; /* NULL while the entry only remembers the revision that the tables have. */
+    GList link;
+} OverlayRecord;
+
+typedef struct {
+    Address address;
+    ChunkName name;
+    Text *bytes;
+} OverlayChunk;
+
+typedef struct {
+    GHashTable *records; /* Address to OverlayRecord. */
+    GQueue changed;      /* The records that have bytes, by cursor. */
+    GHashTable *chunks;  /* A set of OverlayChunk. */
+    GHashTable *hints;   /* A set of HintChange. */
+    int64_t cursor;
+    size_t bytes;
+} Overlay;
+
+void overlay_init(Overlay *overlay, int64_t cursor);
+void overlay_empty(Overlay *overlay);
+void overlay_clear(Overlay *overlay);
+
+OverlayRecord *overlay_find(const Overlay *overlay, const Address *address);
+OverlayRecord *overlay_remember(Overlay *overlay, const Address *address, int64_t revision);
+Text *overlay_find_chunk(const Overlay *overlay, const Address *address, ChunkName name);
+void overlay_apply(Overlay *overlay, const Write *write);
+
+/* The HintChanges that `scan` would pass, in its order, whatever its limit. */
+GPtrArray *overlay_scan(const Overlay *overlay, const HintScan *scan);
+/* Corrects the tables' `counts` of the groups that begin with `prefix`. */
+void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *counts);
+/* All HintChanges, by group and key. */
+GPtrArray *overlay_sorted_hints(const Overlay *overlay);

@@ -1,0 +1,119 @@
+#include "store/sqlite_file.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define APPLICATION_ID 0x5061776c /* "Pawl" */
+#define SCHEMA_VERSION 1
+
+/* A record's body is its parts in order of revision, so appending rewrites nothing. Parts are numbered as they
+ * arrive, which keeps inserts at the table's end and makes the table its own change log. */
+static const char SCHEMA[] =
+    "BEGIN;"
+    "CREATE TABLE journal (number INTEGER PRIMARY KEY, writes BLOB NOT NULL);"
+    "CREATE TABLE parts (cursor INTEGER PRIMARY KEY, address BLOB NOT NULL, revision INTEGER NOT NULL,"
+    "  bytes BLOB NOT NULL);"
+    "CREATE UNIQUE INDEX parts_by_address ON parts (address, revision);"
+    "CREATE TABLE chunks (address BLOB NOT NULL, kind INTEGER NOT NULL, number INTEGER NOT NULL, bytes BLOB NOT NULL,"
+    "  UNIQUE (address, kind, number));"
+    "CREATE TABLE hint_groups (id INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, count INTEGER NOT NULL);"
+    "CREATE TABLE hints (group_id INTEGER, position INTEGER, address BLOB, item INTEGER,"
+    "  PRIMARY KEY (group_id, position, address, item)) WITHOUT ROWID;"
+    "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
+                                                           "PRAGMA user_version = " G_STRINGIFY(
+                                                               SCHEMA_VERSION) ";"
+                                                                               "COMMIT";
+
+/* Debian's SQLite overwrites freed pages by default, which would write every journal row a second time. */
+static const char SETTINGS[] = "PRAGMA synchronous = FULL;"
+                               "PRAGMA secure_delete = FAST;"
+                               "PRAGMA cache_size = -16384;"
+                               "PRAGMA wal_autocheckpoint = 4096;"
+                               "PRAGMA journal_size_limit = 67108864";
+
+bool sqlite_file_fail(const SqliteFile *file, GError **error)
+{
+    int cause = sqlite3_errcode(file->database) == SQLITE_IOERR ? sqlite3_system_errno(file->database) : 0;
+    return fail(error, PAWL_ERROR_STORAGE, "the store failed: %s%s%s", sqlite3_errmsg(file->database),
+                cause != 0 ? ": " : "", cause != 0 ? g_strerror(cause) : "");
+}
+
+static bool execute(const SqliteFile *file, const char *sql, GError **error)
+{
+    return sqlite3_exec(file->database, sql, NULL, NULL, NULL) == SQLITE_OK || sqlite_file_fail(file, error);
+}
+
+/* The first column of the first row, as a number. */
+static bool ask(const SqliteFile *file, const char *sql, int *answer, GError **error)
+{
+    sqlite3_stmt *statement = NULL;
+    bool is_answered = (sqlite3_prepare_v2(file->database, sql, -1, &statement, NULL) == SQLITE_OK &&
+                        sqlite3_step(statement) == SQLITE_ROW) ||
+                       sqlite_file_fail(file, error);
+    *answer = is_answered ? sqlite3_column_int(statement, 0) : 0;
+    sqlite3_finalize(statement);
+    return is_answered;
+}
+
+static bool prepare_database(const SqliteFile *file, GError **error)
+{
+    int application = 0;
+    int version = 0;
+    int tables = 0;
+    int has_log = 0;
+    if (!ask(file, "PRAGMA application_id", &application, error) ||
+        !ask(file, "PRAGMA user_version", &version, error) ||
+        !ask(file, "SELECT count(*) FROM sqlite_schema", &tables, error))
+        return false;
+    if (tables > 0 && application != APPLICATION_ID)
+        return fail(error, PAWL_ERROR_STORAGE, "it is another program's database");
+    if (version > SCHEMA_VERSION)
+        return fail(error, PAWL_ERROR_STORAGE, "a newer Pawl wrote it (format %d; this one reads up to %d)", version,
+                    SCHEMA_VERSION);
+    if (!execute(file, "PRAGMA journal_mode = WAL", error) ||
+        !ask(file, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &has_log, error))
+        return false;
+    if (!has_log)
+        return fail(error, PAWL_ERROR_STORAGE, "SQLite cannot keep a write-ahead log there");
+    return execute(file, SETTINGS, error) && (tables > 0 || execute(file, SCHEMA, error));
+}
+
+static bool open_locked(SqliteFile *file, const char *path, GError **error)
+{
+    file->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file->lock < 0)
+        return fail(error, PAWL_ERROR_STORAGE, "%s", g_strerror(errno));
+    if (flock(file->lock, LOCK_EX | LOCK_NB) != 0)
+        return fail(error, PAWL_ERROR_STORAGE, "%s",
+                    errno == EWOULDBLOCK ? "it is in use by another Pawl server" : g_strerror(errno));
+    /* SQLite reads some relative names, such as ":memory:" and "file:...", as something other than that file. */
+    g_autofree char *plain = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(".", path, NULL);
+    if (sqlite3_open_v2(plain, &file->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return sqlite_file_fail(file, error);
+    sqlite3_busy_timeout(file->database, 5000);
+    return prepare_database(file, error);
+}
+
+bool sqlite_file_open(SqliteFile *file, const char *path, GError **error)
+{
+    *file = (SqliteFile){.lock = -1};
+    /* Statistics take a lock for every allocation. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    if (open_locked(file, path, error))
+        return true;
+    g_prefix_error(error, "cannot open %s: ", path);
+    sqlite_file_close(file);
+    return false;
+}
+
+void sqlite_file_close(SqliteFile *file)
+{
+    sqlite3_close(file->database);
+    /* Last, because closing any descriptor of the file drops SQLite's own locks on it. */
+    if (file->lock >= 0)
+        close(file->lock);
+}
