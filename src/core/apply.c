@@ -1,0 +1,332 @@
+#include "core/apply.h"
+
+#include "core/hints.h"
+#include "core/inbox.h"
+
+static void set_incident(Step *step, const Incident *incident)
+{
+    text_set(&step->incident.kind, incident->kind);
+    text_set(&step->incident.message, incident->message);
+    text_set(&step->incident.stack, incident->stack);
+    text_set(&step->incident.detail, incident->detail);
+    text_set(&step->incident.signature, incident->signature);
+}
+
+static void enter_phase(Step *step, Phase phase, const Entry *entry)
+{
+    if (step->phase == PHASE_STUCK)
+        set_incident(step, &(Incident){0});
+    step->phase = phase;
+    step->since = entry->time;
+    step->until = entry->until;
+    step->lease_until = 0;
+}
+
+static void post_message(Record *record, const Entry *entry)
+{
+    Entry *message = entry_copy(entry);
+    message->number = ++record->last_message;
+    message->ordinal = record->run.ordinal;
+    numbered_insert(&record->outbox, &message->number, message, (GDestroyNotify)entry_free);
+}
+
+static void remove_event(Record *record, Event *event)
+{
+    if (event->held_until != 0)
+        record_change_event_hint(record, GROUP_HELD, event->time, event->number, false);
+    inbox_remove(&record->inbox, event);
+}
+
+/* An event that passes from being held to a run, or back, keeps its number and its time. */
+static bool put_event(Record *record, const Entry *entry)
+{
+    if (entry->name == NULL)
+        return false;
+    Event *earlier = inbox_event(&record->inbox, entry->event);
+    Event *event = g_new(Event, 1);
+    *event = (Event){
+        .number = entry->event,
+        .time = earlier != NULL ? earlier->time : entry->time,
+        .held_until = entry->until,
+        .name = text_ref(entry->name),
+        .value = text_ref(entry->value),
+    };
+    if (earlier != NULL)
+        remove_event(record, earlier);
+    inbox_add(&record->inbox, event);
+    if (event->held_until != 0)
+        record_change_event_hint(record, GROUP_HELD, event->time, event->number, true);
+    return true;
+}
+
+static void give_up_event(Record *record, const Entry *entry)
+{
+    Event *event = inbox_event(&record->inbox, entry->event);
+    if (event != NULL)
+        remove_event(record, event);
+    record_change_event_hint(record, GROUP_UNDELIVERABLE, entry->time, entry->event, true);
+}
+
+static void cancel_step(Record *record, Step *step)
+{
+    Event *event = step->kind == STEP_WAIT ? inbox_event(&record->inbox, step->event) : NULL;
+    if (event != NULL)
+        inbox_set_taken(&record->inbox, event, false);
+    record_open_step(record, step);
+    record_drop_step(record, step);
+}
+
+static void deliver_step(Record *record, Step *step)
+{
+    record->run.base_time = MAX(record->run.base_time, step->since);
+    Event *event = inbox_event(&record->inbox, step->event);
+    if (event != NULL && step->kind == STEP_WAIT)
+        inbox_remove(&record->inbox, event);
+    else if (event != NULL)
+        inbox_set_handled(&record->inbox, event);
+    record_drop_step(record, step);
+}
+
+static void start_run(Record *record, const Entry *entry)
+{
+    Record earlier = {.run = record->run};
+    record->run = (Run){
+        .ordinal = earlier.run.ordinal + 1,
+        .started_at = entry->time,
+        .base_time = entry->time,
+        .parent = text_ref(entry->instance),
+        .parent_step = entry->number,
+        .parent_workflow = text_ref(entry->target),
+        .input = text_ref(entry->value),
+        .seed = text_ref(entry->seed),
+    };
+    schema_clear(&RECORD_SCHEMA, &earlier);
+}
+
+static void finish_run(Record *record, State end, const Entry *entry)
+{
+    record->run.end = end;
+    record->run.finished_at = entry->time;
+    text_set(&record->run.result, entry->value);
+    for (Step *step; (step = tree_first_value(record->steps)) != NULL;)
+        cancel_step(record, step);
+    g_autoptr(GPtrArray) handled = record->inbox.handled == 0 ? NULL : g_ptr_array_new();
+    FOR_EACH_NODE (node, handled == NULL ? NULL : record->inbox.events) {
+        if (((const Event *)g_tree_node_value(node))->handled)
+            g_ptr_array_add(handled, g_tree_node_value(node));
+    }
+    for (guint i = 0; handled != NULL && i < handled->len; i++)
+        inbox_remove(&record->inbox, handled->pdata[i]);
+}
+
+/* For a change of the run that its steps' hints depend on. */
+static void mark_all_steps(Record *record)
+{
+    FOR_EACH_NODE (node, record->steps)
+        record_mark_step(record, g_tree_node_value(node));
+}
+
+static bool create_step(Record *record, StepKind kind, Phase phase, const Entry *entry)
+{
+    if (record_step(record, entry->step) != NULL)
+        return false;
+    Step *step = g_new(Step, 1);
+    *step = (Step){
+        .number = entry->step,
+        .kind = kind,
+        .outcome = ENTRY_TRAITS[entry->type].outcome,
+        .event = entry->event,
+        .name = text_ref(entry->name),
+        .key = text_ref(entry->key),
+        .events = text_ref(entry->events),
+        .value = kind == STEP_WAIT ? NULL : text_ref(entry->value),
+        .agent = text_ref(entry->agent),
+        .options = entry->options,
+    };
+    enter_phase(step, phase, entry);
+    set_incident(step, &entry->incident);
+    record_add_step(record, step);
+    record_close_step(record, step);
+    return true;
+}
+
+static void start_attempt(Step *step, const Entry *entry)
+{
+    enter_phase(step, PHASE_RUNNING, entry);
+    if (entry->options.attempts > 0)
+        step->options = entry->options;
+    step->attempt = entry->attempt;
+    step->reported = false;
+    step->until = step->options.timeout > 0 ? entry->time + step->options.timeout : 0;
+    step->lease = entry->number;
+    step->lease_until = step->lease > 0 ? entry->time + step->lease : 0;
+    text_set(&step->agent, entry->agent);
+}
+
+static void settle_step(Record *record, Step *step, const Entry *entry)
+{
+    enter_phase(step, PHASE_DONE, entry);
+    step->outcome = ENTRY_TRAITS[entry->type].outcome;
+    step->reported = true;
+    step->event = entry->event;
+    text_set(&step->name, entry->name);
+    text_set(&step->value, entry->value);
+    Event *event = inbox_event(&record->inbox, entry->event);
+    if (event != NULL)
+        inbox_set_taken(&record->inbox, event, true);
+}
+
+static void retry_step(Record *record, Step *step, const Entry *entry)
+{
+    enter_phase(step, step->kind == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING, entry);
+    step->failures = 0;
+    step->losses = 0;
+    if (step->kind == STEP_CHILD)
+        post_message(record, &(Entry){.type = ENTRY_CHILD_REQUESTED,
+                                      .time = entry->time,
+                                      .step = step->number,
+                                      .name = step->name,
+                                      .key = step->key,
+                                      .value = step->value});
+}
+
+/* `step` is open. Returns false if it has been dropped. */
+static bool change_step(Record *record, Step *step, const Entry *entry)
+{
+    switch (entry->type) {
+    case ENTRY_DELIVERED:
+        deliver_step(record, step);
+        return false;
+    case ENTRY_INCIDENT_RAISED:
+        enter_phase(step, PHASE_STUCK, entry);
+        set_incident(step, &entry->incident);
+        break;
+    case ENTRY_INCIDENT_RETRIED:
+        if (step->kind == STEP_CODE) {
+            record->run.retried_at = entry->time;
+            record_drop_step(record, step);
+            return false;
+        }
+        retry_step(record, step, entry);
+        break;
+    case ENTRY_TASK_STARTED:
+        start_attempt(step, entry);
+        break;
+    case ENTRY_TASK_RENEWED:
+        step->lease_until = entry->time + step->lease;
+        break;
+    case ENTRY_TASK_LIMITED:
+        step->until = entry->until;
+        break;
+    case ENTRY_TASK_FAILED:
+    case ENTRY_TASK_TIMED_OUT:
+        enter_phase(step, PHASE_BACKING_OFF, entry);
+        step->failures++;
+        step->losses = 0;
+        step->reported = entry->type == ENTRY_TASK_FAILED;
+        break;
+    case ENTRY_TASK_LOST:
+    case ENTRY_TASK_RELEASED:
+    case ENTRY_TASK_REQUEUED:
+        enter_phase(step, PHASE_QUEUED, entry);
+        step->losses += entry->type == ENTRY_TASK_LOST;
+        break;
+    case ENTRY_CHILD_STARTED:
+        text_set(&step->instance, entry->instance);
+        break;
+    default:
+        settle_step(record, step, entry);
+    }
+    return true;
+}
+
+static bool apply_to_step(Record *record, const Entry *entry)
+{
+    Step *step = record_step(record, entry->step);
+    if (step == NULL)
+        return false;
+    record_open_step(record, step);
+    if (change_step(record, step, entry))
+        record_close_step(record, step);
+    return true;
+}
+
+static void add_receipt(Record *record, const Entry *entry)
+{
+    Receipt *receipt = g_new(Receipt, 1);
+    *receipt = (Receipt){entry->number, entry->time, entry->fingerprint, entry->ordinal, entry->status};
+    numbered_insert(&record->receipts, &receipt->number, receipt, g_free);
+}
+
+bool record_apply(Record *record, const Entry *entry)
+{
+    const EntryTraits *traits = &ENTRY_TRAITS[entry->type];
+    if (traits->command != NULL)
+        record->run.last_step = MAX(record->run.last_step, entry->step);
+    if (traits->is_message)
+        post_message(record, entry);
+    record->last_event = MAX(record->last_event, entry->event);
+
+    switch (entry->type) {
+    case ENTRY_CREATED:
+        record->kind = entry->status;
+        text_set(&record->space, entry->space);
+        text_set(&record->workflow, entry->name);
+        text_set(&record->key, entry->key);
+        return true;
+    case ENTRY_RECEIPT:
+        add_receipt(record, entry);
+        return true;
+    case ENTRY_STARTED:
+        start_run(record, entry);
+        return true;
+    case ENTRY_DECIDED:
+        record->run.position++;
+        record->run.retried_at = 0;
+        record->run.listens = entry->status;
+        if (entry->version != NULL) {
+            text_set(&record->run.version, entry->version);
+            mark_all_steps(record);
+        }
+        return true;
+    case ENTRY_PAUSED:
+    case ENTRY_RESUMED:
+        record->run.paused = entry->type == ENTRY_PAUSED;
+        mark_all_steps(record);
+        return true;
+    case ENTRY_COMPLETED:
+        finish_run(record, STATE_COMPLETED, entry);
+        return true;
+    case ENTRY_FAILED:
+        finish_run(record, STATE_FAILED, entry);
+        return true;
+    case ENTRY_KILLED:
+        finish_run(record, STATE_KILLED, entry);
+        return true;
+    case ENTRY_STEP_CANCELLED:
+        if (record_step(record, entry->number) != NULL)
+            cancel_step(record, record_step(record, entry->number));
+        return true;
+    case ENTRY_INCIDENT_RAISED:
+        return entry->step == 0 ? create_step(record, STEP_CODE, PHASE_STUCK, entry) : apply_to_step(record, entry);
+    case ENTRY_TASK_SCHEDULED:
+        return create_step(record, STEP_TASK, PHASE_QUEUED, entry);
+    case ENTRY_WAIT_STARTED:
+        return create_step(record, STEP_WAIT, PHASE_WAITING, entry);
+    case ENTRY_CHILD_REQUESTED:
+        return create_step(record, STEP_CHILD, PHASE_WAITING, entry);
+    case ENTRY_EVENT_OFFERED:
+        return create_step(record, STEP_EVENT, PHASE_DONE, entry);
+    case ENTRY_EVENT_RECEIVED:
+    case ENTRY_EVENT_HELD:
+        return put_event(record, entry);
+    case ENTRY_EVENT_UNDELIVERABLE:
+    case ENTRY_EVENT_DISCARDED:
+        give_up_event(record, entry);
+        return true;
+    case ENTRY_MESSAGE_SETTLED:
+        return record->outbox != NULL && g_tree_remove(record->outbox, &entry->number);
+    default:
+        return traits->is_message || apply_to_step(record, entry);
+    }
+}

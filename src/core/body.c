@@ -1,0 +1,243 @@
+#include "core/body.h"
+
+#include "base/error.h"
+#include "core/apply.h"
+#include "core/hints.h"
+#include "core/inbox.h"
+
+#define FORMAT 1
+/* A tail below this is never worth a snapshot. */
+#define TAIL_BYTES_MIN (16 * KIB)
+
+/* Stored. */
+typedef enum {
+    SECTION_RECORD,
+    SECTION_STEP,
+    SECTION_EVENT,
+    SECTION_MESSAGE,
+    SECTION_RECEIPT
+} Section;
+
+ChunkName history_chunk_name(int64_t ordinal, int64_t page)
+{
+    return (ChunkName){CHUNK_HISTORY, (int64_t)((uint64_t)ordinal << 32U | (uint64_t)page)};
+}
+
+static bool read_section(Record *record, int64_t section, const msgpack_object *map, GPtrArray *stubs)
+{
+    bool is_sound = false;
+    if (section == SECTION_RECORD) {
+        is_sound =
+            schema_unpack(&RECORD_SCHEMA, map, record, stubs) && record->run.end >= 0 && record->run.end < STATES;
+    } else if (section == SECTION_STEP) {
+        Step *step = g_new0(Step, 1);
+        is_sound = schema_unpack(&STEP_SCHEMA, map, step, stubs);
+        record_add_step(record, step);
+        record_close_step(record, step);
+    } else if (section == SECTION_EVENT) {
+        Event event = {0};
+        is_sound = schema_unpack(&EVENT_SCHEMA, map, &event, stubs) && event.name != NULL;
+        if (is_sound)
+            inbox_add(&record->inbox, g_memdup2(&event, sizeof event));
+        else
+            schema_clear(&EVENT_SCHEMA, &event);
+    } else if (section == SECTION_MESSAGE) {
+        Entry *message = g_new0(Entry, 1);
+        is_sound = schema_unpack(&ENTRY_SCHEMA, map, message, stubs);
+        numbered_insert(&record->outbox, &message->number, message, (GDestroyNotify)entry_free);
+    } else if (section == SECTION_RECEIPT) {
+        Receipt *receipt = g_new0(Receipt, 1);
+        is_sound = schema_unpack(&RECEIPT_SCHEMA, map, receipt, stubs);
+        numbered_insert(&record->receipts, &receipt->number, receipt, g_free);
+    }
+    return is_sound;
+}
+
+static bool read_snapshot(Record *record, const msgpack_object *snapshot, GPtrArray *stubs)
+{
+    if (snapshot->type != MSGPACK_OBJECT_BIN)
+        return false;
+    record->snapshot_size = snapshot->via.bin.size;
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, snapshot->via.bin.ptr, snapshot->via.bin.size);
+    while (unpacker_has_more(&unpacker)) {
+        msgpack_object value;
+        int64_t section;
+        if (!unpacker_next(&unpacker, &value) || !unpack_int(&value, &section) || !unpacker_next(&unpacker, &value) ||
+            !read_section(record, section, &value, stubs))
+            return false;
+    }
+    return true;
+}
+
+static bool read_body(Record *record, const char *body, size_t size, GPtrArray *stubs)
+{
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, body, size);
+    msgpack_object value;
+    int64_t format;
+    if (!unpacker_next(&unpacker, &value) || !unpack_int(&value, &format) || format != FORMAT ||
+        !unpacker_next(&unpacker, &value) || !read_snapshot(record, &value, stubs))
+        return false;
+    size_t tail_start = unpacker.offset;
+    g_string_append_len(record->tail, body + tail_start, (gssize)(size - tail_start));
+    record->tail_stored = record->tail->len;
+    while (unpacker_has_more(&unpacker)) {
+        size_t offset = unpacker.offset - tail_start;
+        g_auto(Entry) entry;
+        if (!entry_read(&unpacker, &entry, stubs) || !record_apply(record, &entry))
+            return false;
+        if (entry.type == ENTRY_STARTED)
+            record->page_start = offset;
+    }
+    return record->space != NULL && record->workflow != NULL;
+}
+
+Record *record_decode(const Address *address, int64_t revision, const char *body, size_t size, GPtrArray *stubs,
+                      GError **error)
+{
+    g_autoptr(Record) record = record_new(address);
+    if (revision == 0)
+        return g_steal_pointer(&record);
+    record->write.revision = revision;
+    if (!read_body(record, body, size, stubs)) {
+        fail(error, PAWL_ERROR_DAMAGED, "the stored record of %s cannot be read",
+             id_format(&(InstanceId){*address, (uint32_t)MAX(record->run.ordinal, 1)}).text);
+        return NULL;
+    }
+    /* The store has these hints already. */
+    record_sync_hints(record);
+    write_clear(&record->write);
+    for (guint i = stubs == NULL ? 0 : stubs->len; i-- > 0;) {
+        Text *stub = stubs->pdata[i];
+        if (g_atomic_ref_count_compare(&stub->references, 1))
+            g_ptr_array_remove_index_fast(stubs, i);
+        else
+            record->large_bytes += stub->size;
+    }
+    return g_steal_pointer(&record);
+}
+
+void record_append(Record *record, const Entry *entry)
+{
+    if (entry->type == ENTRY_STARTED)
+        record->page_start = record->tail->len;
+    record->large_bytes += schema_pack(&ENTRY_SCHEMA, entry, record->tail, &record->write);
+    bool fits = record_apply(record, entry);
+    g_assert(fits);
+}
+
+static void write_section(Record *record, GString *out, Section section, const Schema *schema, const void *object)
+{
+    pack_int(out, section);
+    record->large_bytes += schema_pack(schema, object, out, &record->write);
+}
+
+static void write_tree(Record *record, GString *out, Section section, const Schema *schema, GTree *tree)
+{
+    FOR_EACH_NODE (node, tree)
+        write_section(record, out, section, schema, g_tree_node_value(node));
+}
+
+static Text *make_body(const GString *snapshot, const GString *entries)
+{
+    g_autoptr(GString) body = g_string_sized_new(snapshot->len + entries->len + 8);
+    pack_int(body, FORMAT);
+    pack_bytes(body, snapshot->str, snapshot->len);
+    g_string_append_len(body, entries->str, (gssize)entries->len);
+    return text_new(body->str, body->len);
+}
+
+static void seal_page(Record *record)
+{
+    if (record->run.ordinal == 0)
+        return;
+    g_autoptr(Text) page = text_new(record->tail->str + record->page_start, record->tail->len - record->page_start);
+    write_add_chunk(&record->write, history_chunk_name(record->run.ordinal, record->run.pages++), page);
+}
+
+void record_archive_run(Record *record)
+{
+    record_sync_hints(record);
+    seal_page(record);
+    g_autoptr(GString) snapshot = g_string_new(NULL);
+    write_section(record, snapshot, SECTION_RECORD, &RECORD_SCHEMA, record);
+    g_autoptr(Text) body = make_body(snapshot, &(GString){.str = ""});
+    write_add_chunk(&record->write, (ChunkName){CHUNK_RUN, record->run.ordinal}, body);
+}
+
+static void forget_old_receipts(Record *record, int64_t now)
+{
+    g_autoptr(GPtrArray) old = g_ptr_array_new();
+    FOR_EACH_NODE (node, record->receipts) {
+        Receipt *receipt = g_tree_node_value(node);
+        if (receipt->time < now - RECEIPT_LIFE)
+            g_ptr_array_add(old, &receipt->number);
+    }
+    for (guint i = 0; i < old->len; i++)
+        g_tree_remove(record->receipts, old->pdata[i]);
+}
+
+static Text *take_snapshot(Record *record, int64_t now)
+{
+    seal_page(record);
+    forget_old_receipts(record, now);
+    g_string_free(record->tail, TRUE);
+    record->tail = g_string_new(NULL);
+    record->page_start = 0;
+    record->large_bytes = 0;
+
+    g_autoptr(GString) snapshot = g_string_new(NULL);
+    write_section(record, snapshot, SECTION_RECORD, &RECORD_SCHEMA, record);
+    FOR_EACH_NODE (node, record->steps) {
+        if (((const Step *)g_tree_node_value(node))->phase != PHASE_DONE)
+            write_section(record, snapshot, SECTION_STEP, &STEP_SCHEMA, g_tree_node_value(node));
+    }
+    FOR_EACH_LINK (link, &record->pending)
+        write_section(record, snapshot, SECTION_STEP, &STEP_SCHEMA, link->data);
+    write_tree(record, snapshot, SECTION_EVENT, &EVENT_SCHEMA, record->inbox.events);
+    write_tree(record, snapshot, SECTION_MESSAGE, &ENTRY_SCHEMA, record->outbox);
+    write_tree(record, snapshot, SECTION_RECEIPT, &RECEIPT_SCHEMA, record->receipts);
+    record->snapshot_size = snapshot->len;
+    return make_body(snapshot, record->tail);
+}
+
+/* A snapshot pays when the tail outweighs the old one, or when most of what the old one held is gone. */
+static bool needs_snapshot(const Record *record)
+{
+    size_t elements = (size_t)tree_size(record->steps) + (size_t)tree_size(record->inbox.events) +
+                      (size_t)tree_size(record->outbox) + (size_t)tree_size(record->receipts);
+    bool has_shrunk = !record_is_open(record) && record->inbox.bytes == 0 && tree_size(record->outbox) == 0 &&
+                      record->snapshot_size > 3 * INLINE_BYTES_MAX + elements * 512;
+    return has_shrunk || record->tail->len > MAX(TAIL_BYTES_MIN, record->snapshot_size);
+}
+
+bool record_has_changes(const Record *record)
+{
+    return record->tail->len > record->tail_stored;
+}
+
+Write record_take_write(Record *record, int64_t now)
+{
+    record_sync_hints(record);
+    record->write.replaces = needs_snapshot(record);
+    if (record->write.replaces)
+        record->write.bytes = take_snapshot(record, now);
+    else if (record->write.revision == 0)
+        record->write.bytes = make_body(&(GString){.str = ""}, record->tail);
+    else
+        record->write.bytes =
+            text_new(record->tail->str + record->tail_stored, record->tail->len - record->tail_stored);
+    record->tail_stored = record->tail->len;
+    Write write = record->write;
+    record->write = (Write){.address = write.address, .revision = write.revision + 1};
+    return write;
+}
+
+size_t record_weight(const Record *record)
+{
+    return 2 * sizeof *record + record->tail->allocated_len + record->tail->len + record->snapshot_size +
+           record->large_bytes + (size_t)tree_size(record->steps) * (sizeof(Step) + 256) +
+           (size_t)tree_size(record->outbox) * sizeof(Entry) +
+           (size_t)(tree_size(record->inbox.events) + tree_size(record->receipts)) * 128;
+}

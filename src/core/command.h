@@ -1,0 +1,93 @@
+/* Commands: all that can be asked of a record. A command owns what it points to. */
+#pragma once
+
+#include "core/calendar.h"
+#include "core/record.h"
+
+/* Each comment names the fields that the kind uses besides `space`, `target` and `id`. */
+typedef enum {
+    COMMAND_READ,     /* changes nothing */
+    COMMAND_START,    /* record_kind, workflow, key, input, options, parent, parent_step, parent_workflow */
+    COMMAND_SEND,     /* name, value; workflow and key if it goes by key, and then maybe starts and input */
+    COMMAND_PAUSE,    /* */
+    COMMAND_RESUME,   /* */
+    COMMAND_KILL,     /* parent and parent_step, to kill it only if it is that step's child */
+    COMMAND_RETRY,    /* step (or ALL_STEPS), raised_by (if set, a later incident is left alone) */
+    COMMAND_WAKE,     /* does what is due */
+    COMMAND_DECIDE,   /* decision */
+    COMMAND_RAISE,    /* decision's position, incident, agent */
+    COMMAND_CLAIM,    /* step, name (the group that it must be in, if set), agent, duration (a lease), options */
+    COMMAND_COMPLETE, /* step, attempt, value */
+    COMMAND_REJECT,   /* the same */
+    COMMAND_FAIL,     /* step, attempt, incident's message and stack, duration (or a RETRY_ constant) */
+    COMMAND_RELEASE,  /* step, attempt, agent (that must hold it, if set) */
+    COMMAND_LOSE,     /* the same */
+    COMMAND_RENEW,    /* step, attempt */
+    COMMAND_LIMIT,    /* step, attempt, duration */
+    COMMAND_RETURN,   /* a child's outcome: step, outcome, value, child */
+    COMMAND_SETTLE,   /* a message has been answered: step (its number), child, incident's message (if refused) */
+} CommandKind;
+
+#define ALL_STEPS (-1)
+#define RETRY_BY_POLICY (-1)
+#define RETRY_NEVER (-2)
+
+/* An outcome that the decider has used. With an attempt, it must be the result of that one. */
+typedef struct {
+    int64_t step;
+    int64_t attempt;
+} Delivery;
+
+/* One of the decider's commands: the entry that it becomes, and what a wait needs to find its deadline. */
+typedef struct {
+    Entry entry;
+    GArray *moves; /* Of CalendarMove with strings of their own, or NULL for no deadline. */
+    GTimeZone *zone;
+    int64_t since;
+} Instruction;
+
+typedef struct {
+    int64_t position;
+    int64_t clock;
+    bool listens;
+    Text *version;
+    Delivery *deliveries;
+    size_t delivery_count;
+    Instruction *instructions;
+    size_t instruction_count;
+} Decision;
+
+typedef struct {
+    CommandKind kind;
+    Text *space; /* The record must be in it. NULL in the engine's own commands. */
+    InstanceId target;
+    Text *id;            /* Makes a repeat harmless. */
+    int64_t fingerprint; /* Of the request, if a repeat must be the same request. */
+    RecordKind record_kind;
+    bool starts;
+    OutcomeStatus outcome;
+    int64_t step;
+    int64_t attempt;
+    int64_t duration;
+    int64_t raised_by;
+    int64_t parent_step;
+    Text *workflow;
+    Text *key;
+    Text *input;
+    Text *name;
+    Text *value;
+    Text *agent;
+    Text *parent;
+    Text *parent_workflow;
+    Text *child;
+    TaskOptions options;
+    Incident incident;
+    Decision decision;
+} Command;
+
+/* Sets the target from `space` and either `workflow` and `key` or, with no key, `id`. */
+void command_aim(Command *command);
+GArray *calendar_moves_new(void);
+void decision_clear(Decision *decision);
+void command_clear(Command *command);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)

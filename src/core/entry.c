@@ -1,0 +1,84 @@
+#include "core/entry.h"
+
+static const Field ENTRY_FIELDS[] = {
+    FIELD(Entry, type),   FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
+    FIELD(Entry, event),  FIELD(Entry, until),    FIELD(Entry, number),       FIELD(Entry, status),
+    FIELD(Entry, clock),  FIELD(Entry, ordinal),  FIELD(Entry, fingerprint),  FIELD(Entry, space),
+    FIELD(Entry, name),   FIELD(Entry, key),      FIELD(Entry, target),       FIELD(Entry, value),
+    FIELD(Entry, events), FIELD(Entry, agent),    FIELD(Entry, version),      FIELD(Entry, instance),
+    FIELD(Entry, seed),   INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry),
+};
+
+const Schema ENTRY_SCHEMA = SCHEMA(ENTRY_FIELDS);
+
+const EntryTraits ENTRY_TRAITS[ENTRY_TYPES] = {
+    [ENTRY_STARTED] = {.name = "Started"},
+    [ENTRY_DECIDED] = {.name = "Decided"},
+    [ENTRY_PAUSED] = {.name = "Paused"},
+    [ENTRY_RESUMED] = {.name = "Resumed"},
+    [ENTRY_COMPLETED] = {.name = "Completed", .command = "complete"},
+    [ENTRY_FAILED] = {.name = "Failed", .command = "fail"},
+    [ENTRY_KILLED] = {.name = "Killed"},
+    [ENTRY_INCIDENT_RAISED] = {.name = "IncidentRaised"},
+    [ENTRY_INCIDENT_RETRIED] = {.name = "IncidentRetried"},
+    [ENTRY_STEP_CANCELLED] = {.name = "StepCancelled", .command = "cancel"},
+    [ENTRY_TASK_SCHEDULED] = {.name = "TaskScheduled", .command = "task"},
+    [ENTRY_TASK_STARTED] = {.name = "TaskStarted"},
+    [ENTRY_TASK_COMPLETED] = {.name = "TaskCompleted", .outcome = OUTCOME_VALUE},
+    [ENTRY_TASK_REJECTED] = {.name = "TaskRejected", .outcome = OUTCOME_ERROR},
+    [ENTRY_TASK_FAILED] = {.name = "TaskFailed"},
+    [ENTRY_TASK_TIMED_OUT] = {.name = "TaskTimedOut"},
+    [ENTRY_TASK_LOST] = {.name = "TaskLost"},
+    [ENTRY_TASK_RELEASED] = {.name = "TaskReleased"},
+    [ENTRY_WAIT_STARTED] = {.name = "WaitStarted", .command = "wait"},
+    [ENTRY_TIMER_FIRED] = {.name = "TimerFired", .outcome = OUTCOME_TIMEOUT},
+    [ENTRY_EVENT_RECEIVED] = {.name = "EventReceived"},
+    [ENTRY_EVENT_OFFERED] = {.outcome = OUTCOME_EVENT},
+    [ENTRY_EVENT_MATCHED] = {.name = "EventMatched", .outcome = OUTCOME_EVENT},
+    [ENTRY_EVENT_UNDELIVERABLE] = {.name = "EventUndeliverable"},
+    [ENTRY_CHILD_REQUESTED] = {.name = "ChildRequested", .command = "child", .is_message = true},
+    [ENTRY_CHILD_STARTED] = {.name = "ChildStarted"},
+    [ENTRY_CHILD_COMPLETED] = {.name = "ChildCompleted", .outcome = OUTCOME_VALUE},
+    [ENTRY_CHILD_FAILED] = {.name = "ChildFailed", .outcome = OUTCOME_ERROR},
+    [ENTRY_CHILD_KILLED] = {.name = "ChildKilled", .outcome = OUTCOME_KILLED},
+    [ENTRY_CHILD_KILL_SENT] = {.is_message = true},
+    [ENTRY_PARENT_NOTIFIED] = {.is_message = true},
+    [ENTRY_TASK_DISPATCHED] = {.name = "TaskDispatched", .command = "dispatch", .is_message = true},
+    [ENTRY_WORKFLOW_DISPATCHED] = {.name = "WorkflowDispatched", .command = "spawn", .is_message = true},
+    [ENTRY_EVENT_SENT] = {.name = "EventSent", .command = "send", .is_message = true},
+    [ENTRY_PAUSE_SENT] = {.name = "PauseSent", .command = "pause", .is_message = true},
+    [ENTRY_RESUME_SENT] = {.name = "ResumeSent", .command = "resume", .is_message = true},
+    [ENTRY_KILL_SENT] = {.name = "KillSent", .command = "kill", .is_message = true},
+};
+
+const char *outcome_status_name(OutcomeStatus status)
+{
+    static const char *const NAMES[] = {"none", "value", "error", "killed", "timeout", "event"};
+    return NAMES[status];
+}
+
+bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
+{
+    *entry = (Entry){0};
+    msgpack_object map;
+    return unpacker_next(unpacker, &map) && schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) &&
+           entry->type >= ENTRY_CREATED && entry->type < ENTRY_TYPES;
+}
+
+Entry *entry_copy(const Entry *entry)
+{
+    Entry *copy = g_memdup2(entry, sizeof *entry);
+    schema_retain(&ENTRY_SCHEMA, copy);
+    return copy;
+}
+
+void entry_clear(Entry *entry)
+{
+    schema_clear(&ENTRY_SCHEMA, entry);
+}
+
+void entry_free(Entry *entry)
+{
+    entry_clear(entry);
+    g_free(entry);
+}

@@ -1,0 +1,139 @@
+/* Entries: the facts that a record is made of. Applying them in order gives its state, and reading them its history. */
+#pragma once
+
+#include "core/schema.h"
+
+/* These numbers are stored: add at the end. Each comment names the fields that the type uses besides `time`. */
+typedef enum {
+    ENTRY_CREATED = 1,         /* space, name, key, status (a RecordKind) */
+    ENTRY_RECEIPT,             /* number (the command id's digest), fingerprint, ordinal, status (a SendStatus) */
+    ENTRY_STARTED,             /* value, seed, instance (the parent), number (its step), target (its workflow) */
+    ENTRY_DECIDED,             /* clock, version (if it changed), status (whether it listens) */
+    ENTRY_DELIVERED,           /* step */
+    ENTRY_PAUSED,              /* */
+    ENTRY_RESUMED,             /* */
+    ENTRY_COMPLETED,           /* value */
+    ENTRY_FAILED,              /* value */
+    ENTRY_KILLED,              /* */
+    ENTRY_INCIDENT_RAISED,     /* step, name, agent, incident */
+    ENTRY_INCIDENT_RETRIED,    /* step, name */
+    ENTRY_STEP_CANCELLED,      /* step, number (the cancelled step), value (the same, as the decider wrote it) */
+    ENTRY_TASK_SCHEDULED,      /* step, name, value, options */
+    ENTRY_TASK_STARTED,        /* step, name, attempt, agent, options, number (the lease, for a worker with one) */
+    ENTRY_TASK_RENEWED,        /* step */
+    ENTRY_TASK_LIMITED,        /* step, until */
+    ENTRY_TASK_COMPLETED,      /* step, name, attempt, value */
+    ENTRY_TASK_REJECTED,       /* step, name, attempt, value */
+    ENTRY_TASK_FAILED,         /* step, name, attempt, incident's message and stack, until (the next attempt) */
+    ENTRY_TASK_TIMED_OUT,      /* the same */
+    ENTRY_TASK_LOST,           /* step, name, attempt */
+    ENTRY_TASK_RELEASED,       /* step, name, attempt */
+    ENTRY_TASK_REQUEUED,       /* step */
+    ENTRY_WAIT_STARTED,        /* step, value (the description), events, until */
+    ENTRY_TIMER_FIRED,         /* step */
+    ENTRY_EVENT_RECEIVED,      /* event, name, value */
+    ENTRY_EVENT_HELD,          /* event, name, value, until */
+    ENTRY_EVENT_OFFERED,       /* step (the event's number, negated), event, name, value */
+    ENTRY_EVENT_MATCHED,       /* step, event, name, value */
+    ENTRY_EVENT_UNDELIVERABLE, /* event, name, incident's message */
+    ENTRY_EVENT_DISCARDED,     /* the same, for an event that is not the latest run's business */
+    ENTRY_CHILD_REQUESTED,     /* step, name, key, value */
+    ENTRY_CHILD_STARTED,       /* step, name, instance */
+    ENTRY_CHILD_COMPLETED,     /* step, name, instance, value */
+    ENTRY_CHILD_FAILED,        /* the same */
+    ENTRY_CHILD_KILLED,        /* step, name, instance */
+    ENTRY_CHILD_KILL_SENT,     /* step, name, key */
+    ENTRY_PARENT_NOTIFIED,     /* instance, step (the parent's), status (an OutcomeStatus), value */
+    ENTRY_TASK_DISPATCHED,     /* step, name, value, options */
+    ENTRY_WORKFLOW_DISPATCHED, /* step, name, key, value */
+    ENTRY_EVENT_SENT,          /* step, name, value, target, key (an id if there is no target) */
+    ENTRY_PAUSE_SENT,          /* step, target, key */
+    ENTRY_RESUME_SENT,         /* the same */
+    ENTRY_KILL_SENT,           /* the same */
+    ENTRY_MESSAGE_SETTLED,     /* number */
+    ENTRY_TYPES,
+} EntryType;
+
+/* Stored. */
+typedef enum {
+    OUTCOME_NONE,
+    OUTCOME_VALUE,
+    OUTCOME_ERROR,
+    OUTCOME_KILLED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_EVENT
+} OutcomeStatus;
+
+/* All zero when nobody has declared any; otherwise `attempts` is at least 1. Durations are milliseconds. */
+typedef struct {
+    int64_t attempts;
+    int64_t timeout;
+    int64_t at_most_once;
+    int64_t delay;
+    int64_t max_delay;
+    double factor;
+    double jitter;
+} TaskOptions;
+
+#define TASK_OPTIONS_FIELDS(Type)                                                                                      \
+    FIELD(Type, options.attempts), FIELD(Type, options.timeout), FIELD(Type, options.at_most_once),                    \
+        FIELD(Type, options.delay), FIELD(Type, options.max_delay), FIELD(Type, options.factor),                       \
+        FIELD(Type, options.jitter)
+
+typedef struct {
+    Text *kind;
+    Text *message;
+    Text *stack;
+    Text *detail;    /* JSON */
+    Text *signature; /* The message without what differs between instances. */
+} Incident;
+
+#define INCIDENT_FIELDS(Type)                                                                                          \
+    FIELD(Type, incident.kind), FIELD(Type, incident.message), FIELD(Type, incident.stack),                            \
+        FIELD(Type, incident.detail), FIELD(Type, incident.signature)
+
+typedef struct {
+    int64_t type;
+    int64_t time;
+    int64_t step;
+    int64_t attempt;
+    int64_t event;
+    int64_t until;
+    int64_t number;
+    int64_t status;
+    int64_t clock;
+    int64_t ordinal;
+    int64_t fingerprint;
+    Text *space;
+    Text *name;
+    Text *key;
+    Text *target;
+    Text *value;
+    Text *events; /* Names, joined by SEPARATOR. */
+    Text *agent;
+    Text *version;
+    Text *instance;
+    Text *seed;
+    Incident incident;
+    TaskOptions options;
+} Entry;
+
+extern const Schema ENTRY_SCHEMA;
+
+typedef struct {
+    const char *name;      /* In the history that users read, or NULL if it is not shown there. */
+    const char *command;   /* The kind of the decider's command that it records, or NULL. */
+    OutcomeStatus outcome; /* What it gives the decider. */
+    bool is_message;       /* It goes to another record through the outbox. */
+} EntryTraits;
+
+extern const EntryTraits ENTRY_TRAITS[ENTRY_TYPES];
+
+const char *outcome_status_name(OutcomeStatus status);
+
+/* Reads the next entry of a history page or a record's tail. `entry` must be cleared either way. */
+bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs);
+Entry *entry_copy(const Entry *entry);
+void entry_clear(Entry *entry);
+void entry_free(Entry *entry);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)

@@ -1,0 +1,156 @@
+/* Events: each is delivered, held for later, or listed as undeliverable. */
+#include "core/inbox.h"
+#include "core/rules.h"
+
+static Entry entry_about(EntryType type, const Event *event)
+{
+    return (Entry){.type = type, .event = event->number, .name = event->name, .value = event->value};
+}
+
+static void match(Stepping *stepping, int64_t wait, const Event *event)
+{
+    Entry entry = entry_about(ENTRY_EVENT_MATCHED, event);
+    entry.step = wait;
+    emit(stepping, &entry);
+}
+
+void match_event(Stepping *stepping, const Event *event)
+{
+    int64_t wait = inbox_first_listener(&stepping->record->inbox, event->name);
+    if (wait != 0)
+        match(stepping, wait, event);
+}
+
+void match_wait(Stepping *stepping, const Step *wait)
+{
+    const Event *event = wait->events == NULL ? NULL : inbox_first_for(&stepping->record->inbox, wait);
+    if (event != NULL)
+        match(stepping, wait->number, event);
+}
+
+static void offer(Stepping *stepping, const Event *event)
+{
+    Entry entry = entry_about(ENTRY_EVENT_OFFERED, event);
+    entry.step = -event->number;
+    if (!event->handled && record_step(stepping->record, entry.step) == NULL)
+        emit(stepping, &entry);
+}
+
+void offer_unhandled_events(Stepping *stepping)
+{
+    FOR_EACH_NODE (node, stepping->record->inbox.events)
+        offer(stepping, g_tree_node_value(node));
+}
+
+/* Records each event in the inbox anew, as `type`. */
+static void restate_events(Stepping *stepping, EntryType type, int64_t until)
+{
+    GTree *events = stepping->record->inbox.events;
+    for (GTreeNode *node = tree_first(events); node != NULL;) {
+        g_auto(Entry) entry = entry_about(type, g_tree_node_value(node));
+        schema_retain(&ENTRY_SCHEMA, &entry);
+        entry.until = until;
+        emit(stepping, &entry);
+        node = g_tree_upper_bound(events, &entry.event);
+    }
+}
+
+void adopt_held_events(Stepping *stepping)
+{
+    restate_events(stepping, ENTRY_EVENT_RECEIVED, 0);
+}
+
+void give_up(Stepping *stepping, EntryType type, Entry lost, const char *reason)
+{
+    Record *record = stepping->record;
+    g_autoptr(Text) message = text_from(reason);
+    lost.type = type;
+    lost.time = lost.time != 0 ? lost.time : stepping->now;
+    lost.event = lost.event != 0 ? lost.event : record->last_event + 1;
+    lost.incident.message = message;
+    /* Kept in a chunk, so that it costs the record nothing from here on. */
+    g_autoptr(GString) packed = g_string_new(NULL);
+    schema_pack(&ENTRY_SCHEMA, &lost, packed, &record->write);
+    g_autoptr(Text) bytes = text_new(packed->str, packed->len);
+    write_add_chunk(&record->write, (ChunkName){CHUNK_UNDELIVERABLE, lost.event}, bytes);
+    EMIT(stepping, type, .event = lost.event, .name = lost.name, .incident.message = message);
+}
+
+/* `ordinal` is the run that the event was meant for, or 0. */
+static void give_up_own(Stepping *stepping, EntryType type, const Event *event, uint32_t ordinal, const char *reason)
+{
+    const Record *record = stepping->record;
+    g_autoptr(Text) id = ordinal == 0 ? NULL : text_from(id_format(&(InstanceId){record->write.address, ordinal}).text);
+    Entry lost = entry_about(type, event);
+    lost.time = event->time;
+    lost.target = record->workflow;
+    lost.key = record->key;
+    lost.instance = id;
+    give_up(stepping, type, lost, reason);
+}
+
+void expire_held_events(Stepping *stepping)
+{
+    for (const Event *event; (event = tree_first_value(stepping->record->inbox.events)) != NULL &&
+                             event->held_until != 0 && event->held_until <= stepping->now;)
+        give_up_own(stepping, ENTRY_EVENT_DISCARDED, event, 0, "no instance with that key started in time");
+}
+
+void release_unread_events(Stepping *stepping, bool has_successor)
+{
+    if (has_successor) {
+        restate_events(stepping, ENTRY_EVENT_HELD, stepping->now + MAX(stepping->surroundings->event_hold, HOUR));
+        return;
+    }
+    for (const Event *event; (event = tree_first_value(stepping->record->inbox.events)) != NULL;)
+        give_up_own(stepping, ENTRY_EVENT_UNDELIVERABLE, event, (uint32_t)stepping->record->run.ordinal,
+                    "the instance ended without reading it");
+}
+
+static bool check_room(Stepping *stepping)
+{
+    const Inbox *inbox = &stepping->record->inbox;
+    size_t count = (size_t)tree_size(inbox->events) - inbox->handled;
+    size_t bytes = inbox->bytes - inbox->handled_bytes + text_size(stepping->command->value);
+    return (count < INBOX_EVENTS_MAX && bytes <= INBOX_BYTES_MAX) ||
+           fail(stepping->error, PAWL_ERROR_INBOX_FULL, "%zu events wait unread there, and the limit is %d or %zu MiB",
+                count, INBOX_EVENTS_MAX, INBOX_BYTES_MAX / MIB);
+}
+
+bool rule_send(Stepping *stepping)
+{
+    Record *record = stepping->record;
+    const Command *command = stepping->command;
+    Verdict *verdict = stepping->verdict;
+    if (record->kind != RECORD_WORKFLOW)
+        return fail(stepping->error, PAWL_ERROR_INVALID, "that instance is a task, and tasks take no events");
+    if (command->target.ordinal != 0 && !targets_open_run(stepping)) {
+        verdict->status = SEND_UNDELIVERABLE;
+        give_up_own(stepping, ENTRY_EVENT_DISCARDED, &(Event){.name = command->name, .value = command->value},
+                    verdict->ordinal, "the instance had ended");
+        return true;
+    }
+    if (!check_room(stepping))
+        return false;
+    create_record(stepping);
+    if (command->starts && !record_is_open(record)) {
+        start_run(stepping);
+        verdict->status = SEND_STARTED;
+    }
+    Entry entry = {.event = record->last_event + 1, .name = command->name, .value = command->value};
+    if (!record_is_open(record)) {
+        verdict->status = SEND_HELD;
+        verdict->ordinal = 0;
+        entry.type = ENTRY_EVENT_HELD;
+        entry.until = stepping->now + stepping->surroundings->event_hold;
+        emit(stepping, &entry);
+        return true;
+    }
+    entry.type = ENTRY_EVENT_RECEIVED;
+    emit(stepping, &entry);
+    const Event *event = inbox_event(&record->inbox, entry.event);
+    if (record->run.listens)
+        offer(stepping, event);
+    match_event(stepping, event);
+    return true;
+}

@@ -1,0 +1,106 @@
+#include "core/hints.h"
+
+Text *decision_group(const Text *space, const Text *workflow, const Text *version)
+{
+    return GROUP(GROUP_DECISIONS, space, workflow, text_equal(version, workflow) ? NULL : version);
+}
+
+Text *task_group(const Record *record, const Step *task)
+{
+    return record->kind == RECORD_JOB ? text_from(GROUP_JOBS) : GROUP(GROUP_TASKS, record->space, task->name);
+}
+
+Text *incident_group(const Record *record, const Step *step)
+{
+    return GROUP(GROUP_INCIDENTS, record->space, record_incident_workflow(record), step->incident.kind,
+                 record->run.version, step->name, step->incident.signature);
+}
+
+static Hint hint_of(const Record *record, Text *group, int64_t order, int64_t item)
+{
+    return (Hint){group, {order, record->write.address, item}};
+}
+
+static Hint step_hint(const Record *record, const Step *step)
+{
+    if (step->phase == PHASE_QUEUED && !record->run.paused)
+        return hint_of(record, task_group(record, step), step->since, step->number);
+    if (step->phase == PHASE_RUNNING) {
+        const char *letter = step->lease == 0 ? GROUP_AGENT_HOLDS : GROUP_LEASE_HOLDS;
+        return hint_of(record, GROUP(letter, record->space, step->agent), step->attempt, step->number);
+    }
+    if (step->phase == PHASE_STUCK)
+        return hint_of(record, incident_group(record, step), step->since, step->number);
+    return (Hint){0};
+}
+
+static Hint listing_hint(const Record *record)
+{
+    if (record->run.ordinal == 0)
+        return (Hint){0};
+    g_autoptr(Text) state = text_from(state_name(record_state(record)));
+    const char *letter = record->kind == RECORD_WORKFLOW ? GROUP_WORKFLOW_RUNS : GROUP_TASK_RUNS;
+    return hint_of(record, GROUP(letter, record->space, record->workflow, record->run.version, state),
+                   record->run.started_at, record->run.ordinal);
+}
+
+/* It changes with every turn and with nothing else, so the engine offers each turn once. */
+static Hint decision_hint(const Record *record)
+{
+    if (!record_wants_decision(record))
+        return (Hint){0};
+    const Run *run = &record->run;
+    int64_t since = run->retried_at != 0 ? run->retried_at
+                    : run->position == 0 ? run->started_at
+                                         : ((const Step *)record->pending.head->data)->since;
+    return hint_of(record, decision_group(record->space, record->workflow, run->version), since, run->position);
+}
+
+static Hint wake_hint(const Record *record)
+{
+    /* Events are held only while no run is open, so there is never both a timer and a held event. */
+    const Step *step = tree_first_value(record->timers);
+    const Event *event = tree_first_value(record->inbox.events);
+    int64_t due = step != NULL ? step_due(step) : event != NULL ? event->held_until : 0;
+    return due == 0 ? (Hint){0} : hint_of(record, text_from(GROUP_WAKE), due, 0);
+}
+
+static Hint outbox_hint(const Record *record)
+{
+    const Entry *message = tree_first_value(record->outbox);
+    return message == NULL ? (Hint){0} : hint_of(record, text_from(GROUP_OUTBOX), message->time, message->number);
+}
+
+static void replace_hint(Record *record, Hint *stored, Hint wanted)
+{
+    if (!hint_equal(stored, &wanted)) {
+        if (stored->group != NULL)
+            write_change_hint(&record->write, stored, false);
+        if (wanted.group != NULL)
+            write_change_hint(&record->write, &wanted, true);
+    }
+    text_unref(stored->group);
+    *stored = wanted;
+}
+
+void record_sync_hints(Record *record)
+{
+    for (Step *step; (step = queue_take(&record->changed)) != NULL;) {
+        step->changed_link.data = NULL;
+        replace_hint(record, &step->hint, step_hint(record, step));
+    }
+    /* An earlier run stays listed. */
+    if (record->hints[HINT_LISTING].key.item != record->run.ordinal)
+        g_clear_pointer(&record->hints[HINT_LISTING].group, text_unref);
+    replace_hint(record, &record->hints[HINT_LISTING], listing_hint(record));
+    replace_hint(record, &record->hints[HINT_DECISION], decision_hint(record));
+    replace_hint(record, &record->hints[HINT_WAKE], wake_hint(record));
+    replace_hint(record, &record->hints[HINT_OUTBOX], outbox_hint(record));
+}
+
+void record_change_event_hint(Record *record, const char *letter, int64_t time, int64_t event, bool added)
+{
+    g_autoptr(Text) group = GROUP(letter, record->space);
+    Hint hint = hint_of(record, group, time, event);
+    write_change_hint(&record->write, &hint, added);
+}

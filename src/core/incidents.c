@@ -1,0 +1,68 @@
+/* Incidents: a step that cannot go on until someone retries it. */
+#include "core/rules.h"
+
+#include <string.h>
+
+#define SIGNATURE_BYTES_MAX 200
+
+static bool is_word_byte(char byte)
+{
+    return g_ascii_isalnum(byte) || (byte != '\0' && strchr("-_.@+", byte) != NULL);
+}
+
+/* The message's first line, with each word that holds a digit or an @ (a number, an id, an address) as "#". */
+static Text *make_signature(const Text *message)
+{
+    g_autoptr(GString) signature = g_string_new(NULL);
+    for (const char *next = message->data; *next != '\0' && *next != '\n' && signature->len < SIGNATURE_BYTES_MAX;) {
+        const char *end = next;
+        bool varies = false;
+        for (; is_word_byte(*end); end++)
+            varies = varies || g_ascii_isdigit(*end) || *end == '@';
+        if (end == next)
+            end = g_utf8_next_char(next);
+        if (varies)
+            g_string_append_c(signature, '#');
+        else if (!g_ascii_iscntrl(*next))
+            g_string_append_len(signature, next, MIN(end - next, SIGNATURE_BYTES_MAX));
+        next = end;
+    }
+    return text_new(signature->str, signature->len);
+}
+
+void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident)
+{
+    g_autoptr(Text) kind_text = text_from(kind);
+    g_autoptr(Text) signature = make_signature(incident.message);
+    incident.kind = kind_text;
+    incident.signature = signature;
+    if (step == NULL)
+        EMIT(stepping, ENTRY_INCIDENT_RAISED, .agent = stepping->command->agent, .incident = incident);
+    else
+        EMIT(stepping, ENTRY_INCIDENT_RAISED, .step = step->number, .name = step->name, .agent = step->agent,
+             .incident = incident);
+}
+
+static bool retry(Stepping *stepping, const Step *step)
+{
+    int64_t raised_by = stepping->command->raised_by;
+    if (step == NULL || step->phase != PHASE_STUCK || (raised_by != 0 && step->since > raised_by))
+        return false;
+    EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name);
+    return true;
+}
+
+bool rule_retry(Stepping *stepping)
+{
+    const Record *record = stepping->record;
+    bool has_retried = false;
+    if (targets_open_run(stepping) && stepping->command->step != ALL_STEPS) {
+        has_retried = retry(stepping, record_step(record, stepping->command->step));
+    } else if (targets_open_run(stepping)) {
+        /* First, because retrying the code takes its step out of the tree. */
+        has_retried = retry(stepping, record_step(record, 0));
+        FOR_EACH_NODE (node, record->steps)
+            has_retried = retry(stepping, g_tree_node_value(node)) || has_retried;
+    }
+    return has_retried || fail(stepping->error, PAWL_ERROR_NO_INCIDENT, "there is no incident to retry");
+}

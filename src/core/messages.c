@@ -1,0 +1,138 @@
+#include "core/messages.h"
+
+#include "core/rules.h"
+
+static void aim_at_id(Command *command, const Text *id)
+{
+    /* Ids are checked when the step is recorded. */
+    id_parse(id->data, id->size, &command->target);
+}
+
+static void aim_at_name(Command *command, Text *workflow, Text *key)
+{
+    command->workflow = text_ref(workflow);
+    command->key = text_ref(key);
+    command_aim(command);
+}
+
+static void describe_start(Command *command, const Record *sender, const Entry *message, Text *sender_id)
+{
+    command->kind = COMMAND_START;
+    command->record_kind = message->type == ENTRY_TASK_DISPATCHED ? RECORD_TASK : RECORD_WORKFLOW;
+    command->input = text_detach(message->value);
+    command->options = message->options;
+    command->parent = text_ref(sender_id);
+    command->parent_workflow = text_ref(sender->workflow);
+    command->parent_step = message->type == ENTRY_CHILD_REQUESTED ? message->step : 0;
+    aim_at_name(command, message->name, message->key);
+}
+
+Command message_command(const Record *sender, const Entry *message)
+{
+    InstanceId from = {sender->write.address, (uint32_t)message->ordinal};
+    g_autoptr(Text) sender_id = text_from(id_format(&from).text);
+    /* A user's own command id cannot begin with the separator. */
+    Command command = {.space = text_ref(sender->space),
+                       .id = text_printf(SEPARATOR "%s.%" PRId64, sender_id->data, message->step)};
+    switch (message->type) {
+    case ENTRY_CHILD_REQUESTED:
+    case ENTRY_WORKFLOW_DISPATCHED:
+    case ENTRY_TASK_DISPATCHED:
+        describe_start(&command, sender, message, sender_id);
+        break;
+    case ENTRY_CHILD_KILL_SENT:
+        command.kind = COMMAND_KILL;
+        command.parent = text_ref(sender_id);
+        command.parent_step = message->step;
+        aim_at_name(&command, message->name, message->key);
+        g_clear_pointer(&command.id, text_unref);
+        break;
+    case ENTRY_PARENT_NOTIFIED:
+        command.kind = COMMAND_RETURN;
+        command.step = message->step;
+        command.outcome = (OutcomeStatus)message->status;
+        command.value = text_detach(message->value);
+        command.child = text_ref(sender_id);
+        aim_at_id(&command, message->instance);
+        g_clear_pointer(&command.id, text_unref);
+        break;
+    default:
+        command.kind = message->type == ENTRY_EVENT_SENT    ? COMMAND_SEND
+                       : message->type == ENTRY_PAUSE_SENT  ? COMMAND_PAUSE
+                       : message->type == ENTRY_RESUME_SENT ? COMMAND_RESUME
+                                                            : COMMAND_KILL;
+        command.name = text_ref(message->name);
+        command.value = text_detach(message->value);
+        if (message->target != NULL)
+            aim_at_name(&command, message->target, message->key);
+        else
+            aim_at_id(&command, message->key);
+    }
+    return command;
+}
+
+bool outbox_starts_successor(const Record *record)
+{
+    FOR_EACH_NODE (node, record->key == NULL ? NULL : record->outbox) {
+        const Entry *message = g_tree_node_value(node);
+        if (message->type == ENTRY_WORKFLOW_DISPATCHED && text_equal(message->name, record->workflow) &&
+            text_equal(message->key, record->key))
+            return true;
+    }
+    return false;
+}
+
+static const Step *find_waiting_child(const Record *record, int64_t ordinal, int64_t number)
+{
+    const Step *step = ordinal == record->run.ordinal ? record_step(record, number) : NULL;
+    return step != NULL && step->kind == STEP_CHILD && step->phase == PHASE_WAITING ? step : NULL;
+}
+
+bool rule_return(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    const Step *step = find_waiting_child(stepping->record, command->target.ordinal, command->step);
+    EntryType type = command->outcome == OUTCOME_VALUE   ? ENTRY_CHILD_COMPLETED
+                     : command->outcome == OUTCOME_ERROR ? ENTRY_CHILD_FAILED
+                                                         : ENTRY_CHILD_KILLED;
+    if (step != NULL)
+        EMIT(stepping, type, .step = step->number, .name = step->name, .instance = command->child,
+             .value = command->value);
+    return true;
+}
+
+/* What was sent without waiting has nobody to tell of a refusal, so it is listed with the undeliverable events. */
+static void give_up_message(Stepping *stepping, const Entry *message, const Text *reason)
+{
+    bool is_event = message->type == ENTRY_EVENT_SENT;
+    bool is_by_id = is_event && message->target == NULL;
+    Entry lost = {
+        .name = message->name,
+        .value = message->value,
+        .target = is_event ? message->target : message->name,
+        .key = is_by_id ? NULL : message->key,
+        .instance = is_by_id ? message->key : NULL,
+    };
+    bool is_latest = message->ordinal == stepping->record->run.ordinal;
+    give_up(stepping, is_latest ? ENTRY_EVENT_UNDELIVERABLE : ENTRY_EVENT_DISCARDED, lost, reason->data);
+}
+
+bool rule_settle(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    const Entry *message = tree_find(stepping->record->outbox, &command->step);
+    if (message == NULL)
+        return true;
+    Text *refusal = command->incident.message;
+    const Step *child = message->type == ENTRY_CHILD_REQUESTED
+                            ? find_waiting_child(stepping->record, message->ordinal, message->step)
+                            : NULL;
+    if (child != NULL && refusal != NULL)
+        raise_incident(stepping, child, "ChildRefused", (Incident){.message = refusal});
+    else if (child != NULL)
+        EMIT(stepping, ENTRY_CHILD_STARTED, .step = child->number, .name = child->name, .instance = command->child);
+    else if (refusal != NULL && message->name != NULL && message->type != ENTRY_CHILD_KILL_SENT)
+        give_up_message(stepping, message, refusal);
+    EMIT(stepping, ENTRY_MESSAGE_SETTLED, .number = command->step);
+    return true;
+}

@@ -1,0 +1,208 @@
+#include "core/record.h"
+
+#include "core/inbox.h"
+
+static const Field RECORD_FIELDS[] = {
+    FIELD(Record, kind),
+    FIELD(Record, last_event),
+    FIELD(Record, last_message),
+    FIELD(Record, space),
+    FIELD(Record, workflow),
+    FIELD(Record, key),
+    FIELD(Record, run.ordinal),
+    FIELD(Record, run.end),
+    FIELD(Record, run.paused),
+    FIELD(Record, run.started_at),
+    FIELD(Record, run.finished_at),
+    FIELD(Record, run.position),
+    FIELD(Record, run.last_step),
+    FIELD(Record, run.base_time),
+    FIELD(Record, run.retried_at),
+    FIELD(Record, run.listens),
+    FIELD(Record, run.pages),
+    FIELD(Record, run.parent_step),
+    FIELD(Record, run.parent),
+    FIELD(Record, run.parent_workflow),
+    FIELD(Record, run.version),
+    FIELD(Record, run.input),
+    FIELD(Record, run.result),
+    FIELD(Record, run.seed),
+};
+
+static const Field STEP_FIELDS[] = {
+    FIELD(Step, number),       FIELD(Step, kind),    FIELD(Step, phase),       FIELD(Step, since),
+    FIELD(Step, until),        FIELD(Step, attempt), FIELD(Step, reported),    FIELD(Step, failures),
+    FIELD(Step, losses),       FIELD(Step, lease),   FIELD(Step, lease_until), FIELD(Step, outcome),
+    FIELD(Step, event),        FIELD(Step, name),    FIELD(Step, key),         FIELD(Step, events),
+    FIELD(Step, value),        FIELD(Step, agent),   FIELD(Step, instance),    INCIDENT_FIELDS(Step),
+    TASK_OPTIONS_FIELDS(Step),
+};
+
+static const Field EVENT_FIELDS[] = {
+    FIELD(Event, number), FIELD(Event, time), FIELD(Event, held_until), FIELD(Event, handled),
+    FIELD(Event, taken),  FIELD(Event, name), FIELD(Event, value),
+};
+
+static const Field RECEIPT_FIELDS[] = {
+    FIELD(Receipt, number),  FIELD(Receipt, time),   FIELD(Receipt, fingerprint),
+    FIELD(Receipt, ordinal), FIELD(Receipt, status),
+};
+
+const Schema RECORD_SCHEMA = SCHEMA(RECORD_FIELDS);
+const Schema STEP_SCHEMA = SCHEMA(STEP_FIELDS);
+const Schema EVENT_SCHEMA = SCHEMA(EVENT_FIELDS);
+const Schema RECEIPT_SCHEMA = SCHEMA(RECEIPT_FIELDS);
+
+Record *record_new(const Address *address)
+{
+    Record *record = g_new0(Record, 1);
+    record->write.address = *address;
+    record->tail = g_string_sized_new(500);
+    return record;
+}
+
+void record_free(Record *record)
+{
+    if (record == NULL)
+        return;
+    schema_clear(&RECORD_SCHEMA, record);
+    g_clear_pointer(&record->timers, g_tree_unref);
+    g_clear_pointer(&record->steps, g_tree_unref);
+    g_clear_pointer(&record->outbox, g_tree_unref);
+    g_clear_pointer(&record->receipts, g_tree_unref);
+    inbox_clear(&record->inbox);
+    for (size_t i = 0; i < RECORD_HINTS; i++)
+        text_unref(record->hints[i].group);
+    write_clear(&record->write);
+    g_string_free(record->tail, TRUE);
+    g_free(record);
+}
+
+const char *const STATE_NAMES[STATES + 1] = {"running", "stuck", "paused", "completed", "failed", "killed", NULL};
+
+const char *state_name(State state)
+{
+    return STATE_NAMES[state];
+}
+
+State record_state(const Record *record)
+{
+    if (record->run.end != 0)
+        return (State)record->run.end;
+    if (record->run.paused)
+        return STATE_PAUSED;
+    return record->incidents > 0 ? STATE_STUCK : STATE_RUNNING;
+}
+
+bool record_is_open(const Record *record)
+{
+    return record->run.ordinal > 0 && record->run.end == 0;
+}
+
+bool record_can_decide(const Record *record)
+{
+    return record->kind == RECORD_WORKFLOW && record_is_open(record) && !record->run.paused &&
+           (record->incidents == 0 || record_step(record, 0) == NULL);
+}
+
+bool record_wants_decision(const Record *record)
+{
+    return (record->run.position == 0 || record->run.retried_at != 0 || record->pending.length > 0) &&
+           record_can_decide(record);
+}
+
+InstanceId record_id(const Record *record)
+{
+    return (InstanceId){record->write.address, (uint32_t)record->run.ordinal};
+}
+
+const Text *record_incident_workflow(const Record *record)
+{
+    return record->kind == RECORD_WORKFLOW ? record->workflow : record->run.parent_workflow;
+}
+
+static int compare_numbers(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+void numbered_insert(GTree **tree, int64_t *number, void *element, GDestroyNotify free_element)
+{
+    if (*tree == NULL)
+        *tree = g_tree_new_full(compare_numbers, NULL, NULL, free_element);
+    g_tree_replace(*tree, number, element);
+}
+
+Step *record_step(const Record *record, int64_t number)
+{
+    return tree_find(record->steps, &number);
+}
+
+int64_t step_due(const Step *step)
+{
+    return step->until == 0 || (step->lease_until != 0 && step->lease_until < step->until) ? step->lease_until
+                                                                                           : step->until;
+}
+
+static int compare_dues(gconstpointer left, gconstpointer right)
+{
+    const Step *a = left;
+    const Step *b = right;
+    return step_due(a) != step_due(b) ? COMPARE(step_due(a), step_due(b)) : COMPARE(a->number, b->number);
+}
+
+static void step_free(void *step)
+{
+    schema_clear(&STEP_SCHEMA, step);
+    text_unref(((Step *)step)->hint.group);
+    g_free(step);
+}
+
+void record_add_step(Record *record, Step *step)
+{
+    step->pending_link.data = step;
+    numbered_insert(&record->steps, &step->number, step, step_free);
+}
+
+void record_open_step(Record *record, Step *step)
+{
+    if (step_due(step) != 0)
+        g_tree_remove(record->timers, step);
+    if (step->phase == PHASE_DONE)
+        g_queue_unlink(&record->pending, &step->pending_link);
+    if (step->phase == PHASE_WAITING && step->events != NULL)
+        inbox_stop_listening(&record->inbox, step);
+    record->incidents -= step->phase == PHASE_STUCK;
+}
+
+void record_close_step(Record *record, Step *step)
+{
+    if (step_due(step) != 0) {
+        if (record->timers == NULL)
+            record->timers = g_tree_new(compare_dues);
+        g_tree_insert(record->timers, step, step);
+    }
+    if (step->phase == PHASE_DONE)
+        g_queue_push_tail_link(&record->pending, &step->pending_link);
+    if (step->phase == PHASE_WAITING && step->events != NULL)
+        inbox_listen(&record->inbox, step);
+    record->incidents += step->phase == PHASE_STUCK;
+    record_mark_step(record, step);
+}
+
+void record_mark_step(Record *record, Step *step)
+{
+    if (step->changed_link.data == NULL) {
+        step->changed_link.data = step;
+        g_queue_push_tail_link(&record->changed, &step->changed_link);
+    }
+}
+
+void record_drop_step(Record *record, Step *step)
+{
+    if (step->changed_link.data != NULL)
+        g_queue_unlink(&record->changed, &step->changed_link);
+    if (step->hint.group != NULL)
+        write_change_hint(&record->write, &step->hint, false);
+    g_tree_remove(record->steps, &step->number);
+}

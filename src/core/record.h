@@ -1,0 +1,186 @@
+/* A record: all that must change together. It holds the latest run at its address, that run's open steps, the events
+ * that nobody has read, the messages that are not yet sent, and receipts for recent commands.
+ * Only record_apply changes its stored fields. */
+#pragma once
+
+#include "base/containers.h"
+#include "core/entry.h"
+
+/* The enumerations here are stored: add at the end. */
+typedef enum {
+    RECORD_WORKFLOW,
+    RECORD_TASK,
+    RECORD_JOB /* A task that the engine runs itself. */
+} RecordKind;
+
+typedef enum {
+    STATE_RUNNING,
+    STATE_STUCK,
+    STATE_PAUSED,
+    STATE_COMPLETED,
+    STATE_FAILED,
+    STATE_KILLED,
+    STATES,
+} State;
+
+typedef enum {
+    STEP_TASK,
+    STEP_WAIT,
+    STEP_CHILD,
+    STEP_EVENT, /* An event on its way to a workflow that listens. Its number is the event's, negated. */
+    STEP_CODE,  /* An incident of the workflow's own code. Its number is 0. */
+} StepKind;
+
+typedef enum {
+    PHASE_QUEUED,
+    PHASE_RUNNING,
+    PHASE_BACKING_OFF,
+    PHASE_WAITING,
+    PHASE_STUCK,
+    PHASE_DONE, /* Its outcome waits for the decider. */
+} Phase;
+
+typedef struct {
+    int64_t number;
+    int64_t kind;
+    int64_t phase;
+    int64_t since; /* When the phase began. */
+    int64_t until; /* When it ends by itself, or 0. */
+    int64_t attempt;
+    int64_t reported; /* The latest attempt has been reported, so no result of it can follow. */
+    int64_t failures;
+    int64_t losses;
+    int64_t lease; /* Of a worker that renews each task. 0 for an agent, which keeps all of its tasks by being there. */
+    int64_t lease_until;
+    int64_t outcome;
+    int64_t event; /* The event that a wait has taken. */
+    Text *name;
+    Text *key;
+    Text *events;
+    Text *value; /* The input, and then the outcome's value. */
+    Text *agent;
+    Text *instance;
+    Incident incident;
+    TaskOptions options;
+
+    Hint hint; /* What the store has for it. */
+    GList pending_link;
+    GList changed_link; /* Its data is NULL unless the step is in `changed`. */
+} Step;
+
+typedef struct {
+    int64_t number;
+    int64_t time;
+    int64_t held_until; /* 0 while an open run has it. */
+    int64_t handled;    /* A workflow that listens has seen it. */
+    int64_t taken;      /* A wait has it, and gives it back if it is cancelled. */
+    Text *name;
+    Text *value;
+} Event;
+
+typedef struct {
+    int64_t number; /* The digest of the command's id. */
+    int64_t time;
+    int64_t fingerprint;
+    int64_t ordinal;
+    int64_t status;
+} Receipt;
+
+typedef struct {
+    int64_t ordinal; /* 0 until the first start. */
+    int64_t end;     /* The final state, or 0. */
+    int64_t paused;
+    int64_t started_at;
+    int64_t finished_at;
+    int64_t position; /* Turns taken. */
+    int64_t last_step;
+    int64_t base_time;  /* Of the latest outcome delivered. Waits count from it. */
+    int64_t retried_at; /* Set while a retry of the workflow's code waits for its decision. */
+    int64_t listens;
+    int64_t pages; /* History chunks written. */
+    int64_t parent_step;
+    Text *parent;
+    Text *parent_workflow;
+    Text *version;
+    Text *input;
+    Text *result;
+    Text *seed;
+} Run;
+
+typedef struct {
+    GTree *events;    /* Event by number. */
+    GTree *free;      /* Names of the events that no wait has taken. */
+    GTree *listeners; /* Names that waits are open for. */
+    size_t bytes;
+    size_t handled;
+    size_t handled_bytes;
+} Inbox;
+
+enum {
+    HINT_LISTING,
+    HINT_DECISION,
+    HINT_WAKE,
+    HINT_OUTBOX,
+    RECORD_HINTS
+};
+
+/* Trees are NULL until they are needed. */
+typedef struct {
+    int64_t kind;
+    int64_t last_event;
+    int64_t last_message;
+    Text *space; /* NULL in a record that does not exist yet. */
+    Text *workflow;
+    Text *key;
+    Run run;
+    GTree *steps;    /* Step by number. */
+    GTree *outbox;   /* Entry by number, with the sender's ordinal. */
+    GTree *receipts; /* Receipt by number. */
+    Inbox inbox;
+
+    GTree *timers;  /* Steps by when they are due. */
+    GQueue pending; /* Steps that are done, oldest first. */
+    GQueue changed; /* Steps whose hint may be out of date. */
+    size_t incidents;
+    Hint hints[RECORD_HINTS];
+
+    Write write;        /* The next one, as far as it is known. It has the address and the revision. */
+    GString *tail;      /* The entries since the snapshot. */
+    size_t tail_stored; /* How much of the tail earlier writes hold. */
+    size_t page_start;  /* Where in the tail the latest run's entries begin. */
+    size_t snapshot_size;
+    size_t large_bytes; /* Of the values in chunks that the snapshot and the tail name. */
+} Record;
+
+Record *record_new(const Address *address);
+void record_free(Record *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
+
+extern const Schema RECORD_SCHEMA, STEP_SCHEMA, EVENT_SCHEMA, RECEIPT_SCHEMA;
+
+extern const char *const STATE_NAMES[STATES + 1];
+const char *state_name(State state);
+State record_state(const Record *record);
+bool record_is_open(const Record *record);
+/* Whether the workflow's code may take a turn, and whether it has reason to. */
+bool record_can_decide(const Record *record);
+bool record_wants_decision(const Record *record);
+InstanceId record_id(const Record *record);
+/* The workflow that its incidents are listed under, or NULL. */
+const Text *record_incident_workflow(const Record *record);
+
+/* Puts `element` in a tree that sorts by the element's `number` and frees it with `free_element`. */
+void numbered_insert(GTree **tree, int64_t *number, void *element, GDestroyNotify free_element);
+
+Step *record_step(const Record *record, int64_t number);
+/* When the step next needs attention, or 0. */
+int64_t step_due(const Step *step);
+
+/* A step's stored fields may change only between record_open_step and record_close_step, which keep all that is
+ * derived from them. record_add_step takes a step from g_new0 and leaves it open; record_drop_step frees an open one.
+ */
+void record_add_step(Record *record, Step *step);
+void record_open_step(Record *record, Step *step);
+void record_close_step(Record *record, Step *step);
+void record_drop_step(Record *record, Step *step);
+void record_mark_step(Record *record, Step *step);

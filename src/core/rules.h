@@ -1,0 +1,62 @@
+/* What the files behind core_step share. Each rule checks the record, and then changes it by emitting entries. */
+#pragma once
+
+#include "base/error.h"
+#include "core/step.h"
+
+typedef struct {
+    Record *record;
+    const Command *command;
+    const Surroundings *surroundings;
+    int64_t now;
+    Effects *effects;
+    Verdict *verdict;
+    GError **error;
+} Stepping;
+
+/* Stamps the entry with the time, and appends it. The entry's texts are borrowed. */
+void emit(Stepping *stepping, Entry *entry);
+#define EMIT(stepping, entry_type, ...) emit((stepping), &(Entry){.type = (entry_type), __VA_ARGS__})
+
+/* runs.c */
+bool rule_start(Stepping *stepping);
+bool rule_control(Stepping *stepping);
+void create_record(Stepping *stepping);
+void start_run(Stepping *stepping);
+/* `ending` is an ENTRY_COMPLETED, ENTRY_FAILED or ENTRY_KILLED. */
+void finish_run(Stepping *stepping, Entry *ending);
+/* Whether the command is about the latest run, and that run is open. */
+bool targets_open_run(const Stepping *stepping);
+
+/* decisions.c */
+bool rule_decide(Stepping *stepping);
+bool rule_raise(Stepping *stepping);
+
+/* tasks.c */
+bool rule_claim(Stepping *stepping);
+bool rule_report(Stepping *stepping);
+void task_fall_due(Stepping *stepping, const Step *task);
+/* Tells the holder to stop, if the step is a running task. */
+void abort_task(Stepping *stepping, const Step *step, const char *reason);
+
+/* events.c */
+bool rule_send(Stepping *stepping);
+void match_event(Stepping *stepping, const Event *event);
+void match_wait(Stepping *stepping, const Step *wait);
+void offer_unhandled_events(Stepping *stepping);
+void adopt_held_events(Stepping *stepping);
+void expire_held_events(Stepping *stepping);
+/* At the end of a run: holds what it has not read for its successor, or gives it up. */
+void release_unread_events(Stepping *stepping, bool has_successor);
+/* Lists `lost` (its event, name, value, target, key and instance) as undeliverable. Event 0 gets a new number. */
+void give_up(Stepping *stepping, EntryType type, Entry lost, const char *reason);
+
+/* incidents.c */
+bool rule_retry(Stepping *stepping);
+/* `step` is NULL for an incident of the workflow's code. */
+void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident);
+
+/* messages.c */
+bool rule_return(Stepping *stepping);
+bool rule_settle(Stepping *stepping);
+bool outbox_starts_successor(const Record *record);

@@ -1,0 +1,113 @@
+#include "core/schema.h"
+
+#include "base/containers.h"
+
+/* A value's chunk number is the revision that wrote it, above this many bits that count within the write. */
+#define CHUNK_INDEX_BITS 24U
+
+#define MEMBER(Type, object, field) (*(Type *)((char *)(object) + (field)->offset))
+
+static bool is_set(const Field *field, const void *object)
+{
+    switch (field->type) {
+    case FIELD_INT:
+        return MEMBER(const int64_t, object, field) != 0;
+    case FIELD_REAL:
+        return MEMBER(const double, object, field) != 0;
+    default:
+        return MEMBER(Text *const, object, field) != NULL;
+    }
+}
+
+static size_t pack_stored_text(Text *text, GString *out, Write *write)
+{
+    if (text->size <= INLINE_BYTES_MAX) {
+        pack_text(out, text);
+        return 0;
+    }
+    if (text->chunk == 0) {
+        text->chunk = (uint64_t)(write->revision + 1) << CHUNK_INDEX_BITS | array_size(write->chunks);
+        write_add_chunk(write, (ChunkName){CHUNK_VALUE, (int64_t)text->chunk}, text);
+    }
+    pack_array(out, 2);
+    pack_int(out, (int64_t)text->chunk);
+    pack_int(out, (int64_t)text->size);
+    return text->size;
+}
+
+size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write)
+{
+    uint64_t present = 0;
+    for (size_t i = 0; i < schema->count; i++)
+        present |= (uint64_t)is_set(&schema->fields[i], object) << i;
+    pack_map(out, (size_t)__builtin_popcountll(present));
+    size_t large = 0;
+    for (; present != 0; present &= present - 1) {
+        int index = __builtin_ctzll(present);
+        const Field *field = &schema->fields[index];
+        pack_int(out, index);
+        if (field->type == FIELD_INT)
+            pack_int(out, MEMBER(const int64_t, object, field));
+        else if (field->type == FIELD_REAL)
+            pack_real(out, MEMBER(const double, object, field));
+        else
+            large += pack_stored_text(MEMBER(Text *const, object, field), out, write);
+    }
+    return large;
+}
+
+static Text *unpack_stored_text(const msgpack_object *value, GPtrArray *stubs)
+{
+    if (value->type == MSGPACK_OBJECT_STR)
+        return text_new(value->via.str.ptr, value->via.str.size);
+    int64_t chunk;
+    int64_t size;
+    if (value->type != MSGPACK_OBJECT_ARRAY || value->via.array.size != 2 ||
+        !unpack_int(&value->via.array.ptr[0], &chunk) || !unpack_int(&value->via.array.ptr[1], &size))
+        return NULL;
+    Text *stub = text_stub((uint64_t)chunk, (size_t)size);
+    if (stubs != NULL)
+        g_ptr_array_add(stubs, text_ref(stub));
+    return stub;
+}
+
+static bool unpack_field(const Field *field, const msgpack_object *value, void *object, GPtrArray *stubs)
+{
+    if (field->type == FIELD_INT)
+        return unpack_int(value, &MEMBER(int64_t, object, field));
+    if (field->type == FIELD_REAL)
+        return unpack_real(value, &MEMBER(double, object, field));
+    Text **text = &MEMBER(Text *, object, field);
+    text_unref(*text);
+    *text = unpack_stored_text(value, stubs);
+    return *text != NULL;
+}
+
+bool schema_unpack(const Schema *schema, const msgpack_object *map, void *object, GPtrArray *stubs)
+{
+    if (map->type != MSGPACK_OBJECT_MAP)
+        return false;
+    for (size_t i = 0; i < map->via.map.size; i++) {
+        const msgpack_object_kv *pair = &map->via.map.ptr[i];
+        if (pair->key.type != MSGPACK_OBJECT_POSITIVE_INTEGER || pair->key.via.u64 >= schema->count ||
+            !unpack_field(&schema->fields[pair->key.via.u64], &pair->val, object, stubs))
+            return false;
+    }
+    return true;
+}
+
+void schema_retain(const Schema *schema, void *object)
+{
+    for (size_t i = 0; i < schema->count; i++) {
+        if (schema->fields[i].type == FIELD_TEXT)
+            text_ref(MEMBER(Text *, object, &schema->fields[i]));
+    }
+}
+
+void schema_clear(const Schema *schema, void *object)
+{
+    for (size_t i = 0; i < schema->count; i++) {
+        if (schema->fields[i].type == FIELD_TEXT)
+            g_clear_pointer(&MEMBER(Text *, object, &schema->fields[i]), text_unref);
+    }
+}

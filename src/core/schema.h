@@ -1,0 +1,57 @@
+/* Describes a struct once, for storing, copying and freeing it.
+ *
+ * A struct is stored as a MessagePack map from a field's index in its schema to its value, without the fields that
+ * are zero. So fields may be added at the end of a schema, and never moved or removed. A value over
+ * INLINE_BYTES_MAX is stored as [chunk, size]. */
+#pragma once
+
+#include "base/limits.h"
+#include "base/pack.h"
+#include "base/write.h"
+
+#define INLINE_BYTES_MAX (64 * KIB)
+
+/* The kinds of ChunkName. They are stored. */
+enum {
+    CHUNK_VALUE = 1,
+    CHUNK_HISTORY = 2,
+    CHUNK_RUN = 3,
+    CHUNK_UNDELIVERABLE = 4
+};
+
+typedef enum {
+    FIELD_INT,
+    FIELD_REAL,
+    FIELD_TEXT
+} FieldType;
+
+typedef struct {
+    FieldType type;
+    size_t offset;
+} Field;
+
+typedef struct {
+    const Field *fields;
+    size_t count;
+} Schema;
+
+#define FIELD_TYPE(member) _Generic((member), int64_t : FIELD_INT, double : FIELD_REAL, Text * : FIELD_TEXT)
+#define FIELD(Type, member)                                                                                            \
+    {                                                                                                                  \
+        FIELD_TYPE(((Type *)NULL)->member), offsetof(Type, member)                                                     \
+    }
+#define SCHEMA(fields)                                                                                                 \
+    {                                                                                                                  \
+        (fields), G_N_ELEMENTS(fields)                                                                                 \
+    }
+
+/* Large values that have no chunk yet get one in `write`. Returns the size of all the large values. */
+size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write);
+
+/* Fills a zeroed `object`, which must be cleared even on failure. A large value becomes a stub, and a reference to
+ * it goes to `stubs` unless that is NULL. */
+bool schema_unpack(const Schema *schema, const msgpack_object *map, void *object, GPtrArray *stubs);
+
+/* Takes a reference to each text, after a plain copy of the struct. */
+void schema_retain(const Schema *schema, void *object);
+void schema_clear(const Schema *schema, void *object);

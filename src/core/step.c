@@ -1,0 +1,158 @@
+#include "core/body.h"
+#include "core/hints.h"
+#include "core/rules.h"
+
+static void abort_clear(void *abort)
+{
+    text_unref(((Abort *)abort)->agent);
+}
+
+void effects_init(Effects *effects)
+{
+    *effects = (Effects){
+        .queued = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+        .aborts = g_array_new(FALSE, FALSE, sizeof(Abort)),
+    };
+    g_array_set_clear_func(effects->aborts, abort_clear);
+}
+
+void effects_reset(Effects *effects)
+{
+    if (effects->queued->len > 0)
+        g_array_set_size(effects->queued, 0);
+    if (effects->aborts->len > 0)
+        g_array_set_size(effects->aborts, 0);
+    effects->finished = false;
+}
+
+void effects_clear(Effects *effects)
+{
+    g_array_unref(effects->queued);
+    g_array_unref(effects->aborts);
+}
+
+const char *send_status_name(SendStatus status)
+{
+    static const char *const NAMES[] = {"accepted", "started", "held", "undeliverable"};
+    return NAMES[status];
+}
+
+void emit(Stepping *stepping, Entry *entry)
+{
+    /* A delivery always follows its turn's entry, which has the time. */
+    if (entry->type != ENTRY_DELIVERED)
+        entry->time = stepping->now;
+    record_append(stepping->record, entry);
+    const Step *step = entry->step > 0 ? record_step(stepping->record, entry->step) : NULL;
+    if (step != NULL && step->phase == PHASE_QUEUED)
+        g_array_append_val(stepping->effects->queued, step->number);
+}
+
+static void do_what_is_due(Stepping *stepping)
+{
+    for (const Step *step; (step = tree_first_value(stepping->record->timers)) && step_due(step) <= stepping->now;) {
+        if (step->kind == STEP_WAIT)
+            EMIT(stepping, ENTRY_TIMER_FIRED, .step = step->number);
+        else
+            task_fall_due(stepping, step);
+    }
+    expire_held_events(stepping);
+}
+
+static bool apply_rule(Stepping *stepping)
+{
+    switch (stepping->command->kind) {
+    case COMMAND_READ:
+        return true;
+    case COMMAND_WAKE:
+        do_what_is_due(stepping);
+        return true;
+    /* A deadline that passed while the server was down comes before whatever arrives now. */
+    case COMMAND_START:
+        do_what_is_due(stepping);
+        return rule_start(stepping);
+    case COMMAND_SEND:
+        do_what_is_due(stepping);
+        return rule_send(stepping);
+    case COMMAND_PAUSE:
+    case COMMAND_RESUME:
+    case COMMAND_KILL:
+        return rule_control(stepping);
+    case COMMAND_RETRY:
+        return rule_retry(stepping);
+    case COMMAND_DECIDE:
+        return rule_decide(stepping);
+    case COMMAND_RAISE:
+        return rule_raise(stepping);
+    case COMMAND_CLAIM:
+        return rule_claim(stepping);
+    case COMMAND_RETURN:
+        return rule_return(stepping);
+    case COMMAND_SETTLE:
+        return rule_settle(stepping);
+    default:
+        return rule_report(stepping);
+    }
+}
+
+static bool find_target(Stepping *stepping)
+{
+    const Record *record = stepping->record;
+    const Command *command = stepping->command;
+    bool is_by_name = command->target.ordinal == 0;
+    bool may_create = is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND);
+    bool is_internal = command->space == NULL && record->space != NULL;
+    if (may_create || is_internal)
+        return true;
+    if (text_equal(command->space, record->space) && record->run.ordinal >= MAX(command->target.ordinal, 1))
+        return true;
+    const char *space = command->space == NULL ? "" : command->space->data;
+    if (is_by_name && command->key != NULL)
+        return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "%s has no instance with the key \"%s\" in the namespace %s",
+                    command->workflow->data, command->key->data, space);
+    return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "there is no instance %s in the namespace %s",
+                id_format(&command->target).text, space);
+}
+
+static bool apply_once(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    Verdict *verdict = stepping->verdict;
+    if (command->id == NULL)
+        return apply_rule(stepping);
+    int64_t number = digest(command->id->data, command->id->size);
+    const Receipt *receipt = tree_find(stepping->record->receipts, &number);
+    if (receipt != NULL) {
+        verdict->ordinal = (uint32_t)receipt->ordinal;
+        verdict->status = (SendStatus)receipt->status;
+        return receipt->fingerprint == command->fingerprint ||
+               fail(stepping->error, PAWL_ERROR_IDEMPOTENCY, "the Idempotency-Key \"%s\" was used for another request",
+                    command->id->data);
+    }
+    if (!apply_rule(stepping))
+        return false;
+    EMIT(stepping, ENTRY_RECEIPT, .number = number, .fingerprint = command->fingerprint, .ordinal = verdict->ordinal,
+         .status = verdict->status);
+    return true;
+}
+
+/* Hints are otherwise compared once for each write, so one that goes and comes back in between is not touched. But
+ * the engine may have just used a hint up, and then needs to see it come back. */
+static bool may_have_used_hint(const Command *command, const Verdict *verdict)
+{
+    return verdict->error != NULL || command->kind == COMMAND_READ || command->kind == COMMAND_WAKE ||
+           command->kind == COMMAND_RAISE || command->kind == COMMAND_RELEASE;
+}
+
+Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects)
+{
+    Verdict verdict = {0};
+    Stepping stepping = {record, command, surroundings, surroundings->now, effects, &verdict, &verdict.error};
+    if (!find_target(&stepping))
+        return verdict;
+    verdict.ordinal = command->target.ordinal != 0 ? command->target.ordinal : (uint32_t)record->run.ordinal;
+    apply_once(&stepping);
+    if (may_have_used_hint(command, &verdict))
+        record_sync_hints(record);
+    return verdict;
+}

@@ -1,0 +1,48 @@
+/* The core's one function. It does no I/O, and is handed the time and its randomness. */
+#pragma once
+
+#include "core/command.h"
+
+typedef struct {
+    int64_t now;
+    uint64_t random[2];
+    int64_t event_hold;
+} Surroundings;
+
+/* Stored in receipts. */
+typedef enum {
+    SEND_ACCEPTED,
+    SEND_STARTED,
+    SEND_HELD,
+    SEND_UNDELIVERABLE
+} SendStatus;
+
+typedef struct {
+    GError *error;
+    uint32_t ordinal; /* The run that the command was about, also when it is refused. It may be an earlier one. */
+    SendStatus status;
+} Verdict;
+
+/* An attempt whose holder should stop working on it. */
+typedef struct {
+    Text *agent;
+    int64_t step;
+    int64_t attempt;
+    const char *reason;
+} Abort;
+
+/* What the engine may act on once the record's next write is committed. Everything else follows from hints. */
+typedef struct {
+    GArray *queued; /* Numbers of the tasks that have become ready. */
+    GArray *aborts; /* Of Abort. */
+    bool finished;
+} Effects;
+
+void effects_init(Effects *effects);
+void effects_reset(Effects *effects);
+void effects_clear(Effects *effects);
+
+/* Applies `command`. The entries go to the record's next write, which even a refused command may have added to. */
+Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects);
+
+const char *send_status_name(SendStatus status);

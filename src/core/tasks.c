@@ -1,0 +1,152 @@
+/* The life of a task: claims, reports, retries, leases and time limits. */
+#include "core/hints.h"
+#include "core/rules.h"
+
+#include <math.h>
+
+void abort_task(Stepping *stepping, const Step *step, const char *reason)
+{
+    if (step->phase == PHASE_RUNNING && step->lease == 0)
+        g_array_append_vals(stepping->effects->aborts,
+                            &(Abort){text_ref(step->agent), step->number, step->attempt, reason}, 1);
+}
+
+static Entry entry_about(EntryType type, const Step *task)
+{
+    return (Entry){.type = type, .step = task->number, .name = task->name, .attempt = task->attempt};
+}
+
+/* The pause that the task's policy sets after one more failure, or RETRY_NEVER. */
+static int64_t policy_delay(const Stepping *stepping, const Step *task)
+{
+    const TaskOptions *options = &task->options;
+    if (task->failures + 1 >= options->attempts)
+        return RETRY_NEVER;
+    if (options->delay == 0)
+        return 0;
+    double delay =
+        fmin((double)options->delay * pow(options->factor, (double)task->failures), (double)options->max_delay);
+    /* Tasks of one record that fail together get the same random bits, so mix in the step. */
+    uint64_t bits = (stepping->surroundings->random[0] + (uint64_t)task->number) * UINT64_C(0x9e3779b97f4a7c15);
+    return (int64_t)(delay * (1 - options->jitter * ldexp((double)bits, -64)));
+}
+
+static void fail_attempt(Stepping *stepping, const Step *task, EntryType type, int64_t delay, Incident incident)
+{
+    Entry entry = entry_about(type, task);
+    entry.incident = (Incident){.message = incident.message, .stack = delay == RETRY_NEVER ? NULL : incident.stack};
+    entry.until = delay == RETRY_NEVER ? 0 : MIN(stepping->now + delay, TIME_MAX);
+    emit(stepping, &entry);
+    if (delay == RETRY_NEVER)
+        raise_incident(stepping, task, type == ENTRY_TASK_FAILED ? "TaskFailed" : "TaskTimedOut", incident);
+}
+
+static void lose_attempt(Stepping *stepping, const Step *task)
+{
+    abort_task(stepping, task, "lost");
+    Entry entry = entry_about(ENTRY_TASK_LOST, task);
+    emit(stepping, &entry);
+    if (!task->options.at_most_once && task->losses < LOSSES_MAX)
+        return;
+    g_autoptr(Text) message =
+        task->options.at_most_once
+            ? text_printf("The worker that ran %s went silent. The task is at-most-once: find out whether it took "
+                          "effect before you retry it.",
+                          task->name->data)
+            : text_printf("The worker that ran %s went silent %d times in a row. The task may be what stops it.",
+                          task->name->data, LOSSES_MAX);
+    raise_incident(stepping, task, "TaskLost", (Incident){.message = message});
+}
+
+void task_fall_due(Stepping *stepping, const Step *task)
+{
+    if (task->phase == PHASE_BACKING_OFF) {
+        EMIT(stepping, ENTRY_TASK_REQUEUED, .step = task->number);
+    } else if (step_due(task) == task->until) {
+        abort_task(stepping, task, "timeout");
+        g_autoptr(Text) message = text_printf("%s took longer than its limit of %g s", task->name->data,
+                                              (double)(task->until - task->since) / SECOND);
+        int64_t delay = task->options.at_most_once ? RETRY_NEVER : policy_delay(stepping, task);
+        fail_attempt(stepping, task, ENTRY_TASK_TIMED_OUT, delay, (Incident){.message = message});
+    } else {
+        lose_attempt(stepping, task);
+    }
+}
+
+static const Step *find_task(const Stepping *stepping)
+{
+    const Step *step = targets_open_run(stepping) ? record_step(stepping->record, stepping->command->step) : NULL;
+    return step != NULL && step->kind == STEP_TASK ? step : NULL;
+}
+
+bool rule_claim(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    const Step *task = find_task(stepping);
+    /* A later run may have another task at that step. */
+    g_autoptr(Text) group = task == NULL || command->name == NULL ? NULL : task_group(stepping->record, task);
+    if (task == NULL || task->phase != PHASE_QUEUED || stepping->record->run.paused ||
+        !text_equal(command->name, group))
+        return fail(stepping->error, PAWL_ERROR_STALE_ATTEMPT, "the task is not ready");
+    EMIT(stepping, ENTRY_TASK_STARTED, .step = task->number, .name = task->name, .attempt = task->attempt + 1,
+         .agent = command->agent, .number = command->duration, .options = command->options);
+    return true;
+}
+
+static void take_result(Stepping *stepping, const Step *task)
+{
+    bool is_value = stepping->command->kind == COMMAND_COMPLETE;
+    Entry entry = entry_about(is_value ? ENTRY_TASK_COMPLETED : ENTRY_TASK_REJECTED, task);
+    entry.value = stepping->command->value;
+    emit(stepping, &entry);
+    if (stepping->record->kind != RECORD_WORKFLOW)
+        finish_run(stepping, &(Entry){.type = is_value ? ENTRY_COMPLETED : ENTRY_FAILED, .value = entry.value});
+}
+
+/* Why the command's attempt no longer counts, or NULL if it does. */
+static const char *find_staleness(const Stepping *stepping, const Step *task)
+{
+    const Command *command = stepping->command;
+    if (task == NULL || task->phase == PHASE_DONE)
+        return targets_open_run(stepping) ? "the task is finished or cancelled" : "the task's instance has ended";
+    if (task->attempt != command->attempt || task->attempt == 0 ||
+        (command->agent != NULL && !text_equal(command->agent, task->agent)))
+        return "the task has gone to another holder";
+    if (task->reported)
+        return "this attempt has been reported already";
+    /* Work that is done counts for as long as nobody else has begun it. */
+    bool is_result = command->kind == COMMAND_COMPLETE || command->kind == COMMAND_REJECT;
+    return task->phase == PHASE_RUNNING || is_result ? NULL : "this attempt's lease or time limit has run out";
+}
+
+bool rule_report(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    const Step *task = find_task(stepping);
+    const char *staleness = find_staleness(stepping, task);
+    if (staleness != NULL)
+        return fail(stepping->error, PAWL_ERROR_STALE_ATTEMPT, "%s", staleness);
+    switch (command->kind) {
+    case COMMAND_FAIL:
+        fail_attempt(stepping, task, ENTRY_TASK_FAILED,
+                     command->duration == RETRY_BY_POLICY ? policy_delay(stepping, task) : command->duration,
+                     command->incident);
+        break;
+    case COMMAND_LOSE:
+        lose_attempt(stepping, task);
+        break;
+    case COMMAND_RELEASE:
+        EMIT(stepping, ENTRY_TASK_RELEASED, .step = task->number, .name = task->name, .attempt = task->attempt);
+        break;
+    case COMMAND_RENEW:
+        if (task->lease > 0)
+            EMIT(stepping, ENTRY_TASK_RENEWED, .step = task->number);
+        break;
+    case COMMAND_LIMIT:
+        EMIT(stepping, ENTRY_TASK_LIMITED, .step = task->number, .until = task->since + command->duration);
+        break;
+    default:
+        take_result(stepping, task);
+    }
+    return true;
+}
