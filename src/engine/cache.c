@@ -1,0 +1,84 @@
+#include "engine/cache.h"
+
+#include "core/body.h"
+
+enum {
+    SMALL,
+    LARGE
+};
+
+#define LARGE_WEIGHT (256 * KIB)
+static const size_t BUDGETS[] = {[SMALL] = 16 * MIB, [LARGE] = 128 * MIB};
+
+static void slot_free(void *slot)
+{
+    record_free(((Slot *)slot)->record);
+    g_free(slot);
+}
+
+void cache_init(Cache *cache)
+{
+    *cache = (Cache){.slots = address_table_new(slot_free)};
+}
+
+void cache_clear(Cache *cache)
+{
+    g_hash_table_unref(cache->slots);
+}
+
+Slot *cache_find(const Cache *cache, const Address *address)
+{
+    return g_hash_table_lookup(cache->slots, address);
+}
+
+static void unshelve(Cache *cache, Slot *slot)
+{
+    g_queue_unlink(slot->shelf, &slot->shelf_link);
+    cache->bytes[slot->shelf - cache->shelves] -= slot->weight;
+    slot->shelf = NULL;
+}
+
+Slot *cache_use(Cache *cache, const Address *address)
+{
+    Slot *slot = cache_find(cache, address);
+    if (slot == NULL) {
+        slot = g_new(Slot, 1);
+        *slot = (Slot){.address = *address, .link.data = slot, .shelf_link.data = slot};
+        g_hash_table_insert(cache->slots, &slot->address, slot);
+    } else if (slot->shelf != NULL) {
+        unshelve(cache, slot);
+    }
+    return slot;
+}
+
+void cache_drop(Cache *cache, Slot *slot)
+{
+    g_hash_table_remove(cache->slots, &slot->address);
+}
+
+/* Most records have one run, and are not touched again once it is over. */
+static bool is_spent(const Record *record)
+{
+    return record->run.ordinal == 1 && record->run.end != 0 && tree_size(record->outbox) == 0 &&
+           tree_size(record->inbox.events) == 0 && tree_size(record->receipts) < 64;
+}
+
+void cache_rest(Cache *cache, Slot *slot)
+{
+    if (slot->record == NULL || slot->is_dirty || slot->is_writing || slot->shelf != NULL)
+        return;
+    if (is_spent(slot->record)) {
+        cache_drop(cache, slot);
+        return;
+    }
+    slot->weight = record_weight(slot->record);
+    size_t size = slot->weight < LARGE_WEIGHT ? SMALL : LARGE;
+    slot->shelf = &cache->shelves[size];
+    g_queue_push_tail_link(slot->shelf, &slot->shelf_link);
+    cache->bytes[size] += slot->weight;
+    while (cache->bytes[size] > BUDGETS[size] && cache->shelves[size].length > 1) {
+        Slot *oldest = cache->shelves[size].head->data;
+        unshelve(cache, oldest);
+        cache_drop(cache, oldest);
+    }
+}

@@ -1,0 +1,318 @@
+/* Matches queues to workers with credit. A queue is in memory only while someone serves it. */
+#include "core/hints.h"
+#include "engine/worker.h"
+
+#define BACKLOG_BYTES_MAX (8 * MIB)
+#define CREDIT_MAX 1000000
+/* A new task may go ahead of those in the queues, which saves a commit, until one of them has waited this long. */
+#define OVERTAKING_MAX 100
+/* Polls come and go, so a queue outlives its last worker by up to this long. */
+#define SWEEP_PAUSE (30 * SECOND)
+
+struct Queue {
+    Feed *feed;
+    CreditKind kind;
+    GPtrArray *workers;
+    GList link; /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
+};
+
+static void queue_free(void *data)
+{
+    Queue *queue = data;
+    feed_free(queue->feed);
+    g_ptr_array_unref(queue->workers);
+    g_free(queue);
+}
+
+void dispatch_init(Engine *engine)
+{
+    engine->queues = text_table_new(queue_free);
+}
+
+void dispatch_clear(Engine *engine)
+{
+    g_hash_table_unref(engine->queues);
+}
+
+static void set_busy(Engine *engine, Queue *queue, bool is_busy)
+{
+    if (is_busy == (queue->link.data != NULL))
+        return;
+    queue->link.data = is_busy ? queue : NULL;
+    if (is_busy)
+        g_queue_push_tail_link(&engine->busy_queues, &queue->link);
+    else
+        g_queue_unlink(&engine->busy_queues, &queue->link);
+}
+
+static void rewind_queue(Engine *engine, Queue *queue)
+{
+    feed_rewind(queue->feed);
+    set_busy(engine, queue, true);
+}
+
+void dispatch_rewind(Engine *engine)
+{
+    GHashTableIter iterator;
+    Queue *queue;
+    g_hash_table_iter_init(&iterator, engine->queues);
+    while (g_hash_table_iter_next(&iterator, NULL, (void **)&queue))
+        rewind_queue(engine, queue);
+}
+
+void dispatch_note_hint(Engine *engine, const Hint *hint, bool added)
+{
+    Queue *queue = g_hash_table_lookup(engine->queues, hint->group);
+    if (queue == NULL)
+        return;
+    feed_change(queue->feed, &hint->key, added);
+    if (added)
+        set_busy(engine, queue, true);
+}
+
+static gboolean is_unserved(G_GNUC_UNUSED gpointer group, gpointer queue, gpointer engine)
+{
+    if (((Queue *)queue)->workers->len > 0)
+        return FALSE;
+    set_busy(engine, queue, false);
+    return TRUE;
+}
+
+static void sweep_queues(void *data)
+{
+    Engine *engine = data;
+    engine->will_sweep = false;
+    g_hash_table_foreach_remove(engine->queues, is_unserved, engine);
+}
+
+Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease)
+{
+    Worker *worker = g_new(Worker, 1);
+    *worker = (Worker){
+        .engine = engine,
+        .ops = ops,
+        .owner = owner,
+        .id = ++engine->last_worker,
+        .space = text_ref(space),
+        .name = text_ref(name),
+        .lease = lease,
+        .queues = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    g_ref_count_init(&worker->references);
+    return worker;
+}
+
+Worker *worker_ref(Worker *worker)
+{
+    g_ref_count_inc(&worker->references);
+    return worker;
+}
+
+void worker_unref(Worker *worker)
+{
+    if (!g_ref_count_dec(&worker->references))
+        return;
+    text_unref(worker->space);
+    text_unref(worker->name);
+    g_hash_table_unref(worker->queues);
+    g_free(worker);
+}
+
+void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options)
+{
+    Engine *engine = worker->engine;
+    Queue *queue = g_hash_table_lookup(engine->queues, group);
+    if (queue == NULL) {
+        queue = g_new(Queue, 1);
+        *queue = (Queue){.feed = feed_new(engine->store, group), .kind = kind, .workers = g_ptr_array_new()};
+        g_hash_table_insert(engine->queues, text_ref(group), queue);
+    }
+    if (g_hash_table_insert(worker->queues, queue, g_memdup2(options, sizeof *options)))
+        g_ptr_array_add(queue->workers, worker);
+    set_busy(engine, queue, true);
+}
+
+void worker_serve_task(Worker *worker, const Text *name, const TaskOptions *options)
+{
+    g_autoptr(Text) group = GROUP(GROUP_TASKS, worker->space, name);
+    worker_serve_group(worker, group, CREDIT_TASKS, options);
+}
+
+void worker_serve_workflow(Worker *worker, const Text *name, const Text *version)
+{
+    g_autoptr(Text) any = decision_group(worker->space, name, NULL);
+    g_autoptr(Text) own = decision_group(worker->space, name, version);
+    worker_serve_group(worker, any, CREDIT_TURNS, NULL);
+    worker_serve_group(worker, own, CREDIT_TURNS, NULL);
+}
+
+void worker_start(Worker *worker)
+{
+    if (worker->is_closed)
+        return;
+    worker->is_taking = true;
+    if (worker->ops->settled != NULL) {
+        worker->new_link.data = worker;
+        g_queue_push_tail_link(&worker->engine->new_workers, &worker->new_link);
+    }
+}
+
+void worker_add_credit(Worker *worker, CreditKind kind, int64_t count)
+{
+    worker->credit[kind] = MIN(worker->credit[kind] + count, CREDIT_MAX);
+}
+
+void worker_drain(Worker *worker)
+{
+    worker->is_draining = true;
+}
+
+static void stop_being_new(Worker *worker)
+{
+    if (worker->new_link.data != NULL)
+        g_queue_unlink(&worker->engine->new_workers, &worker->new_link);
+    worker->new_link.data = NULL;
+}
+
+void worker_close(Worker *worker)
+{
+    Engine *engine = worker->engine;
+    worker->is_closed = true;
+    stop_being_new(worker);
+    GHashTableIter iterator;
+    Queue *queue;
+    g_hash_table_iter_init(&iterator, worker->queues);
+    while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL)) {
+        g_ptr_array_remove_fast(queue->workers, worker);
+        /* Nothing records which turns it had been offered, so all are offered again. */
+        if (queue->kind == CREDIT_TURNS)
+            rewind_queue(engine, queue);
+    }
+    g_hash_table_remove_all(worker->queues);
+    if (!engine->will_sweep)
+        engine_after(engine, SWEEP_PAUSE, sweep_queues, engine);
+    engine->will_sweep = true;
+    leases_note_closed(worker);
+    worker_unref(worker);
+}
+
+uint64_t worker_id(const Worker *worker)
+{
+    return worker->id;
+}
+
+bool worker_has_offers(const Worker *worker)
+{
+    return worker->offers > 0;
+}
+
+bool worker_is_reachable(const Worker *worker)
+{
+    return !worker->is_closed && !worker->is_draining &&
+           worker->promised_bytes + (worker->ops->backlog == NULL ? 0 : worker->ops->backlog(worker->owner)) <
+               BACKLOG_BYTES_MAX;
+}
+
+void worker_note_settled(Worker *worker)
+{
+    if (!worker->is_closed && worker->offers == 0 && worker->new_link.data == NULL && worker->ops->settled != NULL)
+        worker->ops->settled(worker->owner);
+}
+
+/* The favourite if it can take one, or else the worker with the most credit. */
+static Worker *choose_worker(const Queue *queue, uint64_t favourite)
+{
+    Worker *best = NULL;
+    for (guint i = 0; i < queue->workers->len; i++) {
+        Worker *worker = queue->workers->pdata[i];
+        int64_t credit = worker->credit[queue->kind];
+        bool is_better = worker->id == favourite || best == NULL || credit > best->credit[queue->kind];
+        if (!is_better || credit <= 0 || !worker->is_taking || !worker_is_reachable(worker))
+            continue;
+        if (worker->id == favourite)
+            return worker;
+        best = worker;
+    }
+    return best;
+}
+
+static bool has_overdue_task(Engine *engine, const Worker *worker)
+{
+    FOR_EACH_LINK (link, &engine->busy_queues) {
+        Queue *queue = link->data;
+        if (queue->kind != CREDIT_TASKS || !g_hash_table_contains(worker->queues, queue))
+            continue;
+        const HintKey *first = feed_peek(queue->feed);
+        if (first == NULL ? !feed_is_drained(queue->feed) : first->order < engine->latest_time - OVERTAKING_MAX)
+            return true;
+    }
+    return false;
+}
+
+void dispatch_at_once(Engine *engine, const Record *record, const Step *task, uint64_t favourite)
+{
+    if (engine->is_stopping || record->run.paused)
+        return;
+    g_autoptr(Text) group = task_group(record, task);
+    Queue *queue = g_hash_table_lookup(engine->queues, group);
+    Worker *worker = queue == NULL ? NULL : choose_worker(queue, favourite);
+    if (worker != NULL && !has_overdue_task(engine, worker))
+        offer_task(worker, NULL, &(HintKey){task->since, record->write.address, task->number},
+                   g_hash_table_lookup(worker->queues, queue));
+}
+
+static bool offer_first(Engine *engine, Queue *queue)
+{
+    const HintKey *first = queue->workers->len == 0 ? NULL : feed_peek(queue->feed);
+    if (first == NULL) {
+        if (feed_has_failed(queue->feed))
+            engine_recover(engine);
+        set_busy(engine, queue, queue->workers->len > 0 && !feed_is_drained(queue->feed));
+        return false;
+    }
+    const Slot *slot = queue->kind == CREDIT_TURNS ? cache_find(&engine->cache, &first->address) : NULL;
+    Worker *worker = choose_worker(queue, slot == NULL ? 0 : slot->decider);
+    if (worker == NULL)
+        return false;
+    HintKey key = feed_take(queue->feed);
+    if (queue->kind == CREDIT_TURNS)
+        offer_turn(worker, feed_group(queue->feed), &key);
+    else
+        offer_task(worker, feed_group(queue->feed), &key, g_hash_table_lookup(worker->queues, queue));
+    return true;
+}
+
+/* Whether it still waits for one of its queues to be read from the store. */
+static bool awaits_queues(const Worker *worker)
+{
+    GHashTableIter iterator;
+    Queue *queue;
+    g_hash_table_iter_init(&iterator, worker->queues);
+    while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL)) {
+        if (feed_peek(queue->feed) == NULL && !feed_is_drained(queue->feed) && !feed_has_failed(queue->feed))
+            return true;
+    }
+    return false;
+}
+
+void dispatch_work(Engine *engine)
+{
+    /* Queues take turns: one that is served goes to the back of the line. */
+    for (GList *link = engine->is_recovering ? NULL : engine->busy_queues.head; link != NULL;) {
+        GList *next = link->next;
+        if (offer_first(engine, link->data)) {
+            g_queue_unlink(&engine->busy_queues, link);
+            g_queue_push_tail_link(&engine->busy_queues, link);
+            next = next != NULL ? next : engine->busy_queues.head;
+        }
+        link = next;
+    }
+    for (GList *link = engine->new_workers.head; link != NULL;) {
+        Worker *worker = link->data;
+        link = link->next;
+        if (!awaits_queues(worker)) {
+            stop_being_new(worker);
+            worker_note_settled(worker);
+        }
+    }
+}

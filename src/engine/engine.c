@@ -1,0 +1,222 @@
+#include "core/hints.h"
+#include "engine/internal.h"
+
+/* The longest sleep while a timer is set, so that a jump of the clock is noticed. */
+#define SLEEP_MAX SECOND
+
+typedef struct {
+    int64_t time;
+    void (*ring)(void *data);
+    void *data;
+} Alarm;
+
+typedef struct {
+    Request request;
+    Engine *engine;
+} Insistence;
+
+static Feed *feed_of(Engine *engine, const char *group)
+{
+    g_autoptr(Text) name = text_from(group);
+    return feed_new(engine->store, name);
+}
+
+Engine *engine_new(Store *store, const EngineHost *host)
+{
+    Engine *engine = g_new0(Engine, 1);
+    engine->host = *host;
+    engine->store = store_thread_new(store, host->wake, host->context);
+    engine->alarms = g_sequence_new(g_free);
+    engine->wakes = feed_of(engine, GROUP_WAKE);
+    engine->outboxes = feed_of(engine, GROUP_OUTBOX);
+    engine->couriers = address_table_new(NULL);
+    requests_init(engine);
+    dispatch_init(engine);
+    leases_init(engine);
+    retry_init(engine);
+    return engine;
+}
+
+void engine_stop(Engine *engine)
+{
+    if (engine->is_stopping)
+        return;
+    engine->is_stopping = true;
+    worker_close(engine->job_worker);
+    requests_end_watches(engine);
+}
+
+bool engine_is_idle(const Engine *engine)
+{
+    return store_thread_is_idle(engine->store) && engine->ready.length == 0 && engine->dirty.length == 0 &&
+           engine->to_load.length == 0 && g_sequence_is_empty(engine->alarms);
+}
+
+void engine_free(Engine *engine)
+{
+    g_assert(engine->is_stopping && engine_is_idle(engine));
+    g_hash_table_unref(engine->holders);
+    dispatch_clear(engine);
+    requests_clear(engine);
+    g_hash_table_unref(engine->couriers);
+    feed_free(engine->wakes);
+    feed_free(engine->outboxes);
+    g_sequence_free(engine->alarms);
+    store_thread_free(engine->store);
+    g_free(engine);
+}
+
+int64_t engine_now(Engine *engine)
+{
+    /* A small step back of the clock must not reorder history. A large one is a correction, and is followed. */
+    int64_t now = engine->host.now(engine->host.context);
+    if (now > engine->latest_time || now < engine->latest_time - 10 * SECOND)
+        engine->latest_time = now;
+    return engine->latest_time;
+}
+
+int64_t engine_steady(const Engine *engine)
+{
+    return engine->host.steady(engine->host.context);
+}
+
+Text *engine_make_id(Engine *engine)
+{
+    InstanceId bits = {0};
+    engine->host.random(engine->host.context, &bits.address, sizeof bits.address);
+    return text_from(id_format(&bits).text);
+}
+
+EngineStatus engine_status(const Engine *engine)
+{
+    EngineStatus status = engine->status;
+    status.cached_records = g_hash_table_size(engine->cache.slots);
+    status.cached_bytes = engine->cache.bytes[0] + engine->cache.bytes[1];
+    status.is_ready = !engine->is_stopping && !store_thread_is_failing(engine->store);
+    return status;
+}
+
+void engine_run(Engine *engine, Job *job)
+{
+    store_thread_post(engine->store, job);
+}
+
+static int compare_alarms(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
+{
+    return COMPARE(((const Alarm *)a)->time, ((const Alarm *)b)->time);
+}
+
+void engine_after(Engine *engine, int64_t delay, void (*ring)(void *data), void *data)
+{
+    Alarm alarm = {engine_steady(engine) + delay, ring, data};
+    g_sequence_insert_sorted(engine->alarms, g_memdup2(&alarm, sizeof alarm), compare_alarms, NULL);
+}
+
+/* Returns the time of the next one, or 0. */
+static int64_t ring_alarms(Engine *engine)
+{
+    while (!g_sequence_is_empty(engine->alarms)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(engine->alarms);
+        Alarm alarm = *(const Alarm *)g_sequence_get(first);
+        if (alarm.time > engine_steady(engine) && !engine->is_stopping)
+            return alarm.time;
+        g_sequence_remove(first);
+        alarm.ring(alarm.data);
+    }
+    return 0;
+}
+
+static void insist_again(void *data)
+{
+    Insistence *insistence = data;
+    engine_submit(insistence->engine, &insistence->request);
+}
+
+static void finish_insisting(Request *request)
+{
+    Insistence *insistence = (Insistence *)request;
+    if (request->verdict.error != NULL && error_is_passing(request->verdict.error) &&
+        !insistence->engine->is_stopping) {
+        g_clear_error(&request->verdict.error);
+        engine_after(insistence->engine, RECOVERY_PAUSE, insist_again, insistence);
+        return;
+    }
+    request_clear(request);
+    g_free(insistence);
+}
+
+void engine_insist(Engine *engine, Command command)
+{
+    Insistence *insistence = g_new(Insistence, 1);
+    *insistence = (Insistence){{.command = command, .done = finish_insisting}, engine};
+    engine_submit(engine, &insistence->request);
+}
+
+static void rewind_feeds(void *data)
+{
+    Engine *engine = data;
+    engine->is_recovering = false;
+    feed_rewind(engine->wakes);
+    feed_rewind(engine->outboxes);
+    dispatch_rewind(engine);
+}
+
+void engine_recover(Engine *engine)
+{
+    if (!engine->is_recovering)
+        engine_after(engine, RECOVERY_PAUSE, rewind_feeds, engine);
+    engine->is_recovering = true;
+}
+
+void engine_note_hint(Engine *engine, const HintChange *change)
+{
+    char letter = change->hint.group->data[0];
+    if (letter == GROUP_WAKE[0])
+        feed_change(engine->wakes, &change->hint.key, change->added);
+    else if (letter == GROUP_OUTBOX[0])
+        feed_change(engine->outboxes, &change->hint.key, change->added);
+    else if (letter == GROUP_TASKS[0] || letter == GROUP_DECISIONS[0] || letter == GROUP_JOBS[0])
+        dispatch_note_hint(engine, &change->hint, change->added);
+}
+
+static void shorten_sleep(int64_t *sleep, int64_t deadline, int64_t now)
+{
+    if (deadline != 0 && (*sleep < 0 || deadline - now < *sleep))
+        *sleep = MAX(deadline - now, 0);
+}
+
+int64_t engine_turn(Engine *engine)
+{
+    int64_t next_wake;
+    int64_t next_alarm;
+    bool has_moved;
+    do {
+        store_thread_collect(engine->store);
+        requests_release(engine);
+        ring_alarms(engine);
+        next_wake = 0;
+        if (!engine->is_stopping) {
+            leases_check(engine);
+            if (!engine->is_recovering) {
+                next_wake = timers_fire(engine);
+                outbox_send(engine);
+            }
+            dispatch_work(engine);
+            if (feed_has_failed(engine->wakes) || feed_has_failed(engine->outboxes))
+                engine_recover(engine);
+        }
+        next_alarm = ring_alarms(engine);
+        has_moved = requests_release(engine);
+        if (!has_moved) {
+            batches_start(engine);
+            store_thread_kick(engine->store);
+        }
+    } while (has_moved || (engine->host.wake == NULL && !store_thread_is_idle(engine->store)));
+
+    int64_t sleep = next_wake != 0 ? SLEEP_MAX : -1;
+    int64_t steady = engine_steady(engine);
+    shorten_sleep(&sleep, next_wake, engine_now(engine));
+    shorten_sleep(&sleep, next_alarm, steady);
+    shorten_sleep(&sleep, engine->is_stopping ? 0 : engine->next_lease_check, steady);
+    return sleep;
+}

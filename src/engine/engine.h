@@ -1,0 +1,72 @@
+/* The engine: it loads records, steps them, commits the changes in batches, and only then releases replies and work.
+ * It runs on one thread, has no sockets or clock of its own, and does nothing between calls of engine_turn. */
+#pragma once
+
+#include "core/step.h"
+#include "engine/store_thread.h"
+
+typedef struct Engine Engine;
+
+typedef struct {
+    void *context;
+    int64_t (*now)(void *context);    /* Milliseconds since 1970: the time that workflows live in. */
+    int64_t (*steady)(void *context); /* Milliseconds that never jump: for leases and pauses. */
+    void (*random)(void *context, void *bytes, size_t size);
+    /* Called from the store's thread to ask for a turn. If NULL, the store is called from engine_turn itself. */
+    void (*wake)(void *context);
+    int64_t event_hold;
+} EngineHost;
+
+/* A command on its way. The caller keeps it alive until `done`, and then clears it with request_clear. */
+typedef struct Request Request;
+struct Request {
+    Command command;
+    /* A read that is answered only once its run has finished. */
+    bool watches;
+    /* The worker that a decision comes from. */
+    uint64_t worker;
+    /* Optional. Asked just before the step; false refuses the request as busy. */
+    bool (*admit)(Request *request);
+    /* Optional. Sees the run that the verdict names, to prepare an answer. The commit may still fail. */
+    void (*inspect)(Request *request, const Record *record);
+    /* The verdict is final and what it rests on is on disk. Called from engine_turn, never from engine_submit. */
+    void (*done)(Request *request);
+    Verdict verdict;
+
+    GList link;
+    bool is_parked;
+    bool needs_archive;
+};
+
+typedef struct {
+    uint64_t commits;
+    uint64_t writes;
+    uint64_t failed_commits;
+    size_t cached_records;
+    size_t cached_bytes;
+    bool is_ready;
+} EngineStatus;
+
+/* Takes the store. */
+Engine *engine_new(Store *store, const EngineHost *host);
+/* Hands out no more work, and ends the watches. Go on calling engine_turn until engine_is_idle. */
+void engine_stop(Engine *engine);
+bool engine_is_idle(const Engine *engine);
+void engine_free(Engine *engine);
+
+/* Does all that can be done now. Returns the milliseconds until it needs another turn, or -1 for none. */
+int64_t engine_turn(Engine *engine);
+
+/* Requests for one record are stepped in the order of these calls. */
+void engine_submit(Engine *engine, Request *request);
+/* Stops a request from waiting for its run's end. It is answered with the run as it is, or else as busy. */
+void engine_end_watch(Engine *engine, Request *request, bool wants_answer);
+void request_clear(Request *request);
+
+/* Runs a job that only reads. It sees every write that has been acknowledged. */
+void engine_run(Engine *engine, Job *job);
+
+int64_t engine_now(Engine *engine);
+/* A command id for a caller that gave none. */
+Text *engine_make_id(Engine *engine);
+EngineStatus engine_status(const Engine *engine);

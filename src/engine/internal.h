@@ -1,0 +1,102 @@
+/* What the engine's files share. */
+#pragma once
+
+#include "base/error.h"
+#include "engine/cache.h"
+#include "engine/engine.h"
+#include "engine/feed.h"
+#include "engine/workers.h"
+
+/* The pause before anything that the store has failed is tried again. */
+#define RECOVERY_PAUSE 250
+
+typedef struct Queue Queue;
+typedef struct Holder Holder;
+
+struct Engine {
+    EngineHost host;
+    StoreThread *store;
+    int64_t latest_time;
+    bool is_stopping;
+    bool is_recovering; /* The feeds stand still, and will then be rewound. */
+    GSequence *alarms;
+    EngineStatus status;
+
+    /* requests.c */
+    Cache cache;
+    GQueue to_load;
+    GQueue dirty;
+    GQueue ready; /* Requests whose verdict is final. */
+    GHashTable *watches;
+    bool is_loading;
+    bool is_committing;
+    Effects effects[2]; /* A step may lead to a claim, which is one more step inside it. */
+    size_t depth;
+
+    /* timers.c and outbox.c */
+    Feed *wakes;
+    size_t waking;
+    Feed *outboxes;
+    GHashTable *couriers;
+
+    /* dispatch.c */
+    GHashTable *queues;
+    GQueue busy_queues;
+    GQueue new_workers;
+    uint64_t last_worker;
+    bool will_sweep;
+
+    /* leases.c */
+    GHashTable *holders;
+    int64_t next_lease_check; /* 0 for none. */
+
+    /* retry.c */
+    Worker *job_worker;
+};
+
+/* engine.c */
+int64_t engine_steady(const Engine *engine);
+/* Calls `ring` after `delay`, or as soon as the engine is stopping. */
+void engine_after(Engine *engine, int64_t delay, void (*ring)(void *data), void *data);
+/* Takes the command, and repeats it for as long as the store fails. */
+void engine_insist(Engine *engine, Command command);
+/* What the engine took from its feeds may be lost: after a pause, derive it all again from the store. */
+void engine_recover(Engine *engine);
+void engine_note_hint(Engine *engine, const HintChange *change);
+
+/* requests.c */
+void requests_init(Engine *engine);
+void requests_clear(Engine *engine);
+/* Answers the requests that are ready. Returns whether there were any. */
+bool requests_release(Engine *engine);
+/* Attaches a request that has no command to the slot's next write. */
+void requests_attach(Engine *engine, Slot *slot, Request *request);
+void requests_step_waiting(Engine *engine, Slot *slot);
+void requests_fail(Engine *engine, GQueue *requests, const GError *error);
+void requests_end_watches(Engine *engine);
+
+/* batches.c */
+void batches_start(Engine *engine);
+
+/* timers.c. Returns the time of the next wake, or 0. */
+int64_t timers_fire(Engine *engine);
+
+/* outbox.c */
+void outbox_send(Engine *engine);
+
+/* dispatch.c */
+void dispatch_init(Engine *engine);
+void dispatch_clear(Engine *engine);
+void dispatch_work(Engine *engine);
+void dispatch_rewind(Engine *engine);
+void dispatch_note_hint(Engine *engine, const Hint *hint, bool added);
+/* Claims a task that has just become ready in the same write, if a worker is free. `favourite` goes first. */
+void dispatch_at_once(Engine *engine, const Record *record, const Step *task, uint64_t favourite);
+
+/* leases.c */
+void leases_init(Engine *engine);
+void leases_check(Engine *engine);
+void leases_abort(Engine *engine, Slot *slot, const Abort *abort);
+
+/* retry.c */
+void retry_init(Engine *engine);

@@ -1,0 +1,142 @@
+/* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
+#include "engine/worker.h"
+
+typedef struct {
+    Request request;
+    Worker *worker;
+    CreditKind kind;
+    Hint hint;
+    size_t bytes;
+    Assignment assignment; /* Its name is set if there is one. */
+    GString *turn;
+} Offer;
+
+static bool admit_offer(Request *request)
+{
+    Offer *offer = (Offer *)request;
+    if (worker_is_reachable(offer->worker))
+        return true;
+    if (offer->hint.group != NULL)
+        dispatch_note_hint(offer->worker->engine, &offer->hint, true);
+    return false;
+}
+
+static void promise(Offer *offer, size_t bytes)
+{
+    offer->bytes = bytes;
+    offer->worker->promised_bytes += bytes;
+}
+
+static void prepare_task(Request *request, const Record *record)
+{
+    Offer *offer = (Offer *)request;
+    const Step *task = record_step(record, offer->hint.key.item);
+    if (task == NULL || task->phase != PHASE_RUNNING || !text_equal(task->agent, offer->worker->name))
+        return;
+    offer->assignment = (Assignment){
+        .attempt = {record_id(record), task->number, task->attempt},
+        .failures = task->failures,
+        .name = text_ref(task->name),
+        .input = text_ref(task->value),
+    };
+    promise(offer, text_size(task->value));
+}
+
+static void prepare_turn(Request *request, const Record *record)
+{
+    Offer *offer = (Offer *)request;
+    Worker *worker = offer->worker;
+    /* If it differs, the right hint has been offered or will be. */
+    if (!hint_equal(&record->hints[HINT_DECISION], &offer->hint))
+        return;
+    const Slot *slot = cache_find(&worker->engine->cache, &offer->hint.key.address);
+    offer->turn = worker->ops->describe_turn(worker->owner, record, slot->decider == worker->id);
+    promise(offer, offer->turn->len);
+}
+
+static void hand_over(Offer *offer)
+{
+    Worker *worker = offer->worker;
+    const AttemptId *attempt = &offer->assignment.attempt;
+    if (!worker->is_closed && offer->turn != NULL)
+        worker->ops->offer_turn(worker->owner, offer->turn);
+    else if (!worker->is_closed)
+        worker->ops->assign(worker->owner, &offer->assignment);
+    else if (offer->request.command.kind == COMMAND_CLAIM)
+        engine_insist(worker->engine, (Command){.kind = COMMAND_RELEASE,
+                                                .target = attempt->id,
+                                                .step = attempt->step,
+                                                .attempt = attempt->attempt});
+}
+
+static void finish_offer(Request *request)
+{
+    Offer *offer = (Offer *)request;
+    Worker *worker = offer->worker;
+    const GError *error = request->verdict.error;
+    worker->offers--;
+    worker->promised_bytes -= offer->bytes;
+    if (error == NULL && (offer->turn != NULL || offer->assignment.name != NULL))
+        hand_over(offer);
+    else
+        worker_add_credit(worker, offer->kind, 1);
+    /* The claim may be on disk all the same, and nobody would ever run it. */
+    if (error != NULL && offer->assignment.name != NULL && request->command.kind == COMMAND_CLAIM)
+        engine_insist(worker->engine, (Command){.kind = COMMAND_RELEASE,
+                                                .target = offer->assignment.attempt.id,
+                                                .step = offer->assignment.attempt.step,
+                                                .attempt = offer->assignment.attempt.attempt,
+                                                .agent = text_ref(worker->name)});
+    worker_note_settled(worker);
+    worker_unref(worker);
+    text_unref(offer->hint.group);
+    text_unref(offer->assignment.name);
+    text_unref(offer->assignment.input);
+    if (offer->turn != NULL)
+        g_string_free(offer->turn, TRUE);
+    request_clear(request);
+    g_free(offer);
+}
+
+static Offer *offer_new(Worker *worker, CreditKind kind, const Text *group, const HintKey *key)
+{
+    Offer *offer = g_new(Offer, 1);
+    *offer = (Offer){
+        .request = {.command.target.address = key->address,
+                    .admit = admit_offer,
+                    .inspect = kind == CREDIT_TASKS ? prepare_task : prepare_turn,
+                    .done = finish_offer},
+        .worker = worker_ref(worker),
+        .kind = kind,
+        .hint = {text_ref((Text *)group), *key},
+    };
+    worker->credit[kind]--;
+    worker->offers++;
+    return offer;
+}
+
+void offer_task(Worker *worker, const Text *group, const HintKey *key, const TaskOptions *options)
+{
+    Offer *offer = offer_new(worker, CREDIT_TASKS, group, key);
+    Command *claim = &offer->request.command;
+    claim->kind = COMMAND_CLAIM;
+    claim->step = key->item;
+    claim->name = text_ref((Text *)group);
+    claim->agent = text_ref(worker->name);
+    claim->duration = worker->lease;
+    if (options != NULL)
+        claim->options = *options;
+    engine_submit(worker->engine, &offer->request);
+}
+
+void offer_turn(Worker *worker, const Text *group, const HintKey *key)
+{
+    engine_submit(worker->engine, &offer_new(worker, CREDIT_TURNS, group, key)->request);
+}
+
+void offer_task_again(Worker *worker, const HintKey *key)
+{
+    Offer *offer = offer_new(worker, CREDIT_TASKS, NULL, key);
+    offer->request.admit = NULL;
+    engine_submit(worker->engine, &offer->request);
+}

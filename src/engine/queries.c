@@ -1,0 +1,276 @@
+#include "engine/queries.h"
+
+#include "base/error.h"
+#include "core/body.h"
+#include "core/hints.h"
+
+#include <string.h>
+
+static Text *load_chunk(Store *store, const Address *address, ChunkName name, GError **error)
+{
+    Text *bytes = NULL;
+    if (store->ops->load_chunk(store, address, name, &bytes, error) && bytes == NULL)
+        fail(error, PAWL_ERROR_DAMAGED, "a stored part of %s is missing", id_format(&(InstanceId){*address, 1}).text);
+    return bytes;
+}
+
+static GPtrArray *stubs_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
+}
+
+static bool fill_stubs(Store *store, const Address *address, GPtrArray *stubs, GError **error)
+{
+    for (guint i = 0; i < stubs->len; i++) {
+        Text *stub = stubs->pdata[i];
+        g_autoptr(Text) content = load_chunk(store, address, (ChunkName){CHUNK_VALUE, (int64_t)stub->chunk}, error);
+        if (content == NULL)
+            return false;
+        text_fill(stub, content);
+    }
+    g_ptr_array_set_size(stubs, 0);
+    return true;
+}
+
+static Record *decode(Store *store, const Address *address, int64_t revision, const char *body, size_t size,
+                      bool with_values, GError **error)
+{
+    g_autoptr(GPtrArray) stubs = with_values && revision > 0 ? stubs_new() : NULL;
+    g_autoptr(Record) record = record_decode(address, revision, body, size, stubs, error);
+    if (record == NULL || (stubs != NULL && !fill_stubs(store, address, stubs, error)))
+        return NULL;
+    return g_steal_pointer(&record);
+}
+
+Record *query_record(Store *store, const Address *address, bool with_values, GError **error)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    int64_t revision;
+    if (!store->ops->load(store, address, &revision, body, error))
+        return NULL;
+    return decode(store, address, revision, body->str, body->len, with_values, error);
+}
+
+Record *query_archived_run(Store *store, const InstanceId *id, bool with_values, GError **error)
+{
+    g_autoptr(Text) body = load_chunk(store, &id->address, (ChunkName){CHUNK_RUN, id->ordinal}, error);
+    return body == NULL ? NULL : decode(store, &id->address, 1, body->data, body->size, with_values, error);
+}
+
+Record *query_run(Store *store, const Text *space, const InstanceId *id, GError **error)
+{
+    /* An archived run is small, however much its record has gathered since. */
+    g_autoptr(Text) archived = NULL;
+    if (!store->ops->load_chunk(store, &id->address, (ChunkName){CHUNK_RUN, id->ordinal}, &archived, error))
+        return NULL;
+    g_autoptr(Record) record = archived != NULL
+                                   ? decode(store, &id->address, 1, archived->data, archived->size, false, error)
+                                   : query_record(store, &id->address, false, error);
+    if (record == NULL)
+        return NULL;
+    if (text_equal(record->space, space) && record->run.ordinal == id->ordinal)
+        return g_steal_pointer(&record);
+    fail(error, PAWL_ERROR_NOT_FOUND, "there is no instance %s in the namespace %s", id_format(id).text, space->data);
+    return NULL;
+}
+
+typedef struct {
+    Store *store;
+    const Record *run;
+    EntryVisitor visit;
+    void *context;
+    size_t offset;
+    bool has_stopped;
+} HistoryWalk;
+
+static bool walk_page(HistoryWalk *walk, const char *bytes, size_t size, GError **error)
+{
+    g_autoptr(GPtrArray) stubs = stubs_new();
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, bytes, size);
+    for (unpacker.offset = walk->offset; unpacker.offset != size; walk->offset = unpacker.offset) {
+        g_auto(Entry) entry;
+        if (!entry_read(&unpacker, &entry, stubs))
+            return fail(error, PAWL_ERROR_INVALID, "the cursor does not point at an entry of this history");
+        if (!fill_stubs(walk->store, &walk->run->write.address, stubs, error))
+            return false;
+        walk->has_stopped = !walk->visit(walk->context, walk->run, &entry);
+        if (walk->has_stopped)
+            break;
+    }
+    return true;
+}
+
+/* A cursor is a page above an offset into it. The tail counts as the page that it will become. */
+bool query_history(Store *store, const Text *space, const InstanceId *id, int64_t *cursor, EntryVisitor visit,
+                   void *context, GError **error)
+{
+    g_autoptr(Record) record = query_run(store, space, id, error);
+    if (record == NULL)
+        return false;
+    HistoryWalk walk = {store, record, visit, context, (uint64_t)*cursor & UINT32_MAX, false};
+    for (int64_t page = (int64_t)((uint64_t)*cursor >> 32U); page <= record->run.pages; page++, walk.offset = 0) {
+        g_autoptr(Text) bytes =
+            page < record->run.pages
+                ? load_chunk(store, &id->address, history_chunk_name(id->ordinal, page), error)
+                : text_new(record->tail->str + record->page_start, record->tail->len - record->page_start);
+        if (bytes == NULL || !walk_page(&walk, bytes->data, bytes->size, error))
+            return false;
+        if (walk.has_stopped) {
+            *cursor = (int64_t)((uint64_t)page << 32U | walk.offset);
+            return true;
+        }
+    }
+    *cursor = HISTORY_END;
+    return true;
+}
+
+bool query_undeliverable(Store *store, const HintKey *key, Entry *entry, GError **error)
+{
+    *entry = (Entry){0};
+    g_autoptr(Text) bytes = load_chunk(store, &key->address, (ChunkName){CHUNK_UNDELIVERABLE, key->item}, error);
+    if (bytes == NULL)
+        return false;
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, bytes->data, bytes->size);
+    return entry_read(&unpacker, entry, NULL) || fail(error, PAWL_ERROR_DAMAGED, "a stored event cannot be read");
+}
+
+Text *group_name(const Text *group, size_t index)
+{
+    const char *start = group->data;
+    for (size_t i = 0; i <= index && start != NULL; i++) {
+        start = strchr(start, SEPARATOR[0]);
+        start = start == NULL ? NULL : start + 1;
+    }
+    size_t size = start == NULL ? 0 : strcspn(start, SEPARATOR);
+    return size == 0 ? NULL : text_new(start, size);
+}
+
+static bool group_matches(const Text *group, const Text *const *wanted, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(Text) name = wanted[i] == NULL ? NULL : group_name(group, i);
+        if (!text_equal(name, wanted[i]))
+            return false;
+    }
+    return true;
+}
+
+static void keep_group(GArray *kept, const GroupCount *group)
+{
+    g_array_append_vals(kept, &(GroupCount){text_ref(group->group), group->count}, 1);
+}
+
+GArray *query_groups(Store *store, const char *letter, const Text *const *wanted, size_t count, GError **error)
+{
+    size_t known = 0;
+    while (known < count && wanted[known] != NULL)
+        known++;
+    g_autoptr(Text) prefix = text_join(letter, known, wanted);
+    g_autoptr(GArray) all = group_counts_new();
+    if (!store->ops->count_groups(store, prefix->data, all, error))
+        return NULL;
+    GArray *kept = group_counts_new();
+    for (guint i = 0; i < all->len; i++) {
+        if (group_matches(g_array_index(all, GroupCount, i).group, wanted, count))
+            keep_group(kept, &g_array_index(all, GroupCount, i));
+    }
+    return kept;
+}
+
+GArray *query_letters(Store *store, const char *letters, const Text *space, GError **error)
+{
+    g_autoptr(GArray) all = group_counts_new();
+    for (; *letters != '\0'; letters++) {
+        g_autoptr(GArray) groups = query_groups(store, (char[]){*letters, '\0'}, &space, 1, error);
+        if (groups == NULL)
+            return NULL;
+        for (guint i = 0; i < groups->len; i++)
+            keep_group(all, &g_array_index(groups, GroupCount, i));
+    }
+    return g_steal_pointer(&all);
+}
+
+int64_t groups_total(const GArray *groups)
+{
+    int64_t total = 0;
+    for (guint i = 0; i < groups->len; i++)
+        total += g_array_index(groups, GroupCount, i).count;
+    return total;
+}
+
+static int compare_hints(gconstpointer a, gconstpointer b, gpointer scan)
+{
+    return scan_compare(scan, &((const Hint *)a)->key, &((const Hint *)b)->key);
+}
+
+GArray *query_hints(Store *store, const GArray *groups, const HintScan *scan, GError **error)
+{
+    g_autoptr(GArray) hints = hint_array_new();
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
+    HintScan narrowed = *scan;
+    for (guint i = 0; i < groups->len; i++) {
+        Text *group = g_array_index(groups, GroupCount, i).group;
+        narrowed.group = group;
+        g_array_set_size(keys, 0);
+        if (!store->ops->scan(store, &narrowed, keys, error))
+            return NULL;
+        for (guint k = 0; k < keys->len; k++)
+            g_array_append_vals(hints, &(Hint){text_ref(group), g_array_index(keys, HintKey, k)}, 1);
+        if (hints->len / 2 < scan->limit && i + 1 < groups->len)
+            continue;
+        /* Once there are enough, the other groups need only be searched for better ones. */
+        g_array_sort_with_data(hints, compare_hints, &narrowed);
+        if (hints->len > scan->limit) {
+            g_array_set_size(hints, (guint)scan->limit);
+            narrowed.until = g_array_index(hints, Hint, hints->len - 1).key;
+        }
+    }
+    return g_steal_pointer(&hints);
+}
+
+void incident_filter_clear(IncidentFilter *filter)
+{
+    g_clear_pointer(&filter->space, text_unref);
+    g_clear_pointer(&filter->workflow, text_unref);
+    g_clear_pointer(&filter->kind, text_unref);
+    g_clear_pointer(&filter->group, text_unref);
+}
+
+Text *incident_group_label(const Text *group)
+{
+    return text_printf("%016" PRIx64, (uint64_t)digest(group->data, group->size));
+}
+
+GArray *query_incident_groups(Store *store, const IncidentFilter *filter, GError **error)
+{
+    g_autoptr(GArray) groups =
+        query_groups(store, GROUP_INCIDENTS, (const Text *[]){filter->space, filter->workflow, filter->kind}, 3, error);
+    if (groups == NULL || filter->group == NULL)
+        return g_steal_pointer(&groups);
+    GArray *kept = group_counts_new();
+    for (guint i = 0; i < groups->len; i++) {
+        g_autoptr(Text) label = incident_group_label(g_array_index(groups, GroupCount, i).group);
+        if (text_equal(label, filter->group))
+            keep_group(kept, &g_array_index(groups, GroupCount, i));
+    }
+    return kept;
+}
+
+Text *hint_key_format(const HintKey *key)
+{
+    return text_printf("%" PRId64 ".%s.%" PRId64, key->order, id_format(&(InstanceId){key->address, 1}).text,
+                       key->item);
+}
+
+bool hint_key_parse(const char *text, HintKey *key)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ".", 4);
+    InstanceId id;
+    if (g_strv_length(parts) != 3 || !id_parse(parts[1], strlen(parts[1]), &id))
+        return false;
+    key->address = id.address;
+    return g_ascii_string_to_signed(parts[0], 10, INT64_MIN + 1, INT64_MAX - 1, &key->order, NULL) &&
+           g_ascii_string_to_signed(parts[2], 10, 0, INT64_MAX, &key->item, NULL);
+}

@@ -1,0 +1,49 @@
+/* Reads of the store, for a Job's `run`. They block, and touch nothing of the engine. */
+#pragma once
+
+#include "core/record.h"
+#include "store/store.h"
+
+/* A record that does not exist comes back empty. Without `with_values`, its large values are stubs. */
+Record *query_record(Store *store, const Address *address, bool with_values, GError **error);
+/* A run that is no longer its record's latest. */
+Record *query_archived_run(Store *store, const InstanceId *id, bool with_values, GError **error);
+/* Any run, with stubs. Sets PAWL_ERROR_NOT_FOUND unless `space` has it. */
+Record *query_run(Store *store, const Text *space, const InstanceId *id, GError **error);
+
+#define HISTORY_END (-1)
+/* Returns false to stop, with that entry unread. */
+typedef bool (*EntryVisitor)(void *context, const Record *run, const Entry *entry);
+/* Visits a run's entries from `*cursor`, which is 0 at first, and leaves it at the next one or at HISTORY_END. */
+bool query_history(Store *store, const Text *space, const InstanceId *id, int64_t *cursor, EntryVisitor visit,
+                   void *context, GError **error);
+
+/* What give_up stored. Its large value is a stub. */
+bool query_undeliverable(Store *store, const HintKey *key, Entry *entry, GError **error);
+
+/* The groups under `letter` whose names match `wanted`, in which NULL matches anything. The first is the namespace. */
+GArray *query_groups(Store *store, const char *letter, const Text *const *wanted, size_t count, GError **error);
+/* The groups under any of `letters`, in one namespace or, with NULL, in all. */
+GArray *query_letters(Store *store, const char *letters, const Text *space, GError **error);
+/* The name at `index` in a group, or NULL if it is empty. 0 is the namespace. */
+Text *group_name(const Text *group, size_t index);
+int64_t groups_total(const GArray *groups);
+
+/* Scans several groups as one. Returns an array of Hint. `scan->group` is not used. */
+GArray *query_hints(Store *store, const GArray *groups, const HintScan *scan, GError **error);
+
+typedef struct {
+    Text *space;
+    Text *workflow;
+    Text *kind;
+    Text *group; /* A label from incident_group_label. */
+} IncidentFilter;
+
+void incident_filter_clear(IncidentFilter *filter);
+/* The name that users know a group of incidents by. */
+Text *incident_group_label(const Text *group);
+GArray *query_incident_groups(Store *store, const IncidentFilter *filter, GError **error);
+
+/* A hint's key as a cursor, and back. */
+Text *hint_key_format(const HintKey *key);
+bool hint_key_parse(const char *text, HintKey *key);

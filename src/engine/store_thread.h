@@ -1,0 +1,33 @@
+/* Runs the store's blocking calls off the event loop, one job after another. Jobs end in the order they were posted,
+ * so a scan and the commits around it are seen in the order that the store saw them. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct Job Job;
+struct Job {
+    /* On the store's thread. It may touch only the store and the job, and reports failure in `error`. */
+    void (*run)(Job *job, Store *store);
+    /* On the engine's thread. It must free `error`. */
+    void (*done)(Job *job);
+    GError *error;
+    GList link;
+};
+
+typedef struct StoreThread StoreThread;
+
+/* With no `wake` there is no thread, and store_thread_collect runs the jobs. */
+StoreThread *store_thread_new(Store *store, void (*wake)(void *context), void *context);
+/* Closes the store. No job may be left. */
+void store_thread_free(StoreThread *thread);
+
+void store_thread_post(StoreThread *thread, Job *job);
+/* Lets the thread begin what has been posted. */
+void store_thread_kick(StoreThread *thread);
+/* Calls `done` of the jobs that have run. Returns whether there were any. */
+bool store_thread_collect(StoreThread *thread);
+bool store_thread_is_idle(const StoreThread *thread);
+
+/* Whether the latest attempt to write failed. */
+bool store_thread_is_failing(const StoreThread *thread);
+void store_thread_note_write(StoreThread *thread, const GError *error);

@@ -1,0 +1,48 @@
+/* Wakes each record when its earliest deadline has come. */
+#include "engine/internal.h"
+
+/* So that a crowd of due timers leaves room for other work. */
+#define WAKING_MAX 1024
+
+typedef struct {
+    Request request;
+    Engine *engine;
+    HintKey key;
+} Waking;
+
+/* If the clock has gone back since the hint was taken, nothing is due yet, and the hint is needed again. */
+static bool admit_wake(Request *request)
+{
+    Waking *waking = (Waking *)request;
+    if (waking->key.order <= engine_now(waking->engine))
+        return true;
+    feed_change(waking->engine->wakes, &waking->key, true);
+    return false;
+}
+
+static void finish_wake(Request *request)
+{
+    ((Waking *)request)->engine->waking--;
+    request_clear(request);
+    g_free(request);
+}
+
+int64_t timers_fire(Engine *engine)
+{
+    for (const HintKey *next; engine->waking < WAKING_MAX && (next = feed_peek(engine->wakes)) != NULL;) {
+        if (next->order > engine_now(engine))
+            return next->order;
+        HintKey key = feed_take(engine->wakes);
+        Waking *waking = g_new(Waking, 1);
+        *waking = (Waking){
+            .request = {.command = {.kind = COMMAND_WAKE, .target.address = key.address},
+                        .admit = admit_wake,
+                        .done = finish_wake},
+            .engine = engine,
+            .key = key,
+        };
+        engine->waking++;
+        engine_submit(engine, &waking->request);
+    }
+    return 0;
+}

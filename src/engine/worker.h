@@ -1,0 +1,40 @@
+/* A worker as the engine's own files see it. */
+#pragma once
+
+#include "engine/internal.h"
+
+struct Worker {
+    Engine *engine;
+    const WorkerOps *ops;
+    void *owner;
+    grefcount references;
+    uint64_t id;
+    Text *space;
+    Text *name;
+    int64_t lease;
+    GHashTable *queues; /* Each Queue that it serves, to its TaskOptions or NULL. */
+    int64_t credit[CREDIT_KINDS];
+    size_t offers;
+    size_t promised_bytes; /* Of the offers that wait for their commit. */
+    bool is_taking;
+    bool is_draining;
+    bool is_closed;
+    Holder *holder;
+    GList new_link; /* In `new_workers` until its queues have been looked at. Its data is NULL otherwise. */
+};
+
+/* dispatch.c */
+Worker *worker_ref(Worker *worker);
+void worker_unref(Worker *worker);
+void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options);
+bool worker_is_reachable(const Worker *worker);
+void worker_note_settled(Worker *worker);
+
+/* offers.c. `group` and `key` are the hint that was taken for it; `group` is NULL if there was none. */
+void offer_task(Worker *worker, const Text *group, const HintKey *key, const TaskOptions *options);
+void offer_turn(Worker *worker, const Text *group, const HintKey *key);
+/* Hands it a task that it holds already. `key` is from its GROUP_LEASE_HOLDS. */
+void offer_task_again(Worker *worker, const HintKey *key);
+
+/* leases.c */
+void leases_note_closed(Worker *worker);

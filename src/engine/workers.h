@@ -1,0 +1,67 @@
+/* Workers: whoever takes tasks and turns. An agent's connection is one, and so is a poll over HTTP. */
+#pragma once
+
+#include "engine/engine.h"
+
+typedef struct Worker Worker;
+
+typedef struct {
+    InstanceId id;
+    int64_t step;
+    int64_t attempt;
+} AttemptId;
+
+typedef struct {
+    AttemptId attempt;
+    int64_t failures;
+    Text *name;
+    Text *input;
+} Assignment;
+
+typedef enum {
+    CREDIT_TASKS,
+    CREDIT_TURNS,
+    CREDIT_KINDS
+} CreditKind;
+
+/* Only `assign` is required. None is called after worker_close. */
+typedef struct {
+    /* The claim is on disk. */
+    void (*assign)(void *owner, const Assignment *assignment);
+    /* Prepares the offer of a turn. `is_live` says that this worker took the last one. */
+    GString *(*describe_turn)(void *owner, const Record *record, bool is_live);
+    void (*offer_turn)(void *owner, const GString *description);
+    void (*abort)(void *owner, const AttemptId *attempt, const char *reason);
+    /* Bytes that the other end has yet to read. */
+    size_t (*backlog)(void *owner);
+    /* It has been given all that it can have for now. */
+    void (*settled)(void *owner);
+    /* Its lease has run out, or a new connection has taken its place. The owner must close it. */
+    void (*evict)(void *owner);
+} WorkerOps;
+
+/* With a `lease`, it must renew each task within that time. Without, it is an agent, and must be heard from. */
+Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease);
+void worker_serve_task(Worker *worker, const Text *name, const TaskOptions *options);
+void worker_serve_workflow(Worker *worker, const Text *name, const Text *version);
+
+/* Call one of these once, when it has said what it serves. */
+void worker_start(Worker *worker);
+/* An agent: takes `holding`, an array of AttemptId, and settles it against what the store says that it holds. */
+void worker_start_agent(Worker *worker, GArray *holding);
+/* A poll that may be a repeat: if the store has tasks under its name, it gets those again and no others. */
+void worker_start_again(Worker *worker);
+
+void worker_add_credit(Worker *worker, CreditKind kind, int64_t count);
+/* It gets no more work, but keeps what it has. */
+void worker_drain(Worker *worker);
+void worker_close(Worker *worker);
+
+uint64_t worker_id(const Worker *worker);
+/* Whether work is on its way to it. */
+bool worker_has_offers(const Worker *worker);
+/* Renews an agent's lease. */
+void worker_heard(Worker *worker);
+/* The same from another connection, and what to call when that one closes. */
+void engine_agent_heard(Engine *engine, const Text *space, const Text *agent);
+void engine_agent_left(Engine *engine, const Text *space, const Text *agent);
