@@ -1,0 +1,283 @@
+/* The messages of agents, in both directions. */
+#include "api/connection/decision.h"
+#include "api/connection/replay.h"
+#include "api/connection/session.h"
+#include "base/error.h"
+
+#include <wslay/wslay.h>
+
+static void pack_attempt(GString *out, const AttemptId *attempt)
+{
+    pack_string(out, id_format(&attempt->id).text);
+    pack_int(out, attempt->step);
+    pack_int(out, attempt->attempt);
+}
+
+static void send_task(void *session, const Assignment *assignment)
+{
+    GString *out = session_begin(session, "task", 6);
+    pack_attempt(out, &assignment->attempt);
+    pack_text(out, assignment->name);
+    pack_text(out, assignment->input);
+    pack_int(out, assignment->failures);
+}
+
+static void send_abort(void *session, const AttemptId *attempt, const char *reason)
+{
+    GString *out = session_begin(session, "abort", 4);
+    pack_attempt(out, attempt);
+    pack_string(out, reason);
+}
+
+static GString *describe_turn(G_GNUC_UNUSED void *session, const Record *record, bool is_live)
+{
+    GString *message = g_string_sized_new(250);
+    pack_activation(message, record, !is_live);
+    return message;
+}
+
+static void send_turn(void *session, const GString *message)
+{
+    session_add_message(session, message);
+}
+
+static size_t measure_backlog(void *session)
+{
+    return session_backlog(session);
+}
+
+static void evict(void *session)
+{
+    session_close(session, WSLAY_CODE_POLICY_VIOLATION);
+}
+
+static const WorkerOps AGENT_OPS = {
+    .assign = send_task,
+    .describe_turn = describe_turn,
+    .offer_turn = send_turn,
+    .abort = send_abort,
+    .backlog = measure_backlog,
+    .evict = evict,
+};
+
+static AttemptId read_attempt(Fields *fields)
+{
+    AttemptId attempt = {.id = fields_id(fields)};
+    attempt.step = fields_int(fields, "the step", 1, INT64_MAX);
+    attempt.attempt = fields_int(fields, "the attempt", 1, INT64_MAX);
+    return attempt;
+}
+
+static Text *read_member(const msgpack_object_map *map, const char *name, Need need, GError **error)
+{
+    Fields member = fields_of_member(map, name, error);
+    return fields_text(&member, name, need, input_name);
+}
+
+static void serve_workflows(Worker *worker, Fields member)
+{
+    msgpack_object_map workflows = fields_map(&member, "workflows");
+    for (size_t i = 0; i < workflows.size; i++) {
+        Fields key = fields_of(&workflows.ptr[i].key, member.error);
+        Fields value = fields_of(&workflows.ptr[i].val, member.error);
+        g_autoptr(Text) name = fields_text(&key, "a workflow's name", REQUIRED, input_name);
+        for (Fields versions = fields_list(&value, "a workflow's versions"); versions.left > 0;) {
+            g_autoptr(Text) version = fields_text(&versions, "a version's name", REQUIRED, input_name);
+            if (version != NULL)
+                worker_serve_workflow(worker, name, version);
+        }
+    }
+}
+
+static void serve_tasks(Worker *worker, Fields member)
+{
+    msgpack_object_map tasks = fields_map(&member, "tasks");
+    for (size_t i = 0; i < tasks.size; i++) {
+        Fields key = fields_of(&tasks.ptr[i].key, member.error);
+        Fields value = fields_of(&tasks.ptr[i].val, member.error);
+        g_autoptr(Text) name = fields_text(&key, "a task's name", REQUIRED, input_name);
+        TaskOptions options = fields_task_options(&value);
+        if (fields_are_sound(&member))
+            worker_serve_task(worker, name, &options);
+    }
+}
+
+static GArray *read_holding(Fields member)
+{
+    GArray *holding = g_array_new(FALSE, FALSE, sizeof(AttemptId));
+    for (Fields list = fields_list(&member, "holding"); list.left > 0 && fields_are_sound(&list);) {
+        Fields fields = fields_list(&list, "each of holding");
+        AttemptId attempt = read_attempt(&fields);
+        g_array_append_val(holding, attempt);
+    }
+    return holding;
+}
+
+void handle_serve(Session *session, int64_t number, Fields *fields)
+{
+    if (session->worker != NULL)
+        fail(fields->error, PAWL_ERROR_INVALID, "this connection serves already");
+    msgpack_object_map offer = fields_map(fields, "what the agent serves");
+    g_autoptr(Text) agent = read_member(&offer, "agent", REQUIRED, fields->error);
+    g_autoptr(Text) name = read_member(&offer, "name", OPTIONAL, fields->error);
+    g_autoptr(Text) build = read_member(&offer, "build", OPTIONAL, fields->error);
+    g_autoptr(GArray) holding = read_holding(fields_of_member(&offer, "holding", fields->error));
+    if (!fields_are_sound(fields))
+        return;
+    Worker *worker = worker_new(session->engine, &AGENT_OPS, session, session->space, agent, 0);
+    serve_workflows(worker, fields_of_member(&offer, "workflows", fields->error));
+    serve_tasks(worker, fields_of_member(&offer, "tasks", fields->error));
+    if (!fields_are_sound(fields)) {
+        worker_close(worker);
+        return;
+    }
+    session->worker = worker;
+    session->agent = g_steal_pointer(&agent);
+    worker_start_agent(worker, g_steal_pointer(&holding));
+    pack_int(session_begin_reply(session, number), engine_now(session->engine));
+}
+
+void handle_pulse(Session *session, int64_t number, Fields *fields)
+{
+    g_autoptr(Text) agent = fields_text(fields, "the agent", OPTIONAL, input_name);
+    if (agent != NULL) {
+        text_set(&session->pulsed, agent);
+        engine_agent_heard(session->engine, session->space, agent);
+    }
+    if (fields_are_sound(fields))
+        pack_int(session_begin_reply(session, number), engine_now(session->engine));
+}
+
+static bool check_serves(const Session *session, const Fields *fields)
+{
+    return session->worker != NULL ||
+           fail(fields->error, PAWL_ERROR_INVALID, "only an agent sends that: send serve first");
+}
+
+void handle_credit(Session *session, G_GNUC_UNUSED int64_t number, Fields *fields)
+{
+    if (!check_serves(session, fields))
+        return;
+    worker_add_credit(session->worker, CREDIT_TASKS, fields_int(fields, "the credit for tasks", 0, INT32_MAX));
+    worker_add_credit(session->worker, CREDIT_TURNS, fields_int(fields, "the credit for activations", 0, INT32_MAX));
+}
+
+void handle_drain(Session *session, G_GNUC_UNUSED int64_t number, Fields *fields)
+{
+    if (check_serves(session, fields))
+        worker_drain(session->worker);
+}
+
+static Call *report_new(Session *session, int64_t number, CommandKind kind, Fields *fields)
+{
+    Call *call = call_new(session, number, kind, sizeof *call);
+    AttemptId attempt = read_attempt(fields);
+    call->request.command.target = attempt.id;
+    call->request.command.step = attempt.step;
+    call->request.command.attempt = attempt.attempt;
+    return call;
+}
+
+/* Work that is refused would leave its instance waiting in silence, so the refusal is recorded as its failure. */
+static void record_refusal(Call *call, CommandKind kind, const Fields *fields)
+{
+    Command *command = &call->request.command;
+    call->refusal = g_steal_pointer(fields->error);
+    command->kind = kind;
+    command->duration = RETRY_NEVER;
+    command->incident.message = text_from(call->refusal->message);
+}
+
+static void report_value(Session *session, int64_t number, CommandKind kind, Fields *fields)
+{
+    Call *call = report_new(session, number, kind, fields);
+    bool names_attempt = fields_are_sound(fields);
+    call->request.command.value = fields_text(fields, "the task's result", OPTIONAL, input_value);
+    if (names_attempt && !fields_are_sound(fields))
+        record_refusal(call, COMMAND_FAIL, fields);
+    call_submit(call, fields, text_size(call->request.command.value));
+}
+
+void handle_complete(Session *session, int64_t number, Fields *fields)
+{
+    report_value(session, number, COMMAND_COMPLETE, fields);
+}
+
+void handle_reject(Session *session, int64_t number, Fields *fields)
+{
+    report_value(session, number, COMMAND_REJECT, fields);
+}
+
+static void read_error(Fields *fields, Incident *incident)
+{
+    incident->message = fields_text(fields, "the message", REQUIRED, input_message);
+    incident->stack = fields_text(fields, "the stack", OPTIONAL, input_stack);
+}
+
+void handle_fail(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = report_new(session, number, COMMAND_FAIL, fields);
+    Command *command = &call->request.command;
+    read_error(fields, &command->incident);
+    bool is_final = fields->left > 0 && fields->next->type == MSGPACK_OBJECT_BOOLEAN && !fields->next->via.boolean;
+    command->duration = is_final ? RETRY_NEVER : fields_duration(fields, "retry", RETRY_BY_POLICY);
+    call_submit(call, fields, text_size(command->incident.stack));
+}
+
+void handle_release(Session *session, int64_t number, Fields *fields)
+{
+    call_submit(report_new(session, number, COMMAND_RELEASE, fields), fields, 0);
+}
+
+void handle_limit(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = report_new(session, number, COMMAND_LIMIT, fields);
+    call->request.command.duration = fields_duration(fields, "the limit", TIME_MAX);
+    call_submit(call, fields, 0);
+}
+
+static Call *turn_new(Session *session, int64_t number, CommandKind kind, Fields *fields)
+{
+    Call *call = call_new(session, number, kind, sizeof *call);
+    if (check_serves(session, fields))
+        call->request.worker = worker_id(session->worker);
+    call->request.command.agent = text_ref(session->agent);
+    call->request.command.target = fields_id(fields);
+    call->request.command.decision.position = fields_int(fields, "the position", 0, INT64_MAX);
+    return call;
+}
+
+void handle_decide(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = turn_new(session, number, COMMAND_DECIDE, fields);
+    Command *command = &call->request.command;
+    bool names_turn = fields_are_sound(fields);
+    read_decision(fields, &command->decision);
+    if (names_turn && !fields_are_sound(fields)) {
+        decision_clear(&command->decision);
+        command->incident.kind = text_from("WorkflowError");
+        record_refusal(call, COMMAND_RAISE, fields);
+    }
+    size_t bytes = 0;
+    for (size_t i = 0; i < command->decision.instruction_count; i++)
+        bytes += sizeof(Instruction) + text_size(command->decision.instructions[i].entry.value);
+    call_submit(call, fields, bytes);
+}
+
+void handle_raise(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = turn_new(session, number, COMMAND_RAISE, fields);
+    Incident *incident = &call->request.command.incident;
+    incident->kind = fields_text(fields, "the kind", REQUIRED, input_name);
+    if (incident->kind != NULL && !text_is(incident->kind, "ModifiedDecider") &&
+        !text_is(incident->kind, "WorkflowError"))
+        fail(fields->error, PAWL_ERROR_INVALID, "the kind must be ModifiedDecider or WorkflowError");
+    read_error(fields, incident);
+    /* The incident matters more than its detail. */
+    g_autoptr(GError) ignored = NULL;
+    Fields detail = fields_of(fields_take(fields), &ignored);
+    incident->detail = fields_text(&detail, "the detail", OPTIONAL, input_value);
+    if (text_size(incident->detail) > INLINE_BYTES_MAX)
+        g_clear_pointer(&incident->detail, text_unref);
+    call_submit(call, fields, text_size(incident->stack) + text_size(incident->detail));
+}

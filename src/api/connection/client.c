@@ -1,0 +1,235 @@
+/* The requests that any connection may send. */
+#include "api/connection/replay.h"
+#include "api/connection/session.h"
+#include "base/error.h"
+#include "engine/queries.h"
+
+#define HISTORY_PAGE_BYTES MIB
+
+typedef struct {
+    Call call;
+    State state;
+    Text *workflow;
+    Text *version;
+    Text *key;
+    Text *result;
+} RunCall;
+
+typedef struct {
+    Job job;
+    Call *call;
+    int64_t cursor;
+    GString *items;
+    size_t count;
+} HistoryRead;
+
+typedef struct {
+    Call call;
+    HistoryRead read;
+} HistoryCall;
+
+static void answer_id(Call *call, GString *out)
+{
+    InstanceId id = {call->request.command.target.address, call->request.verdict.ordinal};
+    if (id.ordinal == 0)
+        pack_nil(out);
+    else
+        pack_string(out, id_format(&id).text);
+}
+
+static Call *change_new(Session *session, int64_t number, CommandKind kind, Fields *fields)
+{
+    Call *call = call_new(session, number, kind, sizeof *call);
+    call->answer = answer_id;
+    call->request.command.id = fields_text(fields, "the command id", REQUIRED, input_command_id);
+    return call;
+}
+
+static void start(Session *session, int64_t number, Fields *fields, RecordKind kind)
+{
+    Call *call = change_new(session, number, COMMAND_START, fields);
+    Command *command = &call->request.command;
+    bool is_task = kind == RECORD_TASK;
+    command->record_kind = kind;
+    command->workflow = fields_text(fields, is_task ? "the task's name" : "the workflow's name", REQUIRED, input_name);
+    command->key = is_task ? NULL : fields_text(fields, "the key", OPTIONAL, input_key);
+    command->input = fields_text(fields, "the input", OPTIONAL, input_value);
+    if (is_task)
+        command->options = fields_task_options(fields);
+    if (fields_are_sound(fields))
+        command_aim(command);
+    call_submit(call, fields, text_size(command->input));
+}
+
+void handle_start(Session *session, int64_t number, Fields *fields)
+{
+    start(session, number, fields, RECORD_WORKFLOW);
+}
+
+void handle_start_task(Session *session, int64_t number, Fields *fields)
+{
+    start(session, number, fields, RECORD_TASK);
+}
+
+static void answer_send(Call *call, GString *out)
+{
+    pack_array(out, 2);
+    pack_string(out, send_status_name(call->request.verdict.status));
+    answer_id(call, out);
+}
+
+void handle_send(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = change_new(session, number, COMMAND_SEND, fields);
+    Command *command = &call->request.command;
+    call->answer = answer_send;
+    fields_target(fields, command);
+    command->name = fields_text(fields, "the event's name", REQUIRED, input_name);
+    command->value = fields_text(fields, "the event's data", OPTIONAL, input_value);
+    command->starts = fields->left > 0 && fields->next->type != MSGPACK_OBJECT_NIL;
+    Fields arguments = fields_list(fields, "start");
+    command->input = fields_text(&arguments, "the input", OPTIONAL, input_value);
+    if (fields_are_sound(fields) && command->starts && command->key == NULL)
+        fail(fields->error, PAWL_ERROR_INVALID, "start needs a workflow and a key");
+    call_submit(call, fields, text_size(command->value) + text_size(command->input));
+}
+
+void handle_control(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = change_new(session, number, COMMAND_KILL, fields);
+    Command *command = &call->request.command;
+    fields_target(fields, command);
+    g_autoptr(Text) action = fields_text(fields, "the action", REQUIRED, input_name);
+    if (text_is(action, "pause"))
+        command->kind = COMMAND_PAUSE;
+    else if (text_is(action, "resume"))
+        command->kind = COMMAND_RESUME;
+    else if (action != NULL && !text_is(action, "kill"))
+        fail(fields->error, PAWL_ERROR_INVALID, "the action must be pause, resume or kill");
+    call_submit(call, fields, 0);
+}
+
+static void look_at_run(Request *request, const Record *record)
+{
+    RunCall *run = (RunCall *)request;
+    run->state = record_state(record);
+    run->workflow = text_ref(record->workflow);
+    run->version = text_ref(record->run.version);
+    run->key = text_ref(record->key);
+    run->result = text_ref(record->run.result);
+}
+
+static void answer_run(Call *call, GString *out)
+{
+    const RunCall *run = (RunCall *)call;
+    pack_array(out, 6);
+    answer_id(call, out);
+    pack_text(out, run->workflow);
+    pack_text(out, run->version);
+    pack_text(out, run->key);
+    pack_string(out, state_name(run->state));
+    pack_text(out, run->result);
+}
+
+static void clear_run(Call *call)
+{
+    RunCall *run = (RunCall *)call;
+    text_unref(run->workflow);
+    text_unref(run->version);
+    text_unref(run->key);
+    text_unref(run->result);
+}
+
+/* A small request can ask for a large answer, so stopping the requests is not enough to bound the backlog. */
+static void finish_read(Request *request)
+{
+    Call *call = (Call *)request;
+    if (session_is_flooded(call->session))
+        fail(&call->refusal, PAWL_ERROR_BUSY, "the connection has too many unread replies");
+    call_finish(call);
+}
+
+static Call *read_new(Session *session, int64_t number)
+{
+    Call *call = call_new(session, number, COMMAND_READ, sizeof(RunCall));
+    call->request.inspect = look_at_run;
+    call->request.done = finish_read;
+    call->answer = answer_run;
+    call->clear = clear_run;
+    return call;
+}
+
+void handle_get(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = read_new(session, number);
+    fields_target(fields, &call->request.command);
+    call_submit(call, fields, 0);
+}
+
+void handle_result(Session *session, int64_t number, Fields *fields)
+{
+    Call *call = read_new(session, number);
+    call->request.command.target = fields_id(fields);
+    call->request.watches = true;
+    call_submit(call, fields, 0);
+}
+
+static bool add_item(void *context, const Record *run, const Entry *entry)
+{
+    HistoryRead *read = context;
+    if (read->items->len >= HISTORY_PAGE_BYTES)
+        return false;
+    read->count += pack_replay_item(read->items, entry, run->key);
+    return true;
+}
+
+static void read_history(Job *job, Store *store)
+{
+    HistoryRead *read = (HistoryRead *)job;
+    const Command *command = &read->call->request.command;
+    query_history(store, command->space, &command->target, &read->cursor, add_item, read, &job->error);
+}
+
+static void finish_history(Job *job)
+{
+    Call *call = ((HistoryRead *)job)->call;
+    call->request.verdict.error = job->error;
+    finish_read(&call->request);
+}
+
+static void answer_history(Call *call, GString *out)
+{
+    const HistoryRead *read = &((HistoryCall *)call)->read;
+    pack_array(out, 2);
+    pack_array(out, read->count);
+    g_string_append_len(out, read->items->str, (gssize)read->items->len);
+    if (read->cursor == HISTORY_END)
+        pack_nil(out);
+    else
+        pack_int(out, read->cursor);
+}
+
+static void clear_history(Call *call)
+{
+    g_string_free(((HistoryCall *)call)->read.items, TRUE);
+}
+
+void handle_history(Session *session, int64_t number, Fields *fields)
+{
+    InstanceId id = fields_id(fields);
+    int64_t cursor = fields_int(fields, "the cursor", 0, INT64_MAX);
+    if (!fields_are_sound(fields))
+        return;
+    HistoryCall *history = call_new(session, number, COMMAND_READ, sizeof *history);
+    history->call.request.command.target = id;
+    history->call.answer = answer_history;
+    history->call.clear = clear_history;
+    history->read = (HistoryRead){
+        .job = {.run = read_history, .done = finish_history},
+        .call = &history->call,
+        .cursor = cursor,
+        .items = g_string_new(NULL),
+    };
+    call_begin(&history->call, HISTORY_PAGE_BYTES);
+    engine_run(session->engine, &history->read.job);
+}

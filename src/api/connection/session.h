@@ -1,0 +1,91 @@
+/* What the handlers of a session's messages work with. */
+#pragma once
+
+#include "api/connection/fields.h"
+#include "api/connection/sessions.h"
+#include "api/connection/websocket.h"
+#include "engine/workers.h"
+
+typedef struct {
+    Sessions *sessions;
+    Engine *engine;
+    Text *space;
+    WebSocket *socket; /* NULL once it is closed. The session lasts until its calls are done. */
+    WebSocketOps socket_ops;
+    GList link;
+    GList flush_link; /* Its data is NULL unless the session is due for a flush. */
+
+    GString *frame; /* The one being worked through, or NULL. */
+    Unpacker unpacker;
+    Fields messages;
+
+    GString *out;
+    size_t out_place;
+    size_t out_count;
+    GQueue calls;
+    size_t call_bytes;
+    size_t watches;
+
+    Worker *worker;
+    Text *agent;
+    Text *pulsed; /* The agent that it has sent a pulse for. */
+} Session;
+
+/* A request that is being worked on. Handlers may put it at the start of a larger struct. */
+typedef struct Call Call;
+struct Call {
+    Request request;
+    Session *session;
+    int64_t number;
+    size_t bytes;
+    bool is_watch;
+    /* Writes the result. Without it, the result is nil. */
+    void (*answer)(Call *call, GString *out);
+    /* Frees what the larger struct holds. */
+    void (*clear)(Call *call);
+    /* The answer, when the request was bad and the command only records that. */
+    GError *refusal;
+    GList link;
+};
+
+/* `number` is the request's, and `fields` are those after it. It reports a bad request through `fields`. */
+typedef void (*MessageHandler)(Session *session, int64_t number, Fields *fields);
+
+/* `size` is that of the larger struct. */
+void *call_new(Session *session, int64_t number, CommandKind kind, size_t size);
+/* Hands the call to the engine, or frees it if its fields were bad. `bytes` is roughly what it holds. */
+void call_submit(Call *call, const Fields *fields, size_t bytes);
+/* For a call that does its work in another way: counts it as in flight, and answers and frees it. */
+void call_begin(Call *call, size_t bytes);
+void call_finish(Call *call);
+
+/* Begins a message with `count` fields after its name, and returns where to write them. */
+GString *session_begin(Session *session, const char *name, size_t count);
+void session_add_message(Session *session, const GString *message);
+GString *session_begin_reply(Session *session, int64_t number);
+size_t session_backlog(const Session *session);
+/* Whether it has so much unread that it gets no large answers. */
+bool session_is_flooded(const Session *session);
+void session_close(Session *session, uint16_t status);
+
+/* client.c */
+void handle_start(Session *session, int64_t number, Fields *fields);
+void handle_start_task(Session *session, int64_t number, Fields *fields);
+void handle_send(Session *session, int64_t number, Fields *fields);
+void handle_control(Session *session, int64_t number, Fields *fields);
+void handle_get(Session *session, int64_t number, Fields *fields);
+void handle_result(Session *session, int64_t number, Fields *fields);
+void handle_history(Session *session, int64_t number, Fields *fields);
+
+/* agent.c */
+void handle_pulse(Session *session, int64_t number, Fields *fields);
+void handle_serve(Session *session, int64_t number, Fields *fields);
+void handle_credit(Session *session, int64_t number, Fields *fields);
+void handle_drain(Session *session, int64_t number, Fields *fields);
+void handle_complete(Session *session, int64_t number, Fields *fields);
+void handle_reject(Session *session, int64_t number, Fields *fields);
+void handle_fail(Session *session, int64_t number, Fields *fields);
+void handle_release(Session *session, int64_t number, Fields *fields);
+void handle_limit(Session *session, int64_t number, Fields *fields);
+void handle_decide(Session *session, int64_t number, Fields *fields);
+void handle_raise(Session *session, int64_t number, Fields *fields);

@@ -1,0 +1,31 @@
+/* The connection protocol (docs/protocol.md): one session for each client or agent. */
+#pragma once
+
+#include "engine/engine.h"
+
+#include <uv.h>
+
+typedef struct Sessions Sessions;
+
+Sessions *sessions_new(uv_loop_t *loop, Engine *engine);
+/* All must be closed, and the engine idle. */
+void sessions_free(Sessions *sessions);
+
+/* A socket whose handshake is done. `release` is called with `transport` when the session is through with it. */
+typedef struct {
+    int descriptor;
+    const char *early_bytes;
+    size_t early_size;
+    void (*release)(void *transport);
+    void *transport;
+} Upgraded;
+
+void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space);
+
+/* Sends each session's messages as one frame. Returns whether that let any session go on to new requests. */
+bool sessions_flush(Sessions *sessions);
+
+/* Takes no more requests. */
+void sessions_stop(Sessions *sessions);
+bool sessions_have_unsent(const Sessions *sessions);
+void sessions_close(Sessions *sessions);

@@ -1,0 +1,28 @@
+/* One WebSocket over wslay: whole binary frames in and out, with reading that can be held back. */
+#pragma once
+
+#include "base/text.h"
+
+#include <uv.h>
+
+typedef struct WebSocket WebSocket;
+
+typedef struct {
+    /* Frames have arrived, output has left, or the peer is gone. The socket may be closed from here. */
+    void (*stir)(void *owner);
+    /* Gives the descriptor back, once the loop no longer watches it. */
+    void (*release)(void *transport);
+} WebSocketOps;
+
+WebSocket *websocket_new(uv_loop_t *loop, int descriptor, const WebSocketOps *ops, void *owner, void *transport);
+/* Bytes that came with the handshake. */
+void websocket_feed(WebSocket *socket, const char *bytes, size_t size);
+/* Sends what it can without waiting, and frees the socket. */
+void websocket_close(WebSocket *socket, uint16_t status);
+
+/* The next frame, for the caller to free, or NULL. Nothing more is read while frames are waiting. */
+GString *websocket_take_frame(WebSocket *socket);
+void websocket_send(WebSocket *socket, const GString *frame);
+size_t websocket_backlog(const WebSocket *socket);
+/* Whether nothing more will arrive. `error` is set if that is because the peer has sent what Pawl refuses. */
+bool websocket_has_ended(const WebSocket *socket, const GError **error);

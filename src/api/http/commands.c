@@ -1,0 +1,112 @@
+#include "api/http/commands.h"
+
+typedef struct {
+    Request request;
+    Exchange *exchange;
+    Answering answering;
+    GString *answer;
+    bool is_open;
+    bool has_waited;
+} Submission;
+
+Command exchange_command(const Exchange *exchange, CommandKind kind)
+{
+    Command command = {.kind = kind, .space = text_ref(exchange->space)};
+    if (exchange->idempotency_key != NULL && kind != COMMAND_READ) {
+        command.id = text_ref(exchange->idempotency_key);
+        command.fingerprint =
+            digest(exchange->path, strlen(exchange->path)) ^ digest(exchange->upload->str, exchange->upload->len);
+    }
+    return command;
+}
+
+void exchange_aim_start(const Exchange *exchange, Command *command)
+{
+    if (exchange->error != NULL)
+        return;
+    bool needs_id = command->key == NULL && command->id == NULL;
+    if (needs_id)
+        command->id = engine_make_id(exchange->engine);
+    command_aim(command);
+    /* Nobody can repeat an id that they never saw. */
+    if (needs_id)
+        g_clear_pointer(&command->id, text_unref);
+}
+
+static void look_at_run(Request *request, const Record *record)
+{
+    Submission *submission = (Submission *)request;
+    submission->is_open = record_is_open(record);
+    submission->answering.from_run(g_string_truncate(submission->answer, 0), record);
+}
+
+static void stop_waiting(void *data)
+{
+    Submission *submission = data;
+    engine_end_watch(submission->exchange->engine, &submission->request, true);
+}
+
+static void wait_for_end(Submission *submission)
+{
+    Request *request = &submission->request;
+    InstanceId id = {request->command.target.address, request->verdict.ordinal};
+    request_clear(request);
+    request->command = (Command){.kind = COMMAND_READ, .target = id};
+    request->watches = true;
+    submission->has_waited = true;
+    exchange_wait(submission->exchange, submission->answering.wait, stop_waiting, submission);
+    engine_submit(submission->exchange->engine, request);
+}
+
+/* A failure while waiting must not hide that the command has applied, so the answer is the last one known. */
+static void finish_wait(Request *request)
+{
+    Submission *submission = (Submission *)request;
+    if (request->verdict.error != NULL && !submission->is_open)
+        respond_error(submission->exchange, request->verdict.error, NULL);
+    else
+        respond_json(submission->exchange, submission->answering.status, g_steal_pointer(&submission->answer));
+}
+
+static void finish(Request *request)
+{
+    Submission *submission = (Submission *)request;
+    const Answering *answering = &submission->answering;
+    const GError *error = request->verdict.error;
+    if (submission->has_waited) {
+        finish_wait(request);
+    } else if (error != NULL) {
+        InstanceId id = {request->command.target.address, request->verdict.ordinal};
+        respond_error(submission->exchange, error, error->code == PAWL_ERROR_KEY_IN_USE ? &id : NULL);
+    } else if (submission->is_open && answering->wait > 0) {
+        wait_for_end(submission);
+        return;
+    } else if (answering->from_run == NULL && answering->from_verdict == NULL) {
+        respond(submission->exchange, answering->status,
+                MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+    } else {
+        if (answering->from_verdict != NULL)
+            answering->from_verdict(submission->answer, &request->command, &request->verdict);
+        respond_json(submission->exchange, answering->status, g_steal_pointer(&submission->answer));
+    }
+    if (submission->answer != NULL)
+        g_string_free(submission->answer, TRUE);
+    request_clear(request);
+    g_free(submission);
+}
+
+void exchange_submit(Exchange *exchange, Command *command, Answering answering)
+{
+    if (exchange->error != NULL) {
+        command_clear(command);
+        return;
+    }
+    Submission *submission = g_new(Submission, 1);
+    *submission = (Submission){
+        .request = {.command = *command, .inspect = answering.from_run != NULL ? look_at_run : NULL, .done = finish},
+        .exchange = exchange,
+        .answering = answering,
+        .answer = g_string_sized_new(500),
+    };
+    engine_submit(exchange->engine, &submission->request);
+}

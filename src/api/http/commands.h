@@ -1,0 +1,20 @@
+/* Requests that become one command. */
+#pragma once
+
+#include "api/http/exchange.h"
+
+typedef struct {
+    unsigned status;
+    /* One of these writes the answer. With neither there is none. */
+    void (*from_run)(GString *out, const Record *record);
+    void (*from_verdict)(GString *out, const Command *command, const Verdict *verdict);
+    /* Seconds to hold the answer back for the run's end. */
+    double wait;
+} Answering;
+
+/* A command in the request's namespace, which applies once for its Idempotency-Key. */
+Command exchange_command(const Exchange *exchange, CommandKind kind);
+/* Sets the target of a start from its workflow and key. */
+void exchange_aim_start(const Exchange *exchange, Command *command);
+/* Takes the command. It does nothing else if the exchange has an error. */
+void exchange_submit(Exchange *exchange, Command *command, Answering answering);

@@ -1,0 +1,154 @@
+#include "api/http/exchange.h"
+
+#include "api/http/views.h"
+
+struct Waiting {
+    uv_timer_t timer;
+    uv_poll_t poll;
+    int handles;
+    bool is_polling;
+    Exchange *exchange;
+    void (*end)(void *data);
+    void *data;
+};
+
+static void answer(Exchange *exchange, unsigned status, struct MHD_Response *response, const char *type, size_t size)
+{
+    exchange_cancel_wait(exchange);
+    if (type != NULL) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+        MHD_add_response_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    }
+    exchange->status = status;
+    exchange->response = response;
+    http_note_answer(exchange, size);
+}
+
+void respond(Exchange *exchange, unsigned status, struct MHD_Response *response)
+{
+    answer(exchange, status, response, NULL, 0);
+}
+
+static void answer_text(Exchange *exchange, unsigned status, const char *type, GString *text)
+{
+    size_t size = g_string_append_c(text, '\n')->len;
+    answer(exchange, status,
+           MHD_create_response_from_buffer_with_free_callback(size, g_string_free(text, FALSE), g_free), type, size);
+}
+
+void respond_json(Exchange *exchange, unsigned status, GString *json)
+{
+    answer_text(exchange, status, "application/json", json);
+}
+
+void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size_t size,
+                   enum MHD_ResponseMemoryMode mode)
+{
+    answer(exchange, MHD_HTTP_OK, MHD_create_response_from_buffer(size, (void *)bytes, mode), type, 0);
+}
+
+void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance)
+{
+    unsigned status = error_status(error);
+    GString *out = g_string_new(NULL);
+    put_object(out, NULL);
+    put_string(out, "type", "about:blank");
+    put_string(out, "title", MHD_get_reason_phrase_for(status));
+    put_int(out, "status", status);
+    put_string(out, "code", error_name(error));
+    put_string(out, "detail", error->message);
+    if (instance != NULL)
+        put_id(out, "id", instance);
+    end_object(out);
+    answer_text(exchange, status, "application/problem+json", out);
+    if (error_is_passing(error))
+        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+}
+
+const char *exchange_header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+Text *query_text(Exchange *exchange, const char *name, InputCheck check)
+{
+    const char *value = NULL;
+    size_t size = 0;
+    if (exchange->error != NULL || MHD_lookup_connection_value_n(exchange->connection, MHD_GET_ARGUMENT_KIND, name,
+                                                                 strlen(name), &value, &size) != MHD_YES)
+        return NULL;
+    g_autofree char *what = g_strdup_printf("the parameter \"%s\"", name);
+    return check(what, value, size, &exchange->error);
+}
+
+Text *query_choice(Exchange *exchange, const char *name, const char *const *choices)
+{
+    g_autoptr(Text) value = query_text(exchange, name, input_name);
+    g_autofree char *what = g_strdup_printf("the parameter \"%s\"", name);
+    return value != NULL && input_choice(what, value, choices, &exchange->error) ? g_steal_pointer(&value) : NULL;
+}
+
+double query_number(Exchange *exchange, const char *name, double least, double most, double otherwise)
+{
+    g_autoptr(Text) value = query_text(exchange, name, input_name);
+    if (value == NULL)
+        return otherwise;
+    char *end;
+    double number = g_ascii_strtod(value->data, &end);
+    if (*end == '\0' && number >= least && number <= most)
+        return number;
+    fail(&exchange->error, PAWL_ERROR_INVALID, "the parameter \"%s\" must be a number from %.15g to %.15g", name, least,
+         most);
+    return otherwise;
+}
+
+static void forget_waiting(uv_handle_t *handle)
+{
+    Waiting *waiting = handle->data;
+    if (--waiting->handles == 0)
+        g_free(waiting);
+}
+
+void exchange_cancel_wait(Exchange *exchange)
+{
+    Waiting *waiting = g_steal_pointer(&exchange->waiting);
+    if (waiting == NULL)
+        return;
+    uv_close((uv_handle_t *)&waiting->timer, forget_waiting);
+    if (waiting->is_polling)
+        uv_close((uv_handle_t *)&waiting->poll, forget_waiting);
+}
+
+void exchange_end_wait(Exchange *exchange)
+{
+    const Waiting *waiting = exchange->waiting;
+    exchange_cancel_wait(exchange);
+    if (waiting != NULL)
+        waiting->end(waiting->data);
+}
+
+static void on_time(uv_timer_t *timer)
+{
+    exchange_end_wait(((Waiting *)timer->data)->exchange);
+}
+
+static void on_hangup(uv_poll_t *poll, G_GNUC_UNUSED int status, G_GNUC_UNUSED int events)
+{
+    exchange_end_wait(((Waiting *)poll->data)->exchange);
+}
+
+void exchange_wait(Exchange *exchange, double seconds, void (*end)(void *data), void *data)
+{
+    Waiting *waiting = g_new(Waiting, 1);
+    *waiting = (Waiting){.exchange = exchange, .end = end, .data = data};
+    exchange->waiting = waiting;
+    uv_timer_init(exchange->loop, &waiting->timer);
+    uv_timer_start(&waiting->timer, on_time, (uint64_t)(seconds * SECOND) + 1, 0);
+    /* libmicrohttpd does not notice that the client of a suspended connection has gone. */
+    int socket = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    waiting->is_polling = uv_poll_init(exchange->loop, &waiting->poll, socket) == 0;
+    if (waiting->is_polling)
+        uv_poll_start(&waiting->poll, UV_DISCONNECT, on_hangup);
+    waiting->timer.data = waiting->poll.data = waiting;
+    waiting->handles = 1 + waiting->is_polling;
+}

@@ -1,0 +1,61 @@
+/* One HTTP request and its answer, as the handlers see it. */
+#pragma once
+
+#include "api/http/body.h"
+#include "api/http/http.h"
+#include "base/error.h"
+
+#include <microhttpd.h>
+
+#define WAIT_SECONDS_MAX 3600
+
+typedef struct Waiting Waiting;
+
+typedef struct {
+    Http *http;
+    Engine *engine;
+    Sessions *sessions;
+    uv_loop_t *loop;
+    struct MHD_Connection *connection;
+    const char *method;
+    const char *path;
+    char *id; /* The part of the path that its route leaves open. */
+    Text *space;
+    Text *idempotency_key;
+    GString *upload;
+    Body body;
+    /* Set by the first bad input. If it is set when the handler returns, it is the answer. */
+    GError *error;
+
+    bool is_suspended;
+    bool is_unread; /* It is answered with its body still on the way. */
+    size_t counted_bytes;
+    unsigned status;
+    struct MHD_Response *response;
+    Waiting *waiting;
+    GList link;
+} Exchange;
+
+/* A handler sets `error`, or answers now or later with exactly one of these. The exchange is gone after that. */
+void respond(Exchange *exchange, unsigned status, struct MHD_Response *response);
+/* Takes `json`. */
+void respond_json(Exchange *exchange, unsigned status, GString *json);
+void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size_t size,
+                   enum MHD_ResponseMemoryMode mode);
+/* `instance` is the one that is in the way, or NULL. */
+void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance);
+
+const char *exchange_header(const Exchange *exchange, const char *name);
+/* Query parameters. A bad one sets `error`. */
+Text *query_text(Exchange *exchange, const char *name, InputCheck check);
+Text *query_choice(Exchange *exchange, const char *name, const char *const *choices);
+double query_number(Exchange *exchange, const char *name, double least, double most, double otherwise);
+
+/* Calls `end` once, when the time is up, the client has gone or the server stops, unless it is answered before. */
+void exchange_wait(Exchange *exchange, double seconds, void (*end)(void *data), void *data);
+void exchange_end_wait(Exchange *exchange);
+void exchange_cancel_wait(Exchange *exchange);
+
+/* http.c */
+void http_note_answer(Exchange *exchange, size_t bytes);
+void http_note_work(Http *http);

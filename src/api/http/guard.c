@@ -1,0 +1,45 @@
+#include "api/http/guard.h"
+
+#include <arpa/inet.h>
+
+bool is_loopback_host(const char *host)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    return g_ascii_strcasecmp(host, "localhost") == 0 ||
+           (inet_pton(AF_INET, host, &four) == 1 && ntohl(four.s_addr) >> 24U == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &six) == 1 && memcmp(&six, &in6addr_loopback, sizeof six) == 0);
+}
+
+static bool names_loopback(const char *origin)
+{
+    g_autofree char *user = NULL;
+    g_autofree char *host = NULL;
+    g_autofree char *path = NULL;
+    return g_uri_split(origin, G_URI_FLAGS_NONE, NULL, &user, &host, NULL, &path, NULL, NULL, NULL) && user == NULL &&
+           host != NULL && *path == '\0' && is_loopback_host(host);
+}
+
+static bool refuse(GError **error, const char *header, const char *value, const char *rule)
+{
+    g_autofree char *excerpt = input_excerpt(value, strlen(value));
+    return fail(error, PAWL_ERROR_FORBIDDEN, "the %s header is \"%s\", and %s", header, excerpt, rule);
+}
+
+bool guard_check(const Exchange *exchange, GError **error)
+{
+    const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
+    g_autofree char *own_origin = g_strconcat("http://", host, NULL);
+    if (host == NULL || !names_loopback(own_origin))
+        return refuse(error, "Host", host != NULL ? host : "", "this server answers only to a loopback name");
+    const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
+    if (origin != NULL && g_ascii_strcasecmp(origin, own_origin) != 0)
+        return refuse(error, "Origin", origin, "other sites may not use this server");
+    /* A browser sends no Origin with a plain GET. Following a link is harmless. */
+    const char *site = exchange_header(exchange, "Sec-Fetch-Site");
+    bool is_link = strcmp(exchange->method, MHD_HTTP_METHOD_GET) == 0 &&
+                   g_strcmp0(exchange_header(exchange, "Sec-Fetch-Dest"), "document") == 0;
+    if (site != NULL && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0 && !is_link)
+        return refuse(error, "Sec-Fetch-Site", site, "other sites may not use this server");
+    return true;
+}

@@ -1,0 +1,251 @@
+#include "api/http/guard.h"
+#include "api/http/routes.h"
+#include "api/linger.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define IDLE_SECONDS 120
+/* Of all bodies being received and answers being sent. Past it, requests are refused as busy. */
+#define BUFFERED_BYTES_MAX (256 * MIB)
+/* Descriptors that connections leave for the store and the loop. */
+#define SPARE_DESCRIPTORS 64
+
+struct Http {
+    uv_loop_t *loop;
+    Engine *engine;
+    Sessions *sessions;
+    struct MHD_Daemon *daemon;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    int handles;
+    bool has_work;
+    bool is_stopping;
+    GQueue exchanges;
+    size_t buffered_bytes;
+};
+
+void http_note_work(Http *http)
+{
+    http->has_work = true;
+}
+
+static void count_bytes(Exchange *exchange, size_t bytes)
+{
+    exchange->http->buffered_bytes += bytes - exchange->counted_bytes;
+    exchange->counted_bytes = bytes;
+}
+
+void http_note_answer(Exchange *exchange, size_t bytes)
+{
+    count_bytes(exchange, bytes);
+    if (exchange->is_suspended) {
+        exchange->is_suspended = false;
+        MHD_resume_connection(exchange->connection);
+        http_note_work(exchange->http);
+    }
+}
+
+static void refuse_size(Exchange *exchange)
+{
+    g_clear_error(&exchange->error);
+    fail(&exchange->error, PAWL_ERROR_TOO_LARGE, "the body is larger than the limit of %zu MiB", BODY_BYTES_MAX / MIB);
+}
+
+static Exchange *exchange_new(Http *http, struct MHD_Connection *connection, const char *method, const char *path)
+{
+    Exchange *exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){
+        .http = http,
+        .engine = http->engine,
+        .sessions = http->sessions,
+        .loop = http->loop,
+        .connection = connection,
+        .method = method,
+        .path = path,
+        .upload = g_string_new(NULL),
+        .link.data = exchange,
+    };
+    g_queue_push_tail_link(&http->exchanges, &exchange->link);
+    guard_check(exchange, &exchange->error);
+    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    exchange->is_unread = length != NULL && g_ascii_strtoull(length, NULL, 10) > BODY_BYTES_MAX;
+    if (exchange->is_unread && exchange->error == NULL)
+        refuse_size(exchange);
+    return exchange;
+}
+
+static void drop_upload(Exchange *exchange)
+{
+    body_clear(&exchange->body);
+    if (exchange->upload != NULL)
+        g_string_free(g_steal_pointer(&exchange->upload), TRUE);
+}
+
+static void on_completed(void *data, struct MHD_Connection *connection, void **state,
+                         G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
+{
+    Http *http = data;
+    Exchange *exchange = g_steal_pointer(state);
+    if (exchange == NULL)
+        return;
+    if (exchange->is_unread)
+        linger(http->loop, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    if (exchange->link.data != NULL)
+        g_queue_unlink(&http->exchanges, &exchange->link);
+    count_bytes(exchange, 0);
+    drop_upload(exchange);
+    g_clear_pointer(&exchange->response, MHD_destroy_response);
+    g_clear_error(&exchange->error);
+    text_unref(exchange->space);
+    text_unref(exchange->idempotency_key);
+    g_free(exchange->id);
+    g_free(exchange);
+}
+
+static void check_room(Exchange *exchange)
+{
+    if (exchange->error == NULL && exchange->http->buffered_bytes > BUFFERED_BYTES_MAX)
+        fail(&exchange->error, PAWL_ERROR_BUSY, "the server holds too many large requests and unread answers");
+}
+
+/* Once the request is refused, the rest of its body is discarded. */
+static void take_upload(Exchange *exchange, const char *bytes, size_t size)
+{
+    if (exchange->error == NULL && exchange->upload->len + size > BODY_BYTES_MAX)
+        refuse_size(exchange);
+    check_room(exchange);
+    if (exchange->error == NULL)
+        g_string_append_len(exchange->upload, bytes, (gssize)size);
+    else
+        drop_upload(exchange);
+    count_bytes(exchange, exchange->upload == NULL ? 0 : exchange->upload->len);
+}
+
+static void handle(Exchange *exchange)
+{
+    if (exchange->error == NULL && exchange->http->is_stopping)
+        fail(&exchange->error, PAWL_ERROR_BUSY, "the server is stopping");
+    check_room(exchange);
+    if (exchange->error == NULL)
+        routes_handle(exchange);
+    drop_upload(exchange);
+    if (exchange->error != NULL && exchange->response == NULL)
+        respond_error(exchange, exchange->error, NULL);
+}
+
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path, const char *method,
+                                  G_GNUC_UNUSED const char *version, const char *upload, size_t *upload_size,
+                                  void **state)
+{
+    Http *http = data;
+    Exchange *exchange = *state;
+    if (exchange == NULL) {
+        *state = exchange = exchange_new(http, connection, method, path);
+        if (!exchange->is_unread)
+            return MHD_YES;
+    } else if (*upload_size > 0) {
+        take_upload(exchange, upload, *upload_size);
+        *upload_size = 0;
+        return MHD_YES;
+    }
+    if (exchange->response == NULL)
+        handle(exchange);
+    if (exchange->response == NULL) {
+        exchange->is_suspended = true;
+        MHD_suspend_connection(connection);
+        return MHD_YES;
+    }
+    /* From here on it is a session, and not an answer to wait for. */
+    if (exchange->status == MHD_HTTP_SWITCHING_PROTOCOLS) {
+        g_queue_unlink(&http->exchanges, &exchange->link);
+        exchange->link.data = NULL;
+    }
+    return MHD_queue_response(connection, exchange->status, exchange->response);
+}
+
+static void on_ready(uv_poll_t *poll, G_GNUC_UNUSED int status, G_GNUC_UNUSED int events)
+{
+    http_note_work(poll->data);
+}
+
+static void on_time(uv_timer_t *timer)
+{
+    http_note_work(timer->data);
+}
+
+bool http_flush(Http *http)
+{
+    if (!http->has_work)
+        return false;
+    http->has_work = false;
+    MHD_run(http->daemon);
+    MHD_UNSIGNED_LONG_LONG timeout;
+    if (MHD_get_timeout(http->daemon, &timeout) == MHD_YES)
+        uv_timer_start(&http->timer, on_time, timeout, 0);
+    else
+        uv_timer_stop(&http->timer);
+    return true;
+}
+
+/* Raises the limit on open files as far as it goes. */
+static unsigned find_connection_limit(void)
+{
+    struct rlimit files = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
+        files.rlim_cur = files.rlim_max;
+    return (unsigned)CLAMP(files.rlim_cur, (rlim_t)2 * SPARE_DESCRIPTORS, 100000) - SPARE_DESCRIPTORS;
+}
+
+Http *http_new(uv_loop_t *loop, Engine *engine, Sessions *sessions, int listener)
+{
+    Http *http = g_new(Http, 1);
+    *http = (Http){.loop = loop, .engine = engine, .sessions = sessions, .handles = 2};
+    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
+                                    on_request, http, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
+                                    on_completed, http, MHD_OPTION_CONNECTION_LIMIT, find_connection_limit(),
+                                    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (http->daemon == NULL) {
+        g_free(http);
+        return NULL;
+    }
+    uv_poll_init(loop, &http->poll, MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(loop, &http->timer);
+    http->poll.data = http->timer.data = http;
+    uv_poll_start(&http->poll, UV_READABLE, on_ready);
+    return http;
+}
+
+void http_stop(Http *http)
+{
+    http->is_stopping = true;
+    close(MHD_quiesce_daemon(http->daemon));
+    FOR_EACH_LINK (link, &http->exchanges)
+        exchange_end_wait(link->data);
+}
+
+bool http_has_unsent(const Http *http)
+{
+    FOR_EACH_LINK (link, &http->exchanges) {
+        const Exchange *exchange = link->data;
+        if (exchange->is_suspended || exchange->response != NULL)
+            return true;
+    }
+    return false;
+}
+
+static void forget(uv_handle_t *handle)
+{
+    Http *http = handle->data;
+    if (--http->handles == 0)
+        g_free(http);
+}
+
+void http_close(Http *http)
+{
+    MHD_run(http->daemon);
+    uv_close((uv_handle_t *)&http->poll, forget);
+    uv_close((uv_handle_t *)&http->timer, forget);
+    MHD_stop_daemon(http->daemon);
+}

@@ -1,0 +1,16 @@
+/* The HTTP server, on libmicrohttpd, run from the event loop. */
+#pragma once
+
+#include "api/connection/sessions.h"
+
+typedef struct Http Http;
+
+/* Takes `listener`, a listening socket. Returns NULL if libmicrohttpd cannot start. */
+Http *http_new(uv_loop_t *loop, Engine *engine, Sessions *sessions, int listener);
+/* Sends the answers that are ready. Returns whether it ran, and so may have given the engine new requests. */
+bool http_flush(Http *http);
+/* Takes no more connections or requests, and ends the waits. */
+void http_stop(Http *http);
+bool http_has_unsent(const Http *http);
+/* The engine must be idle and the sessions closed. It is gone once the loop has run again. */
+void http_close(Http *http);

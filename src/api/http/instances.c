@@ -1,0 +1,66 @@
+/* Starting, reading and steering one instance. */
+#include "api/http/commands.h"
+#include "api/http/routes.h"
+#include "api/http/views.h"
+
+static Answering with_instance(Exchange *exchange, unsigned status)
+{
+    return (Answering){
+        .status = status, .from_run = put_instance, .wait = query_number(exchange, "wait", 0, WAIT_SECONDS_MAX, 0)};
+}
+
+static void start(Exchange *exchange, RecordKind kind, const char *name_field)
+{
+    const Body *body = &exchange->body;
+    Command command = exchange_command(exchange, COMMAND_START);
+    command.record_kind = kind;
+    body_require(body, name_field);
+    command.workflow = body_text(body, name_field, input_name);
+    command.key = body_key(body, "key");
+    command.input = body_value(body, "input");
+    exchange_aim_start(exchange, &command);
+    exchange_submit(exchange, &command, with_instance(exchange, MHD_HTTP_CREATED));
+}
+
+void post_instance(Exchange *exchange)
+{
+    start(exchange, RECORD_WORKFLOW, "workflow");
+}
+
+void post_task(Exchange *exchange)
+{
+    start(exchange, RECORD_TASK, "name");
+}
+
+static void act(Exchange *exchange, CommandKind kind)
+{
+    Command command = exchange_command(exchange, kind);
+    input_id(exchange->id, strlen(exchange->id), &command.target, &exchange->error);
+    command.step = body_integer(&exchange->body, "step", 0, INT32_MAX, ALL_STEPS);
+    exchange_submit(exchange, &command, with_instance(exchange, MHD_HTTP_OK));
+}
+
+void get_instance(Exchange *exchange)
+{
+    act(exchange, COMMAND_READ);
+}
+
+void post_pause(Exchange *exchange)
+{
+    act(exchange, COMMAND_PAUSE);
+}
+
+void post_resume(Exchange *exchange)
+{
+    act(exchange, COMMAND_RESUME);
+}
+
+void post_kill(Exchange *exchange)
+{
+    act(exchange, COMMAND_KILL);
+}
+
+void post_instance_retry(Exchange *exchange)
+{
+    act(exchange, COMMAND_RETRY);
+}

@@ -1,0 +1,106 @@
+#include "api/http/listing.h"
+
+#define LIMIT_DEFAULT 100
+#define LIMIT_MAX 1000
+#define PAGE_BYTES (4 * MIB)
+
+static void listing_free(Listing *listing)
+{
+    Text *texts[] = {listing->next,    listing->space, listing->cursor, listing->workflow,
+                     listing->version, listing->state, listing->key,    listing->kind};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        text_unref(texts[i]);
+    if (listing->out != NULL)
+        g_string_free(listing->out, TRUE);
+    record_free(listing->record);
+    g_clear_error(&listing->job.error);
+    g_free(listing);
+}
+
+static void write_page(Job *job, Store *store)
+{
+    Listing *listing = (Listing *)job;
+    begin_list(listing->out);
+    listing->write(listing, store, &job->error);
+    end_list(listing->out, listing->next);
+}
+
+static void send_page(Job *job)
+{
+    Listing *listing = (Listing *)job;
+    if (job->error != NULL)
+        respond_error(listing->exchange, job->error, NULL);
+    else
+        respond_json(listing->exchange, MHD_HTTP_OK, g_steal_pointer(&listing->out));
+    listing_free(listing);
+}
+
+Listing *listing_new(Exchange *exchange, bool (*write)(Listing *listing, Store *store, GError **error))
+{
+    double limit = query_number(exchange, "limit", 1, LIMIT_MAX, LIMIT_DEFAULT);
+    if ((double)(size_t)limit != limit)
+        fail(&exchange->error, PAWL_ERROR_INVALID, "the parameter \"limit\" must be an integer");
+    Listing *listing = g_new(Listing, 1);
+    *listing = (Listing){
+        .job = {.run = write_page, .done = send_page},
+        .exchange = exchange,
+        .write = write,
+        .out = g_string_new(NULL),
+        .space = text_ref(exchange->space),
+        .limit = (size_t)limit,
+        .cursor = query_text(exchange, "cursor", input_key),
+    };
+    return listing;
+}
+
+void listing_run(Listing *listing)
+{
+    if (listing->exchange->error != NULL)
+        listing_free(listing);
+    else
+        engine_run(listing->exchange->engine, &listing->job);
+}
+
+const Record *listing_record(Listing *listing, Store *store, const Address *address, GError **error)
+{
+    if (listing->record == NULL || !address_equal(&listing->record->write.address, address)) {
+        record_free(listing->record);
+        listing->record = query_record(store, address, false, error);
+    }
+    return listing->record;
+}
+
+bool listing_is_full(const Listing *listing)
+{
+    return listing->count >= listing->limit || listing->out->len >= PAGE_BYTES;
+}
+
+bool listing_fail_cursor(GError **error)
+{
+    return fail(error, PAWL_ERROR_INVALID, "the parameter \"cursor\" is not the \"next\" of a page of this list");
+}
+
+bool listing_offset(const Listing *listing, int64_t *offset, GError **error)
+{
+    *offset = 0;
+    return listing->cursor == NULL || g_ascii_string_to_signed(listing->cursor->data, 10, 0, INT64_MAX, offset, NULL) ||
+           listing_fail_cursor(error);
+}
+
+bool listing_put_hints(Listing *listing, Store *store, const GArray *groups,
+                       bool (*put)(Listing *listing, Store *store, const Hint *hint, GError **error), GError **error)
+{
+    HintScan scan = {.after = HINT_KEY_LAST, .until = HINT_KEY_FIRST, .limit = listing->limit + 1};
+    if (listing->cursor != NULL && !hint_key_parse(listing->cursor->data, &scan.after))
+        return listing_fail_cursor(error);
+    g_autoptr(GArray) hints = query_hints(store, groups, &scan, error);
+    for (guint i = 0; i < array_size(hints); i++) {
+        if (i == listing->limit || listing_is_full(listing)) {
+            listing->next = hint_key_format(&g_array_index(hints, Hint, i - 1).key);
+            break;
+        }
+        if (!put(listing, store, &g_array_index(hints, Hint, i), error))
+            return false;
+    }
+    return hints != NULL;
+}

@@ -1,0 +1,44 @@
+/* Requests that are answered from the store alone. Their page is written on the store's thread. */
+#pragma once
+
+#include "api/http/exchange.h"
+#include "api/http/views.h"
+#include "engine/queries.h"
+
+typedef struct Listing Listing;
+struct Listing {
+    Job job;
+    Exchange *exchange;
+    /* Writes the items to `out`, and sets `next` if more may follow. */
+    bool (*write)(Listing *listing, Store *store, GError **error);
+    GString *out;
+    size_t count;
+    Text *next;
+    Record *record; /* The one that was read last. */
+
+    Text *space;
+    size_t limit;
+    Text *cursor;
+    /* The filters, of which each route sets its own. */
+    InstanceId id;
+    Text *workflow;
+    Text *version;
+    Text *state;
+    Text *key;
+    Text *kind;
+};
+
+/* Reads the paging parameters. Always follow it with listing_run, which takes the listing. */
+Listing *listing_new(Exchange *exchange, bool (*write)(Listing *listing, Store *store, GError **error));
+void listing_run(Listing *listing);
+
+/* Many items in a row may come from one large record, so the last one is kept. */
+const Record *listing_record(Listing *listing, Store *store, const Address *address, GError **error);
+/* Whether the page has its `limit` of items, or is large enough. */
+bool listing_is_full(const Listing *listing);
+/* For a cursor that is a count of items. */
+bool listing_offset(const Listing *listing, int64_t *offset, GError **error);
+/* Calls `put` for the hints of `groups`, newest first, from the cursor on. `put` counts what it writes. */
+bool listing_put_hints(Listing *listing, Store *store, const GArray *groups,
+                       bool (*put)(Listing *listing, Store *store, const Hint *hint, GError **error), GError **error);
+bool listing_fail_cursor(GError **error);

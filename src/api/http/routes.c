@@ -1,0 +1,130 @@
+#include "api/http/routes.h"
+
+#include "api/assets.h"
+
+#define PAGING "limit cursor"
+
+typedef struct {
+    const char *method;
+    const char *path; /* A * stands for one segment. */
+    void (*handle)(Exchange *exchange);
+    const char *parameters;
+    const char *fields;
+} Route;
+
+static const Route ROUTES[] = {
+    {"POST", "/v1/instances", post_instance, "wait", "workflow key input"},
+    {"GET", "/v1/instances", get_instances, PAGING " workflow version state key kind", NULL},
+    {"GET", "/v1/instances/*", get_instance, "wait", NULL},
+    {"GET", "/v1/instances/*/history", get_history, PAGING, NULL},
+    {"POST", "/v1/instances/*/pause", post_pause, NULL, NULL},
+    {"POST", "/v1/instances/*/resume", post_resume, NULL, NULL},
+    {"POST", "/v1/instances/*/kill", post_kill, NULL, NULL},
+    {"POST", "/v1/instances/*/retry", post_instance_retry, NULL, "step"},
+    {"POST", "/v1/events", post_event, NULL, "name data workflow key instance start"},
+    {"GET", "/v1/events", get_events, PAGING " state", NULL},
+    {"GET", "/v1/workflows", get_workflows, PAGING, NULL},
+    {"GET", "/v1/namespaces", get_namespaces, PAGING, NULL},
+    {"GET", "/v1/incidents", get_incidents, PAGING " workflow kind", NULL},
+    {"POST", "/v1/incidents/retry", post_incidents_retry, NULL, "group workflow kind limit perSecond dryRun"},
+    {"POST", "/v1/tasks", post_task, "wait", "name input"},
+    {"POST", "/v1/tasks/poll", post_poll, NULL, "names max wait lease"},
+    {"POST", "/v1/tasks/*/complete", post_complete, NULL, "result"},
+    {"POST", "/v1/tasks/*/fail", post_fail, NULL, "message stack retryAfter business code data"},
+    {"POST", "/v1/tasks/*/heartbeat", post_heartbeat, NULL, NULL},
+    {"GET", "/v1/connect", get_connect, NULL, NULL},
+    {"GET", "/healthz", get_health, NULL, NULL},
+    {"GET", "/metrics", get_metrics, NULL, NULL},
+};
+
+typedef struct {
+    Exchange *exchange;
+    const Route *route;
+} Routing;
+
+static bool path_matches(const char *pattern, const char *path, char **segment)
+{
+    const char *star = strchr(pattern, '*');
+    if (star == NULL)
+        return strcmp(pattern, path) == 0;
+    size_t before = (size_t)(star - pattern);
+    if (strncmp(pattern, path, before) != 0)
+        return false;
+    size_t length = strcspn(path + before, "/");
+    if (length == 0 || strcmp(star + 1, path + before + length) != 0)
+        return false;
+    if (segment != NULL)
+        *segment = g_strndup(path + before, length);
+    return true;
+}
+
+static bool takes_method(const char *allowed, const char *method)
+{
+    return strcmp(allowed, method) == 0 || (strcmp(allowed, "GET") == 0 && strcmp(method, "HEAD") == 0);
+}
+
+static enum MHD_Result check_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name, size_t size,
+                                       G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t value_size)
+{
+    const Routing *routing = data;
+    const char *allowed = routing->route->parameters;
+    if (size == 0 || is_listed(allowed, name, size))
+        return MHD_YES;
+    g_autofree char *excerpt = input_excerpt(name, size);
+    fail(&routing->exchange->error, PAWL_ERROR_INVALID, "the parameter \"%s\" is unknown. This request takes: %s",
+         excerpt, allowed != NULL ? allowed : "none");
+    return MHD_NO;
+}
+
+static Text *read_header(Exchange *exchange, const char *name, const char *otherwise, InputCheck check)
+{
+    const char *value = exchange_header(exchange, name);
+    if (value == NULL || exchange->error != NULL)
+        return text_from(otherwise);
+    return check(name, value, strlen(value), &exchange->error);
+}
+
+static void follow(Exchange *exchange, const Route *route)
+{
+    MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
+                                &(Routing){exchange, route});
+    exchange->space = read_header(exchange, "Pawl-Namespace", "default", input_name);
+    exchange->idempotency_key = read_header(exchange, "Idempotency-Key", NULL, input_command_id);
+    if (exchange->error == NULL && body_parse(&exchange->body, "the body", exchange->upload->str, exchange->upload->len,
+                                              route->fields, &exchange->error))
+        route->handle(exchange);
+}
+
+static void refuse(Exchange *exchange)
+{
+    g_autoptr(GString) allowed = g_string_new(asset_find(exchange->path) != NULL ? "GET" : "");
+    for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
+        if (path_matches(ROUTES[i].path, exchange->path, NULL))
+            g_string_append_printf(allowed, "%s%s", allowed->len > 0 ? ", " : "", ROUTES[i].method);
+    }
+    g_autofree char *path = input_excerpt(exchange->path, strlen(exchange->path));
+    if (allowed->len == 0) {
+        fail(&exchange->error, PAWL_ERROR_NOT_FOUND, "there is nothing at %s. /v1/openapi.json describes the API",
+             path);
+        return;
+    }
+    fail(&exchange->error, PAWL_ERROR_METHOD, "%s takes only %s", path, allowed->str);
+    respond_error(exchange, exchange->error, NULL);
+    MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_ALLOW, allowed->str);
+}
+
+void routes_handle(Exchange *exchange)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
+        if (takes_method(ROUTES[i].method, exchange->method) &&
+            path_matches(ROUTES[i].path, exchange->path, &exchange->id)) {
+            follow(exchange, &ROUTES[i]);
+            return;
+        }
+    }
+    const Asset *asset = asset_find(exchange->path);
+    if (asset != NULL && takes_method("GET", exchange->method))
+        respond_bytes(exchange, asset->type, asset->bytes, asset->size, MHD_RESPMEM_PERSISTENT);
+    else
+        refuse(exchange);
+}

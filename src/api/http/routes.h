@@ -1,0 +1,41 @@
+/* The table of routes, and their handlers. */
+#pragma once
+
+#include "api/http/exchange.h"
+
+/* Checks the request against its route, and calls the handler. */
+void routes_handle(Exchange *exchange);
+
+/* instances.c */
+void post_instance(Exchange *exchange);
+void post_task(Exchange *exchange);
+void get_instance(Exchange *exchange);
+void post_pause(Exchange *exchange);
+void post_resume(Exchange *exchange);
+void post_kill(Exchange *exchange);
+void post_instance_retry(Exchange *exchange);
+
+/* listings.c */
+void get_history(Exchange *exchange);
+void get_instances(Exchange *exchange);
+void get_workflows(Exchange *exchange);
+void get_namespaces(Exchange *exchange);
+
+/* events.c */
+void post_event(Exchange *exchange);
+void get_events(Exchange *exchange);
+
+/* incidents.c */
+void get_incidents(Exchange *exchange);
+void post_incidents_retry(Exchange *exchange);
+
+/* tasks.c */
+void post_poll(Exchange *exchange);
+void post_complete(Exchange *exchange);
+void post_fail(Exchange *exchange);
+void post_heartbeat(Exchange *exchange);
+
+/* system.c */
+void get_health(Exchange *exchange);
+void get_metrics(Exchange *exchange);
+void get_connect(Exchange *exchange);

@@ -1,0 +1,149 @@
+/* Workers over plain HTTP: a poll is a worker that lives for one request. */
+#include "api/http/commands.h"
+#include "api/http/routes.h"
+#include "api/http/views.h"
+#include "engine/workers.h"
+
+#define LEASE_SECONDS_DEFAULT 30
+#define LEASE_SECONDS_MAX 86400
+#define TASKS_MAX 1000
+
+typedef struct {
+    Exchange *exchange;
+    Worker *worker;
+    GString *out;
+    size_t count;
+    bool is_over; /* It takes what is on its way, and waits for nothing else. */
+} Poll;
+
+static void add_task(void *owner, const Assignment *assignment)
+{
+    Poll *poll = owner;
+    const AttemptId *attempt = &assignment->attempt;
+    g_autoptr(Text) key = text_printf("%s.%" PRId64, id_format(&attempt->id).text, attempt->step);
+    g_autoptr(Text) id = text_printf("%s.%" PRId64, key->data, attempt->attempt);
+    put_object(poll->out, NULL);
+    put_text(poll->out, "id", id);
+    put_text(poll->out, "name", assignment->name);
+    put_value(poll->out, "input", assignment->input);
+    put_int(poll->out, "attempt", attempt->attempt);
+    put_text(poll->out, "idempotencyKey", key);
+    put_id(poll->out, "instance", &attempt->id);
+    end_object(poll->out);
+    poll->count++;
+    worker_drain(poll->worker);
+}
+
+static size_t measure_answer(void *owner)
+{
+    return ((Poll *)owner)->out->len;
+}
+
+static void answer_if_done(void *owner)
+{
+    Poll *poll = owner;
+    if (poll->count == 0 && !poll->is_over)
+        return;
+    worker_close(poll->worker);
+    end_list(poll->out, NULL);
+    respond_json(poll->exchange, MHD_HTTP_OK, poll->out);
+    g_free(poll);
+}
+
+static void end_poll(void *owner)
+{
+    Poll *poll = owner;
+    poll->is_over = true;
+    worker_drain(poll->worker);
+    if (!worker_has_offers(poll->worker))
+        answer_if_done(poll);
+}
+
+void post_poll(Exchange *exchange)
+{
+    static const WorkerOps OPS = {.assign = add_task, .backlog = measure_answer, .settled = answer_if_done};
+    const Body *body = &exchange->body;
+    g_autoptr(GPtrArray) names = body_names(body, "names");
+    int64_t most = body_integer(body, "max", 1, TASKS_MAX, 1);
+    double wait = body_number(body, "wait", 0, WAIT_SECONDS_MAX, 0);
+    double lease = body_number(body, "lease", 0.1, LEASE_SECONDS_MAX, LEASE_SECONDS_DEFAULT);
+    if (exchange->error != NULL)
+        return;
+    const Text *key = exchange->idempotency_key;
+    g_autoptr(Text) name =
+        key == NULL ? text_from("http") : text_printf("http-%" PRIx64, (uint64_t)digest(key->data, key->size));
+    Poll *poll = g_new(Poll, 1);
+    *poll = (Poll){.exchange = exchange, .out = g_string_new(NULL), .is_over = wait == 0};
+    begin_list(poll->out);
+    poll->worker = worker_new(exchange->engine, &OPS, poll, exchange->space, name, (int64_t)(lease * SECOND));
+    for (guint i = 0; i < names->len; i++)
+        worker_serve_task(poll->worker, names->pdata[i], NULL);
+    worker_add_credit(poll->worker, CREDIT_TASKS, most);
+    /* A poll that does not wait still needs an end, in case the server stops before its queues are read. */
+    exchange_wait(exchange, wait > 0 ? wait : WAIT_SECONDS_MAX, end_poll, poll);
+    if (key != NULL)
+        worker_start_again(poll->worker);
+    else
+        worker_start(poll->worker);
+}
+
+static Command report(Exchange *exchange, CommandKind kind)
+{
+    Command command = exchange_command(exchange, kind);
+    g_auto(GStrv) parts = g_strsplit(exchange->id, ".", 4);
+    if (g_strv_length(parts) != 3 || !id_parse(parts[0], strlen(parts[0]), &command.target) ||
+        !g_ascii_string_to_signed(parts[1], 10, 1, INT64_MAX, &command.step, NULL) ||
+        !g_ascii_string_to_signed(parts[2], 10, 1, INT64_MAX, &command.attempt, NULL)) {
+        g_autofree char *excerpt = input_excerpt(exchange->id, strlen(exchange->id));
+        fail(&exchange->error, PAWL_ERROR_NOT_FOUND, "there is no task \"%s\": use the id that the poll gave", excerpt);
+    }
+    return command;
+}
+
+void post_complete(Exchange *exchange)
+{
+    Command command = report(exchange, COMMAND_COMPLETE);
+    command.value = body_value(&exchange->body, "result");
+    exchange_submit(exchange, &command, (Answering){.status = MHD_HTTP_NO_CONTENT});
+}
+
+static Text *make_business_error(const Body *body, const Text *message)
+{
+    g_autoptr(Text) code = body_text(body, "code", input_name);
+    g_autoptr(Text) data = body_value(body, "data");
+    g_autoptr(GString) error = g_string_new(NULL);
+    put_object(error, NULL);
+    put_string(error, "name", "BusinessError");
+    put_text(error, "message", message);
+    maybe_text(error, "code", code);
+    if (data != NULL)
+        put_value(error, "data", data);
+    end_object(error);
+    return text_new(error->str, error->len);
+}
+
+void post_fail(Exchange *exchange)
+{
+    const Body *body = &exchange->body;
+    Command command = report(exchange, COMMAND_FAIL);
+    body_require(body, "message");
+    command.incident.message = body_text(body, "message", input_message);
+    command.incident.stack = body_text(body, "stack", input_stack);
+    double pause = body_number(body, "retryAfter", 0, 1e9, -1);
+    command.duration = pause < 0 ? RETRY_BY_POLICY : (int64_t)(pause * SECOND);
+    bool is_business = body_flag(body, "business");
+    if (is_business ? body_has(body, "retryAfter") : body_has(body, "code") || body_has(body, "data")) {
+        fail(&exchange->error, PAWL_ERROR_INVALID,
+             "\"code\" and \"data\" go with \"business\": true, and \"retryAfter\" does not");
+    } else if (is_business) {
+        command.kind = COMMAND_REJECT;
+        command.value = make_business_error(body, command.incident.message);
+    }
+    exchange_submit(exchange, &command, (Answering){.status = MHD_HTTP_NO_CONTENT});
+}
+
+void post_heartbeat(Exchange *exchange)
+{
+    Command command = report(exchange, COMMAND_RENEW);
+    exchange_submit(exchange, &command, (Answering){.status = MHD_HTTP_NO_CONTENT});
+}

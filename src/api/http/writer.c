@@ -1,0 +1,134 @@
+#include "api/http/writer.h"
+
+#include "base/limits.h"
+
+#include <time.h>
+
+static void begin_member(GString *out, const char *name)
+{
+    if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
+        g_string_append_c(out, ',');
+    if (name != NULL)
+        g_string_append(g_string_append(g_string_append_c(out, '"'), name), "\":");
+}
+
+static int append(const char *bytes, size_t size, void *out)
+{
+    g_string_append_len(out, bytes, (gssize)size);
+    return 0;
+}
+
+/* Takes `scalar`. */
+static void put_scalar(GString *out, const char *name, json_t *scalar)
+{
+    begin_member(out, name);
+    json_dump_callback(scalar != NULL ? scalar : json_null(), append, out, JSON_ENCODE_ANY);
+    json_decref(scalar);
+}
+
+void put_object(GString *out, const char *name)
+{
+    begin_member(out, name);
+    g_string_append_c(out, '{');
+}
+
+void put_array(GString *out, const char *name)
+{
+    begin_member(out, name);
+    g_string_append_c(out, '[');
+}
+
+void end_object(GString *out)
+{
+    g_string_append_c(out, '}');
+}
+
+void end_array(GString *out)
+{
+    g_string_append_c(out, ']');
+}
+
+void put_string(GString *out, const char *name, const char *string)
+{
+    put_scalar(out, name, json_string(string));
+}
+
+void put_text(GString *out, const char *name, const Text *text)
+{
+    put_string(out, name, text_string(text));
+}
+
+void put_int(GString *out, const char *name, int64_t number)
+{
+    put_scalar(out, name, json_integer(number));
+}
+
+void put_flag(GString *out, const char *name, bool flag)
+{
+    put_scalar(out, name, json_boolean(flag));
+}
+
+void put_time(GString *out, const char *name, int64_t time)
+{
+    time = MIN(time, TIME_MAX);
+    char text[40];
+    struct tm parts;
+    size_t length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){time / SECOND}, &parts));
+    g_snprintf(text + length, sizeof text - length, ".%03dZ", (int)(time % SECOND));
+    put_string(out, name, time == 0 ? NULL : text);
+}
+
+void put_value(GString *out, const char *name, const Text *value)
+{
+    if (value == NULL) {
+        put_string(out, name, NULL);
+    } else if (value->data == NULL) {
+        put_object(out, name);
+        put_string(out, "$pawl", "omitted");
+        put_int(out, "bytes", (int64_t)value->size);
+        end_object(out);
+    } else {
+        begin_member(out, name);
+        g_string_append_len(out, value->data, (gssize)value->size);
+    }
+}
+
+void put_names(GString *out, const char *name, const Text *names)
+{
+    g_auto(GStrv) parts = g_strsplit(names->data, SEPARATOR, -1);
+    put_array(out, name);
+    for (char **part = parts; *part != NULL; part++)
+        put_string(out, NULL, *part);
+    end_array(out);
+}
+
+void maybe_text(GString *out, const char *name, const Text *text)
+{
+    if (text != NULL)
+        put_text(out, name, text);
+}
+
+void maybe_int(GString *out, const char *name, int64_t number)
+{
+    if (number != 0)
+        put_int(out, name, number);
+}
+
+void maybe_time(GString *out, const char *name, int64_t time)
+{
+    if (time != 0)
+        put_time(out, name, time);
+}
+
+void begin_list(GString *out)
+{
+    put_object(out, NULL);
+    put_array(out, "items");
+}
+
+void end_list(GString *out, const Text *next)
+{
+    end_array(out);
+    put_text(out, "next", next);
+    end_object(out);
+}

@@ -1,0 +1,112 @@
+#include "api/input.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+
+#include <string.h>
+
+#define EXCERPT_BYTES 80
+
+static bool check_string(const char *what, const char *bytes, size_t size, size_t limit, GError **error)
+{
+    if (size == 0 || size > limit)
+        return fail(error, PAWL_ERROR_INVALID, "%s has %zu bytes, and must have 1 to %zu", what, size, limit);
+    return g_utf8_validate_len(bytes, size, NULL) ||
+           fail(error, PAWL_ERROR_INVALID, "%s must be UTF-8 text with no NUL", what);
+}
+
+static Text *plain_string(const char *what, const char *bytes, size_t size, size_t limit, GError **error)
+{
+    if (!check_string(what, bytes, size, limit, error))
+        return NULL;
+    for (size_t i = 0; i < size; i++) {
+        if (g_ascii_iscntrl(bytes[i])) {
+            fail(error, PAWL_ERROR_INVALID, "%s has a control character at byte %zu", what, i + 1);
+            return NULL;
+        }
+    }
+    return text_new(bytes, size);
+}
+
+Text *input_name(const char *what, const char *bytes, size_t size, GError **error)
+{
+    return plain_string(what, bytes, size, NAME_BYTES_MAX, error);
+}
+
+Text *input_command_id(const char *what, const char *bytes, size_t size, GError **error)
+{
+    return plain_string(what, bytes, size, KEY_BYTES_MAX, error);
+}
+
+Text *input_key(const char *what, const char *bytes, size_t size, GError **error)
+{
+    return check_string(what, bytes, size, KEY_BYTES_MAX, error) ? text_new(bytes, size) : NULL;
+}
+
+bool input_choice(const char *what, const Text *value, const char *const *choices, GError **error)
+{
+    if (g_strv_contains(choices, value->data))
+        return true;
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    return fail(error, PAWL_ERROR_INVALID, "%s is \"%s\", and must be one of: %s", what, value->data, list);
+}
+
+bool input_value_size(const char *what, size_t size, GError **error)
+{
+    return size <= VALUE_BYTES_MAX ||
+           fail(error, PAWL_ERROR_TOO_LARGE, "%s has %zu bytes of JSON, and the limit is %zu MiB", what, size,
+                VALUE_BYTES_MAX / MIB);
+}
+
+bool input_fail_json(const char *what, const json_error_t *problem, GError **error)
+{
+    g_autofree char *cause = json_error_code(problem) == json_error_stack_overflow
+                                 ? g_strdup("it is nested more than " G_STRINGIFY(JSON_PARSER_MAX_DEPTH) " levels deep")
+                                 : g_utf8_make_valid(problem->text, -1);
+    return fail(error, PAWL_ERROR_INVALID, "%s is not valid JSON: %s, at line %d, column %d", what, cause,
+                problem->line, problem->column);
+}
+
+Text *input_value(const char *what, const char *bytes, size_t size, GError **error)
+{
+    if (!input_value_size(what, size, error))
+        return NULL;
+    json_error_t problem;
+    json_t *value = json_loadb(bytes, size, JSON_READ_FLAGS, &problem);
+    if (value == NULL) {
+        input_fail_json(what, &problem, error);
+        return NULL;
+    }
+    json_decref(value);
+    return text_new(bytes, size);
+}
+
+static Text *mend(const char *bytes, size_t size, size_t limit)
+{
+    g_autofree char *valid = g_utf8_make_valid(size == 0 ? "" : bytes, (gssize)MIN(size, limit));
+    return text_from(valid);
+}
+
+Text *input_message(G_GNUC_UNUSED const char *what, const char *bytes, size_t size, G_GNUC_UNUSED GError **error)
+{
+    return mend(bytes, size, MESSAGE_BYTES_MAX);
+}
+
+Text *input_stack(G_GNUC_UNUSED const char *what, const char *bytes, size_t size, G_GNUC_UNUSED GError **error)
+{
+    return mend(bytes, size, STACK_BYTES_MAX);
+}
+
+char *input_excerpt(const char *bytes, size_t size)
+{
+    g_autoptr(Text) start = mend(bytes, size, EXCERPT_BYTES);
+    return g_strconcat(start->data, size > EXCERPT_BYTES ? "…" : "", NULL);
+}
+
+bool input_id(const char *bytes, size_t size, InstanceId *id, GError **error)
+{
+    if (id_parse(bytes, size, id))
+        return true;
+    g_autofree char *excerpt = input_excerpt(bytes, size);
+    return fail(error, PAWL_ERROR_NOT_FOUND, "there is no instance \"%s\": that is not the form of an id", excerpt);
+}

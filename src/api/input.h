@@ -1,0 +1,30 @@
+/* The checks that all text from users passes, whichever API brings it. Errors name `what`. */
+#pragma once
+
+#include "base/address.h"
+
+#include <jansson.h>
+
+#define JSON_READ_FLAGS (JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL)
+
+/* Makes a Text of checked bytes, or returns NULL with an error. */
+typedef Text *(*InputCheck)(const char *what, const char *bytes, size_t size, GError **error);
+
+Text *input_name(const char *what, const char *bytes, size_t size, GError **error);
+Text *input_key(const char *what, const char *bytes, size_t size, GError **error);
+Text *input_command_id(const char *what, const char *bytes, size_t size, GError **error);
+/* JSON text. */
+Text *input_value(const char *what, const char *bytes, size_t size, GError **error);
+/* These two mend and shorten what they are given: an error's report is never refused. */
+Text *input_message(const char *what, const char *bytes, size_t size, GError **error);
+Text *input_stack(const char *what, const char *bytes, size_t size, GError **error);
+
+/* `choices` ends with NULL. */
+bool input_choice(const char *what, const Text *value, const char *const *choices, GError **error);
+bool input_value_size(const char *what, size_t size, GError **error);
+/* What is not an id names no instance, so the error is PAWL_ERROR_NOT_FOUND. */
+bool input_id(const char *bytes, size_t size, InstanceId *id, GError **error);
+/* Returns false. */
+bool input_fail_json(const char *what, const json_error_t *problem, GError **error);
+/* The start of users' bytes, fit to be quoted in an error. */
+char *input_excerpt(const char *bytes, size_t size);

@@ -1,0 +1,75 @@
+#include "server/serve.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "server/listener.h"
+#include "server/server.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define EXIT_USAGE 2
+#define HOLD_SECONDS_MAX (10.0 * 365 * 24 * 3600)
+
+typedef struct {
+    char *listen;
+    char **stores;
+    double hold_seconds;
+} Settings;
+
+static bool read_settings(Settings *settings, int argc, char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"listen", 0, 0, G_OPTION_ARG_STRING, &settings->listen, "A loopback address (default 127.0.0.1:7295)",
+         "HOST:PORT"},
+        {"store", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings->stores,
+         "Where to keep all state (default sqlite:pawl.db)", "URL"},
+        {"hold-events", 0, 0, G_OPTION_ARG_DOUBLE, &settings->hold_seconds,
+         "How long an event waits for an instance with its key (default 86400)", "SECONDS"},
+        {0},
+    };
+    g_set_prgname("pawl serve");
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, "Run the server. SIGTERM or Ctrl-C stops it.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, error))
+        return false;
+    if (argc > 1)
+        return fail(error, PAWL_ERROR_INVALID, "serve takes only options, and was given \"%s\"", argv[1]);
+    if (settings->stores != NULL && g_strv_length(settings->stores) > 1)
+        return fail(error, PAWL_ERROR_INVALID, "--store is given more than once");
+    return (settings->hold_seconds >= 0 && settings->hold_seconds <= HOLD_SECONDS_MAX) ||
+           fail(error, PAWL_ERROR_INVALID, "--hold-events must be from 0 to %.0f seconds", HOLD_SECONDS_MAX);
+}
+
+static bool serve(const Settings *settings, GError **error)
+{
+    /* A closed pipe or a limit on file size then fails one write, and not the whole server. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    Store *store = store_open(settings->stores != NULL ? settings->stores[0] : "sqlite:pawl.db", error);
+    if (store == NULL)
+        return false;
+    g_autofree char *url = NULL;
+    int listener = listener_open(settings->listen != NULL ? settings->listen : "127.0.0.1:7295", &url, error);
+    if (listener < 0) {
+        store->ops->close(store);
+        return false;
+    }
+    return server_run(store, listener, url, (int64_t)(settings->hold_seconds * SECOND), error);
+}
+
+int serve_main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    Settings settings = {.hold_seconds = (double)EVENT_HOLD_DEFAULT / SECOND};
+    int status = !read_settings(&settings, argc, argv, &error) ? EXIT_USAGE
+                 : serve(&settings, &error)                    ? EXIT_SUCCESS
+                                                               : EXIT_FAILURE;
+    if (error != NULL)
+        g_printerr("pawl: %s\n", error->message);
+    g_free(settings.listen);
+    g_strfreev(settings.stores);
+    return status;
+}
