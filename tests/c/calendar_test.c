@@ -1,16 +1,12 @@
+#include "unit.h"
+
 #include "base/error.h"
 #include "base/zone.h"
 #include "core/calendar.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <time.h>
-
-/* After base/error.h, whose fail() it hides behind a macro. */
-#include <cmocka.h>
 
 #define HOUR INT64_C(3600000)
 #define DAY (24 * HOUR)

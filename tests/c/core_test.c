@@ -1,0 +1,291 @@
+/* Seeded random commands against one record. After every write, a record read back from the bytes must behave as the
+ * one in memory, the hints must be just those that its state calls for, and no event may have vanished. */
+#include "unit.h"
+
+#include "base/zone.h"
+#include "core/body.h"
+#include "core/hints.h"
+#include "core/step.h"
+
+#define SEEDS 40
+#define COMMANDS 1500
+
+typedef struct {
+    GRand *random;
+    Surroundings surroundings;
+    Effects effects;
+    Record *record;
+    Record *twin; /* Read back at the last write, and given the same commands since. */
+    GString *body;
+    GHashTable *hints;  /* As the store would have them. */
+    GHashTable *events; /* Accepted, and not known to be delivered. */
+    int accepted[COMMAND_SETTLE + 1];
+    int snapshots;
+} Trial;
+
+static int32_t below(Trial *trial, int32_t limit)
+{
+    return g_rand_int_range(trial->random, 0, limit);
+}
+
+static Text *pick_name(Trial *trial)
+{
+    return text_printf("n%d", below(trial, 3));
+}
+
+static const void *pick_from(Trial *trial, GTree *tree)
+{
+    GTreeNode *node = tree_first(tree);
+    for (int32_t skip = node == NULL ? 0 : below(trial, tree_size(tree)); skip > 0; skip--)
+        node = g_tree_node_next(node);
+    return node == NULL ? NULL : g_tree_node_value(node);
+}
+
+static Instruction make_instruction(Trial *trial, bool is_last)
+{
+    static const EntryType TYPES[] = {ENTRY_TASK_SCHEDULED,      ENTRY_TASK_SCHEDULED,  ENTRY_WAIT_STARTED,
+                                      ENTRY_WAIT_STARTED,        ENTRY_CHILD_REQUESTED, ENTRY_STEP_CANCELLED,
+                                      ENTRY_WORKFLOW_DISPATCHED, ENTRY_TASK_DISPATCHED};
+    EntryType type = is_last && below(trial, 60) == 0 ? ENTRY_COMPLETED : TYPES[below(trial, G_N_ELEMENTS(TYPES))];
+    Instruction instruction = {.entry = {.type = type, .value = text_printf("%d", below(trial, 1000))}};
+    if (type == ENTRY_WAIT_STARTED) {
+        instruction.entry.events = below(trial, 4) == 0 ? NULL : text_printf("n0" SEPARATOR "n%d", below(trial, 3));
+        instruction.moves = calendar_moves_new();
+        instruction.zone = zone_find("UTC", NULL);
+        g_array_append_vals(instruction.moves, &(CalendarMove){g_strdup("seconds"), below(trial, 30), NULL}, 1);
+    } else if (type == ENTRY_STEP_CANCELLED) {
+        instruction.entry.number = MAX(1, trial->record->run.last_step - below(trial, 6));
+    } else if (type != ENTRY_COMPLETED) {
+        instruction.entry.name = pick_name(trial);
+        instruction.entry.key = type == ENTRY_WORKFLOW_DISPATCHED ? text_from("key") : NULL;
+        instruction.entry.options = (TaskOptions){3, below(trial, 2) * 5000L, below(trial, 4) == 0, 1000, 9000, 2, 0.5};
+    }
+    return instruction;
+}
+
+static void make_decision(Trial *trial, Decision *decision)
+{
+    const Record *record = trial->record;
+    decision->position = record->run.position - (below(trial, 20) == 0);
+    decision->listens = record->run.ordinal % 2 == 0;
+    decision->deliveries = g_new(Delivery, record->pending.length);
+    FOR_EACH_LINK (link, &record->pending) {
+        if (below(trial, 4) > 0)
+            decision->deliveries[decision->delivery_count++] = (Delivery){((const Step *)link->data)->number, 0};
+    }
+    decision->instruction_count = (size_t)below(trial, 4);
+    decision->instructions = g_new(Instruction, decision->instruction_count);
+    for (size_t i = 0; i < decision->instruction_count; i++)
+        decision->instructions[i] = make_instruction(trial, i + 1 == decision->instruction_count);
+}
+
+static Command make_command(Trial *trial)
+{
+    static const CommandKind KINDS[] = {
+        COMMAND_START,  COMMAND_SEND,     COMMAND_SEND,     COMMAND_PAUSE,  COMMAND_RESUME, COMMAND_RESUME,
+        COMMAND_RESUME, COMMAND_RETRY,    COMMAND_RETRY,    COMMAND_WAKE,   COMMAND_DECIDE, COMMAND_DECIDE,
+        COMMAND_DECIDE, COMMAND_DECIDE,   COMMAND_RAISE,    COMMAND_CLAIM,  COMMAND_CLAIM,  COMMAND_CLAIM,
+        COMMAND_CLAIM,  COMMAND_COMPLETE, COMMAND_COMPLETE, COMMAND_REJECT, COMMAND_FAIL,   COMMAND_RELEASE,
+        COMMAND_LOSE,   COMMAND_RENEW,    COMMAND_LIMIT,    COMMAND_RETURN, COMMAND_SETTLE, COMMAND_SETTLE,
+    };
+    const Step *step = pick_from(trial, trial->record->steps);
+    const Entry *message = pick_from(trial, trial->record->outbox);
+    Command command = {
+        .kind = below(trial, 300) == 0 ? COMMAND_KILL : KINDS[below(trial, G_N_ELEMENTS(KINDS))],
+        .space = text_from("space"),
+        .workflow = text_from("n0"),
+        .key = text_from("key"),
+        .value = text_printf("%d", below(trial, 1000)),
+        .agent = text_from("agent"),
+        .step = step == NULL ? ALL_STEPS : step->number,
+        .attempt = step == NULL ? 1 : step->attempt,
+        .duration = below(trial, 2) * 4000L,
+        .outcome = OUTCOME_VALUE,
+    };
+    if (command.kind == COMMAND_SEND) {
+        command.name = pick_name(trial);
+        command.id = text_printf("%d", below(trial, 2000));
+        command.starts = below(trial, 10) == 0;
+    }
+    if (command.kind != COMMAND_SETTLE || below(trial, 4) == 0)
+        command.incident = (Incident){.kind = text_from("WorkflowError"), .message = pick_name(trial)};
+    if (command.kind == COMMAND_RETURN)
+        command.target.ordinal = (uint32_t)trial->record->run.ordinal;
+    if (command.kind == COMMAND_RETRY && below(trial, 2) == 0)
+        command.step = ALL_STEPS;
+    if (command.kind == COMMAND_FAIL && below(trial, 2) == 0)
+        command.duration = RETRY_BY_POLICY;
+    if (command.kind == COMMAND_SETTLE && message != NULL)
+        command.step = message->number;
+    if (command.kind == COMMAND_DECIDE)
+        make_decision(trial, &command.decision);
+    return command;
+}
+
+static char *describe_hint(const Hint *hint)
+{
+    return g_strdup_printf("%s %" PRId64 " %" PRId64, hint->group->data, hint->key.order, hint->key.item);
+}
+
+static void step_both(Trial *trial)
+{
+    g_auto(Command) command = make_command(trial);
+    g_autoptr(GArray) used = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (size_t i = 0; i < command.decision.delivery_count; i++)
+        g_array_append_val(used, record_step(trial->record, command.decision.deliveries[i].step)->event);
+    int64_t last_event = trial->record->last_event;
+    trial->surroundings.now += below(trial, 400);
+    Verdict verdict = core_step(trial->record, &command, &trial->surroundings, &trial->effects);
+    Verdict echo = core_step(trial->twin, &command, &trial->surroundings, &trial->effects);
+    effects_reset(&trial->effects);
+    assert_string_equal(verdict.error ? verdict.error->message : "", echo.error ? echo.error->message : "");
+    assert_int_equal(verdict.ordinal, echo.ordinal);
+    trial->accepted[command.kind] += verdict.error == NULL;
+    while (last_event < trial->record->last_event)
+        g_hash_table_add(trial->events, GSIZE_TO_POINTER(++last_event));
+    for (guint i = 0; verdict.error == NULL && i < used->len; i++)
+        g_hash_table_remove(trial->events, GSIZE_TO_POINTER(g_array_index(used, int64_t, i)));
+    g_clear_error(&verdict.error);
+    g_clear_error(&echo.error);
+}
+
+static void store_write(Trial *trial, const Write *write)
+{
+    trial->snapshots += write->replaces;
+    g_string_truncate(trial->body, write->replaces ? 0 : trial->body->len);
+    g_string_append_len(trial->body, write->bytes->data, (gssize)write->bytes->size);
+    for (guint i = 0; i < array_size(write->hints); i++) {
+        const HintChange *change = &g_array_index(write->hints, HintChange, i);
+        g_autofree char *hint = describe_hint(&change->hint);
+        assert_true(change->added ? g_hash_table_add(trial->hints, g_strdup(hint))
+                                  : g_hash_table_remove(trial->hints, hint));
+        if (change->hint.group->data[0] == GROUP_UNDELIVERABLE[0])
+            g_hash_table_remove(trial->events, GSIZE_TO_POINTER(change->hint.key.item));
+    }
+}
+
+static guint count_if_stored(const Trial *trial, const Hint *hint)
+{
+    g_autofree char *description = hint->group == NULL ? NULL : describe_hint(hint);
+    assert_true(description == NULL || g_hash_table_contains(trial->hints, description));
+    return description != NULL;
+}
+
+static void check_hints(const Trial *trial, const Record *record)
+{
+    guint wanted = (guint)MAX(record->run.ordinal - 1, 0);
+    for (size_t i = 0; i < RECORD_HINTS; i++)
+        wanted += count_if_stored(trial, &record->hints[i]);
+    FOR_EACH_NODE (node, record->steps)
+        wanted += count_if_stored(trial, &((const Step *)g_tree_node_value(node))->hint);
+    FOR_EACH_NODE (node, record->inbox.events)
+        wanted += ((const Event *)g_tree_node_value(node))->held_until != 0;
+    g_autoptr(GList) stored = g_hash_table_get_keys(trial->hints);
+    for (const GList *link = stored; link != NULL; link = link->next)
+        wanted += *(const char *)link->data == GROUP_UNDELIVERABLE[0];
+    assert_int_equal(g_hash_table_size(trial->hints), wanted);
+}
+
+static void write_and_read_back(Trial *trial)
+{
+    if (!record_has_changes(trial->record))
+        return;
+    Write write = record_take_write(trial->record, trial->surroundings.now);
+    Write echo = record_take_write(trial->twin, trial->surroundings.now);
+    assert_true(text_equal(write.bytes, echo.bytes));
+    store_write(trial, &write);
+    record_free(trial->twin);
+    trial->twin = record_decode(&write.address, write.revision + 1, trial->body->str, trial->body->len, NULL, NULL);
+    assert_non_null(trial->twin);
+    check_hints(trial, trial->twin);
+    g_autoptr(GList) unread = g_hash_table_get_keys(trial->events);
+    for (const GList *link = unread; link != NULL; link = link->next)
+        assert_non_null(tree_find(trial->twin->inbox.events, &(int64_t){(int64_t)GPOINTER_TO_SIZE(link->data)}));
+    write_clear(&write);
+    write_clear(&echo);
+}
+
+static void a_record_survives_any_commands(G_GNUC_UNUSED void **state)
+{
+    Trial trial = {0};
+    for (guint32 seed = 1; seed <= SEEDS; seed++) {
+        trial.random = g_rand_new_with_seed(seed);
+        trial.surroundings = (Surroundings){.now = 1000000, .random = {seed, seed}, .event_hold = 2 * SECOND};
+        trial.record = record_new(&(Address){0});
+        trial.twin = record_new(&(Address){0});
+        trial.body = g_string_new(NULL);
+        trial.hints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        trial.events = g_hash_table_new(NULL, NULL);
+        effects_init(&trial.effects);
+        for (int i = 0; i < COMMANDS; i++) {
+            step_both(&trial);
+            if (below(&trial, 20) == 0)
+                write_and_read_back(&trial);
+        }
+        effects_clear(&trial.effects);
+        g_hash_table_unref(trial.events);
+        g_hash_table_unref(trial.hints);
+        g_string_free(trial.body, TRUE);
+        record_free(trial.twin);
+        record_free(trial.record);
+        g_rand_free(trial.random);
+    }
+    for (CommandKind kind = COMMAND_START; kind <= COMMAND_SETTLE; kind++)
+        assert_in_range(trial.accepted[kind], 10, INT32_MAX);
+    assert_in_range(trial.snapshots, SEEDS, INT32_MAX);
+}
+
+static size_t write_bytes(Record *record)
+{
+    Write write = record_take_write(record, 0);
+    size_t bytes = write_size(&write);
+    write_clear(&write);
+    return bytes;
+}
+
+/* Takes `steps` sequential steps, each in a write of its own, and returns the bytes that those writes hold. */
+static size_t take_steps(Record *record, Effects *effects, int steps)
+{
+    g_autoptr(Text) name = text_from("name");
+    size_t bytes = 0;
+    for (int i = 0; i < steps; i++) {
+        int64_t last = record->run.last_step;
+        Instruction next = {.entry = {.type = ENTRY_TASK_SCHEDULED, .name = name}};
+        const Command commands[] = {
+            {.kind = last == 0 ? COMMAND_START : COMMAND_COMPLETE,
+             .space = name,
+             .workflow = name,
+             .step = last,
+             .attempt = 1},
+            {.kind = COMMAND_DECIDE, .decision = {last, 0, false, NULL, &(Delivery){last, 1}, last > 0, &next, 1}},
+            {.kind = COMMAND_CLAIM, .step = last + 1, .agent = name},
+        };
+        for (size_t k = 0; k < G_N_ELEMENTS(commands); k++)
+            assert_null(core_step(record, &commands[k], &(Surroundings){.now = 1}, effects).error);
+        effects_reset(effects);
+        bytes += write_bytes(record);
+    }
+    return bytes;
+}
+
+static void a_late_step_costs_what_an_early_one_does(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Record) record = record_new(&(Address){0});
+    Effects effects;
+    effects_init(&effects);
+    size_t early = take_steps(record, &effects, 5000);
+    take_steps(record, &effects, 90000);
+    size_t late = take_steps(record, &effects, 5000);
+    assert_in_range(late, early, early * 5 / 4);
+    assert_in_range(record_weight(record), 1, 64 * KIB);
+    effects_clear(&effects);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_record_survives_any_commands),
+        cmocka_unit_test(a_late_step_costs_what_an_early_one_does),
+    };
+    return cmocka_run_group_tests_name("core", tests, NULL, NULL);
+}

@@ -1,0 +1,272 @@
+/* The real engine on a clock that the test moves, over a store that fails when it is told to. */
+#include "unit.h"
+
+#include "base/error.h"
+#include "engine/workers.h"
+#include "scratch_store.h"
+
+#define DAY (24 * HOUR)
+
+typedef enum {
+    STORE_WORKS,
+    STORE_LOSES_WRITES,
+    STORE_HIDES_SUCCESS
+} Fault;
+
+typedef struct {
+    Store store;
+    StoreOps ops;
+    Store *real;
+    Fault fault;
+} FaultyStore;
+
+typedef struct {
+    char *url;
+    FaultyStore store;
+    Engine *engine;
+    Worker *worker;
+    int64_t now;
+    uint64_t draws;
+    GArray *attempts; /* Of AttemptId, as the worker got them. */
+    Text *name;
+} World;
+
+typedef struct {
+    Request request;
+    bool is_done;
+    State state;
+} Asking;
+
+#define REAL(store) (((FaultyStore *)(store))->real)
+
+static bool pass_load(Store *store, const Address *address, int64_t *revision, GString *body, GError **error)
+{
+    return REAL(store)->ops->load(REAL(store), address, revision, body, error);
+}
+
+static bool pass_scan(Store *store, const HintScan *scan, GArray *keys, GError **error)
+{
+    return REAL(store)->ops->scan(REAL(store), scan, keys, error);
+}
+
+static bool pass_count_groups(Store *store, const char *prefix, GArray *counts, GError **error)
+{
+    return REAL(store)->ops->count_groups(REAL(store), prefix, counts, error);
+}
+
+static bool pass_tidy(Store *store, bool idle, GError **error)
+{
+    return REAL(store)->ops->tidy(REAL(store), idle, error);
+}
+
+static void pass_close(Store *store)
+{
+    REAL(store)->ops->close(REAL(store));
+}
+
+/* A fault strikes once. */
+static void commit_with_fault(Store *store, Write *writes, size_t count, GError **error)
+{
+    Fault fault = ((FaultyStore *)store)->fault;
+    ((FaultyStore *)store)->fault = STORE_WORKS;
+    if (fault != STORE_LOSES_WRITES)
+        REAL(store)->ops->commit(REAL(store), writes, count, error);
+    if (fault == STORE_WORKS)
+        return;
+    for (size_t i = 0; i < count; i++)
+        writes[i].outcome = WRITE_UNKNOWN;
+    fail(error, PAWL_ERROR_STORAGE, "the test has failed a commit");
+}
+
+static int64_t read_clock(void *world)
+{
+    return ((World *)world)->now;
+}
+
+static void draw_random(void *world, void *bytes, size_t size)
+{
+    memset(bytes, (int)(++((World *)world)->draws % 256), size);
+}
+
+static void take_task(void *world, const Assignment *assignment)
+{
+    g_array_append_val(((World *)world)->attempts, assignment->attempt);
+}
+
+static int set_up(void **state)
+{
+    static const WorkerOps WORKER_OPS = {.assign = take_task};
+    World *world = g_new0(World, 1);
+    world->url = scratch_store_create();
+    world->store = (FaultyStore){
+        .store.ops = &world->store.ops,
+        .ops = {.load = pass_load,
+                .commit = commit_with_fault,
+                .scan = pass_scan,
+                .count_groups = pass_count_groups,
+                .tidy = pass_tidy,
+                .close = pass_close},
+        .real = store_open(world->url, NULL),
+    };
+    world->now = 1000 * DAY;
+    world->attempts = g_array_new(FALSE, FALSE, sizeof(AttemptId));
+    world->name = text_from("name");
+    world->engine =
+        engine_new(&world->store.store, &(EngineHost){world, read_clock, read_clock, draw_random, NULL, DAY});
+    world->worker = worker_new(world->engine, &WORKER_OPS, world, world->name, world->name, 30 * DAY);
+    worker_serve_task(world->worker, world->name, NULL);
+    worker_start(world->worker);
+    *state = world;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    World *world = *state;
+    worker_close(world->worker);
+    engine_stop(world->engine);
+    while (!engine_is_idle(world->engine))
+        engine_turn(world->engine);
+    engine_free(world->engine);
+    scratch_store_destroy(world->url);
+    g_array_unref(world->attempts);
+    text_unref(world->name);
+    g_free(world->url);
+    g_free(world);
+    return 0;
+}
+
+static void pass_time(World *world, int64_t duration)
+{
+    world->now += duration;
+    engine_turn(world->engine);
+}
+
+static void note_state(Request *request, const Record *record)
+{
+    ((Asking *)request)->state = record_state(record);
+}
+
+static void note_done(Request *request)
+{
+    ((Asking *)request)->is_done = true;
+}
+
+/* Returns the instance's state, or the error's code negated. */
+static int ask(World *world, Command command)
+{
+    Asking asking = {.request = {.command = command, .inspect = note_state, .done = note_done}};
+    engine_submit(world->engine, &asking.request);
+    assert_false(asking.is_done);
+    engine_turn(world->engine);
+    assert_true(asking.is_done);
+    int answer = asking.request.verdict.error != NULL ? -asking.request.verdict.error->code : (int)asking.state;
+    request_clear(&asking.request);
+    return answer;
+}
+
+static int start_task(World *world, int number, TaskOptions options)
+{
+    Command command = {.kind = COMMAND_START,
+                       .record_kind = RECORD_TASK,
+                       .space = text_ref(world->name),
+                       .workflow = text_ref(world->name),
+                       .id = text_printf("%d", number),
+                       .options = options};
+    command_aim(&command);
+    return ask(world, command);
+}
+
+static int report(World *world, guint which, CommandKind kind)
+{
+    const AttemptId *attempt = &g_array_index(world->attempts, AttemptId, which);
+    return ask(world, (Command){.kind = kind,
+                                .target = attempt->id,
+                                .step = attempt->step,
+                                .attempt = attempt->attempt,
+                                .duration = RETRY_BY_POLICY,
+                                .incident.message = text_from("broken")});
+}
+
+static void retries_back_off_up_to_their_cap_and_never_early(void **state)
+{
+    World *world = *state;
+    worker_add_credit(world->worker, CREDIT_TASKS, 100);
+    assert_int_equal(
+        start_task(world, 1, (TaskOptions){.attempts = 5, .delay = DAY, .factor = 3, .max_delay = 10 * DAY}),
+        STATE_RUNNING);
+    const int64_t pauses[] = {DAY, 3 * DAY, 9 * DAY, 10 * DAY};
+    for (guint i = 0; i < G_N_ELEMENTS(pauses); i++) {
+        assert_int_equal(report(world, i, COMMAND_FAIL), STATE_RUNNING);
+        pass_time(world, pauses[i] - 1);
+        assert_int_equal(world->attempts->len, i + 1);
+        pass_time(world, 1);
+        assert_int_equal(world->attempts->len, i + 2);
+    }
+    assert_int_equal(report(world, 4, COMMAND_FAIL), STATE_STUCK);
+}
+
+static void a_late_result_counts_until_another_attempt_begins(void **state)
+{
+    World *world = *state;
+    worker_add_credit(world->worker, CREDIT_TASKS, 2);
+    start_task(world, 1, (TaskOptions){0});
+    start_task(world, 2, (TaskOptions){0});
+    pass_time(world, 30 * DAY);
+    assert_int_equal(report(world, 0, COMMAND_COMPLETE), STATE_COMPLETED);
+    worker_add_credit(world->worker, CREDIT_TASKS, 2);
+    pass_time(world, 1);
+    assert_int_equal(world->attempts->len, 3);
+    assert_int_equal(report(world, 1, COMMAND_COMPLETE), -PAWL_ERROR_STALE_ATTEMPT);
+    assert_int_equal(report(world, 2, COMMAND_COMPLETE), STATE_COMPLETED);
+}
+
+static void an_unknown_commit_releases_nothing_and_its_repeat_applies_once(void **state)
+{
+    World *world = *state;
+    worker_add_credit(world->worker, CREDIT_TASKS, 100);
+    const Fault faults[] = {STORE_LOSES_WRITES, STORE_HIDES_SUCCESS};
+    for (guint i = 0; i < G_N_ELEMENTS(faults); i++) {
+        pass_time(world, SECOND);
+        world->store.fault = faults[i];
+        assert_int_equal(start_task(world, (int)i, (TaskOptions){0}), -PAWL_ERROR_STORAGE);
+        assert_int_equal(start_task(world, (int)i, (TaskOptions){0}), STATE_RUNNING);
+        pass_time(world, SECOND);
+        assert_int_equal(world->attempts->len, i + 1);
+        /* A claim that was stored and never acknowledged is not handed out, and so costs an attempt's number. */
+        assert_int_equal(g_array_index(world->attempts, AttemptId, i).attempt,
+                         faults[i] == STORE_HIDES_SUCCESS ? 2 : 1);
+        assert_int_equal(report(world, i, COMMAND_COMPLETE), STATE_COMPLETED);
+    }
+}
+
+/* More than a feed keeps in memory, so that it has to let go of some and read them again. */
+static void a_backlog_is_served_whole_and_in_order(void **state)
+{
+    World *world = *state;
+    const int count = 5000;
+    for (int i = 0; i < count; i++) {
+        world->now++;
+        start_task(world, i, (TaskOptions){0});
+    }
+    worker_add_credit(world->worker, CREDIT_TASKS, 2L * count);
+    pass_time(world, 1);
+    assert_int_equal(world->attempts->len, count);
+    for (int i = 0; i < count; i += 50) {
+        g_autoptr(Text) id = text_printf("%d", i);
+        Address expected = address_of_command(world->name, id);
+        assert_memory_equal(&g_array_index(world->attempts, AttemptId, i).id.address, &expected, sizeof expected);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(retries_back_off_up_to_their_cap_and_never_early, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_late_result_counts_until_another_attempt_begins, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_unknown_commit_releases_nothing_and_its_repeat_applies_once, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_backlog_is_served_whole_and_in_order, set_up, tear_down),
+    };
+    return cmocka_run_group_tests_name("engine", tests, NULL, NULL);
+}
