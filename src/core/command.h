@@ -12,7 +12,7 @@ typedef enum {
     COMMAND_PAUSE,    /* */
     COMMAND_RESUME,   /* */
     COMMAND_KILL,     /* parent and parent_step, to kill it only if it is that step's child */
-    COMMAND_RETRY,    /* step (or ALL_STEPS), raised_by (if set, a later incident is left alone) */
+    COMMAND_RETRY,    /* step (or ALL_STEPS), not_after (if set, a later incident is left alone) */
     COMMAND_WAKE,     /* does what is due */
     COMMAND_DECIDE,   /* decision */
     COMMAND_RAISE,    /* decision's position, incident, agent */
@@ -20,7 +20,7 @@ typedef enum {
     COMMAND_COMPLETE, /* step, attempt, value */
     COMMAND_REJECT,   /* the same */
     COMMAND_FAIL,     /* step, attempt, incident's message and stack, duration (or a RETRY_ constant) */
-    COMMAND_RELEASE,  /* step, attempt, agent (that must hold it, if set) */
+    COMMAND_RELEASE,  /* step, attempt, agent and not_after (who holds it and since when, if set) */
     COMMAND_LOSE,     /* the same */
     COMMAND_RENEW,    /* step, attempt */
     COMMAND_LIMIT,    /* step, attempt, duration */
@@ -69,7 +69,7 @@ typedef struct {
     int64_t step;
     int64_t attempt;
     int64_t duration;
-    int64_t raised_by;
+    int64_t not_after;
     int64_t parent_step;
     Text *workflow;
     Text *key;

@@ -45,8 +45,8 @@ void raise_incident(Stepping *stepping, const Step *step, const char *kind, Inci
 
 static bool retry(Stepping *stepping, const Step *step)
 {
-    int64_t raised_by = stepping->command->raised_by;
-    if (step == NULL || step->phase != PHASE_STUCK || (raised_by != 0 && step->since > raised_by))
+    int64_t not_after = stepping->command->not_after;
+    if (step == NULL || step->phase != PHASE_STUCK || (not_after != 0 && step->since > not_after))
         return false;
     EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name);
     return true;

@@ -110,7 +110,8 @@ static const char *find_staleness(const Stepping *stepping, const Step *task)
     if (task == NULL || task->phase == PHASE_DONE)
         return targets_open_run(stepping) ? "the task is finished or cancelled" : "the task's instance has ended";
     if (task->attempt != command->attempt || task->attempt == 0 ||
-        (command->agent != NULL && !text_equal(command->agent, task->agent)))
+        (command->agent != NULL && !text_equal(command->agent, task->agent)) ||
+        (command->not_after != 0 && task->since > command->not_after))
         return "the task has gone to another holder";
     if (task->reported)
         return "this attempt has been reported already";

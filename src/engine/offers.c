@@ -8,6 +8,7 @@ typedef struct {
     Hint hint;
     size_t bytes;
     Assignment assignment; /* Its name is set if there is one. */
+    int64_t claimed_at;
     GString *turn;
 } Offer;
 
@@ -39,6 +40,7 @@ static void prepare_task(Request *request, const Record *record)
         .name = text_ref(task->name),
         .input = text_ref(task->value),
     };
+    offer->claimed_at = task->since;
     promise(offer, text_size(task->value));
 }
 
@@ -54,39 +56,33 @@ static void prepare_turn(Request *request, const Record *record)
     promise(offer, offer->turn->len);
 }
 
-static void hand_over(Offer *offer)
+/* A claim whose commit is unknown may be gone, and then a later one has its number. Its time tells them apart. */
+static void release_claim(const Offer *offer)
 {
-    Worker *worker = offer->worker;
     const AttemptId *attempt = &offer->assignment.attempt;
-    if (!worker->is_closed && offer->turn != NULL)
-        worker->ops->offer_turn(worker->owner, offer->turn);
-    else if (!worker->is_closed)
-        worker->ops->assign(worker->owner, &offer->assignment);
-    else if (offer->request.command.kind == COMMAND_CLAIM)
-        engine_insist(worker->engine, (Command){.kind = COMMAND_RELEASE,
-                                                .target = attempt->id,
-                                                .step = attempt->step,
-                                                .attempt = attempt->attempt});
+    engine_insist(offer->worker->engine, (Command){.kind = COMMAND_RELEASE,
+                                                   .target = attempt->id,
+                                                   .step = attempt->step,
+                                                   .attempt = attempt->attempt,
+                                                   .not_after = offer->claimed_at});
 }
 
 static void finish_offer(Request *request)
 {
     Offer *offer = (Offer *)request;
     Worker *worker = offer->worker;
-    const GError *error = request->verdict.error;
+    bool is_deliverable = request->verdict.error == NULL && !worker->is_closed;
     worker->offers--;
     worker->promised_bytes -= offer->bytes;
-    if (error == NULL && (offer->turn != NULL || offer->assignment.name != NULL))
-        hand_over(offer);
-    else
+    if (is_deliverable && offer->turn != NULL) {
+        worker->ops->offer_turn(worker->owner, offer->turn);
+    } else if (is_deliverable && offer->assignment.name != NULL) {
+        worker->ops->assign(worker->owner, &offer->assignment);
+    } else {
         worker_add_credit(worker, offer->kind, 1);
-    /* The claim may be on disk all the same, and nobody would ever run it. */
-    if (error != NULL && offer->assignment.name != NULL && request->command.kind == COMMAND_CLAIM)
-        engine_insist(worker->engine, (Command){.kind = COMMAND_RELEASE,
-                                                .target = offer->assignment.attempt.id,
-                                                .step = offer->assignment.attempt.step,
-                                                .attempt = offer->assignment.attempt.attempt,
-                                                .agent = text_ref(worker->name)});
+        if (offer->assignment.name != NULL && request->command.kind == COMMAND_CLAIM)
+            release_claim(offer);
+    }
     worker_note_settled(worker);
     worker_unref(worker);
     text_unref(offer->hint.group);

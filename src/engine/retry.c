@@ -156,7 +156,7 @@ static void retry_incidents(Job *job)
             .request.command = {.kind = COMMAND_RETRY,
                                 .target.address = key->address,
                                 .step = key->item,
-                                .raised_by = key->order},
+                                .not_after = key->order},
             .request.done = finish_one,
             .retry = retry,
         };
