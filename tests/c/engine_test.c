@@ -75,7 +75,7 @@ static void commit_with_fault(Store *store, Write *writes, size_t count, GError 
         return;
     for (size_t i = 0; i < count; i++)
         writes[i].outcome = WRITE_UNKNOWN;
-    fail(error, PAWL_ERROR_STORAGE, "the test has failed a commit");
+    (fail)(error, PAWL_ERROR_STORAGE, "the test has failed a commit");
 }
 
 static int64_t read_clock(void *world)
