@@ -1,7 +1,7 @@
 /* Calls the HTTP API. It rides out a server's restart or a full disk, and fails over between servers. */
 #pragma once
 
-#include "cli/fragment.h"
+#include "base/fragment.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* JSON objects as the rows of a table with aligned columns. */
 #pragma once
 
-#include "cli/fragment.h"
+#include "base/fragment.h"
 
 /* As a column's member: every member that has a value and no column of its own, as name=value. */
 #define OTHER_MEMBERS "*"

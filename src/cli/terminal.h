@@ -1,7 +1,7 @@
 /* Printing. Names, messages and values come from users, so nothing in them may steer the terminal. */
 #pragma once
 
-#include "cli/fragment.h"
+#include "base/fragment.h"
 
 /* Appends a string without its quotes, null as "-", and anything else as JSON: on one line, with controls as \n or
  * \u001b, and cut short after `most` characters. */

@@ -1,22 +1,17 @@
 #include "api/http/body.h"
 
 #include "base/error.h"
+#include "base/fragment.h"
 
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
-    json_t *name;
+    char *name;
     json_t *value;
-    const char *bytes;
-    size_t size;
+    Fragment text;
 } Member;
-
-typedef struct {
-    const char *next;
-    const char *end;
-} Cursor;
 
 bool is_listed(const char *names, const char *name, size_t size)
 {
@@ -29,110 +24,66 @@ bool is_listed(const char *names, const char *name, size_t size)
     return false;
 }
 
-static void skip_space(Cursor *cursor)
+static const Member *find_any(const Body *body, const char *name)
 {
-    while (cursor->next < cursor->end && *cursor->next != '\0' && strchr(" \t\r\n", *cursor->next) != NULL)
-        cursor->next++;
-}
-
-static bool take_mark(Cursor *cursor, char mark)
-{
-    skip_space(cursor);
-    bool is_there = cursor->next < cursor->end && *cursor->next == mark;
-    cursor->next += is_there;
-    skip_space(cursor);
-    return is_there;
-}
-
-static json_t *take_value(Cursor *cursor)
-{
-    json_error_t end;
-    json_t *value =
-        json_loadb(cursor->next, (size_t)(cursor->end - cursor->next), JSON_READ_FLAGS | JSON_DISABLE_EOF_CHECK, &end);
-    cursor->next += value == NULL ? 0 : end.position;
-    return value;
-}
-
-/* Jansson reads each name and value; this only steps over the marks between them, to learn where the values lie. */
-static bool split_members(Cursor cursor, GArray *members)
-{
-    if (!take_mark(&cursor, '{'))
-        return false;
-    for (bool is_first = true; !take_mark(&cursor, '}'); is_first = false) {
-        if (!is_first && !take_mark(&cursor, ','))
-            return false;
-        Member member = {.name = take_value(&cursor)};
-        if (json_is_string(member.name) && take_mark(&cursor, ':')) {
-            member.bytes = cursor.next;
-            member.value = take_value(&cursor);
-            member.size = (size_t)(cursor.next - member.bytes);
-        }
-        g_array_append_val(members, member);
-        if (member.value == NULL)
-            return false;
+    for (guint i = 0; *body->error == NULL && i < body->members->len; i++) {
+        const Member *member = &g_array_index(body->members, Member, i);
+        if (strcmp(member->name, name) == 0)
+            return member;
     }
-    return cursor.next == cursor.end;
+    return NULL;
 }
 
-static void member_clear(void *data)
+/* Each name must be known and there once, so no more than a few are ever looked at. */
+static bool read_members(Body *body, const char *what, Fragment object, const char *names)
 {
-    json_decref(((Member *)data)->name);
-    json_decref(((Member *)data)->value);
-}
-
-static bool explain_malformed(const char *what, const char *bytes, size_t size, GError **error)
-{
-    json_error_t problem;
-    json_t *whole = json_loadb(bytes, size, JSON_READ_FLAGS, &problem);
-    if (whole == NULL)
-        return input_fail_json(what, &problem, error);
-    json_decref(whole);
-    return fail(error, PAWL_ERROR_INVALID, "%s must be a JSON object", what);
-}
-
-static bool check_names(const Body *body, const char *what, const char *names)
-{
-    for (guint i = 0; i < body->members->len; i++) {
-        const json_t *name = g_array_index(body->members, Member, i).name;
-        if (!is_listed(names, json_string_value(name), json_string_length(name))) {
-            g_autofree char *excerpt = input_excerpt(json_string_value(name), json_string_length(name));
+    for (FragmentWalk walk = fragment_walk(object); fragment_next(&walk);) {
+        g_autofree char *name = fragment_text(walk.name, NULL);
+        if (!is_listed(names, name, strlen(name))) {
+            g_autofree char *excerpt = input_excerpt(name, strlen(name));
             return fail(body->error, PAWL_ERROR_INVALID, "%s has the unknown field \"%s\". It takes: %s", what, excerpt,
                         names != NULL ? names : "none");
         }
-        for (guint earlier = 0; earlier < i; earlier++) {
-            if (json_equal(g_array_index(body->members, Member, earlier).name, name))
-                return fail(body->error, PAWL_ERROR_INVALID, "%s has the field \"%s\" twice", what,
-                            json_string_value(name));
-        }
+        if (find_any(body, name) != NULL)
+            return fail(body->error, PAWL_ERROR_INVALID, "%s has the field \"%s\" twice", what, name);
+        Member member = {NULL, json_object_get(body->object, name), walk.value};
+        member.name = g_steal_pointer(&name);
+        g_array_append_val(body->members, member);
     }
     return true;
 }
 
-bool body_parse(Body *body, const char *what, const char *bytes, size_t size, const char *names, GError **error)
+static void member_clear(void *member)
 {
-    *body = (Body){g_array_new(FALSE, FALSE, sizeof(Member)), error};
+    g_free(((Member *)member)->name);
+}
+
+/* Takes `object`, which is `text` parsed. */
+static bool open_object(Body *body, const char *what, json_t *object, Fragment text, const char *names, GError **error)
+{
+    *body = (Body){object, g_array_new(FALSE, FALSE, sizeof(Member)), error};
     g_array_set_clear_func(body->members, member_clear);
-    Cursor cursor = {bytes, bytes + size};
+    if (object != NULL && !json_is_object(object))
+        return fail(error, PAWL_ERROR_INVALID, "%s must be a JSON object", what);
+    return object == NULL || read_members(body, what, text, names);
+}
+
+bool body_parse(Body *body, const char *bytes, size_t size, const char *names, GError **error)
+{
+    Fragment text = {bytes, size};
     if (size >= strlen(BYTE_ORDER_MARK) && memcmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        cursor.next += strlen(BYTE_ORDER_MARK);
-    if (size > 0 && !split_members(cursor, body->members))
-        return explain_malformed(what, cursor.next, (size_t)(cursor.end - cursor.next), error);
-    return check_names(body, what, names);
+        text = (Fragment){bytes + strlen(BYTE_ORDER_MARK), size - strlen(BYTE_ORDER_MARK)};
+    json_error_t problem;
+    json_t *object = size == 0 ? NULL : json_loadb(text.text, text.size, JSON_READ_FLAGS, &problem);
+    if (size > 0 && object == NULL)
+        return input_fail_json("the body", &problem, error);
+    return open_object(body, "the body", object, fragment_trim(text), names, error);
 }
 
 void body_clear(Body *body)
 {
     g_clear_pointer(&body->members, g_array_unref);
-}
-
-static const Member *find_any(const Body *body, const char *name)
-{
-    for (guint i = 0; *body->error == NULL && i < body->members->len; i++) {
-        const Member *member = &g_array_index(body->members, Member, i);
-        if (strcmp(json_string_value(member->name), name) == 0)
-            return member;
-    }
-    return NULL;
+    json_decref(g_steal_pointer(&body->object));
 }
 
 static const Member *find(const Body *body, const char *name)
@@ -178,16 +129,18 @@ Text *body_text(const Body *body, const char *name, InputCheck check)
 Text *body_key(const Body *body, const char *name)
 {
     const Member *member = find(body, name);
-    if (member != NULL && json_is_number(member->value) && strspn(member->bytes, "-0123456789") == member->size)
-        return input_key("the key", member->bytes, member->size, body->error);
+    if (member != NULL && json_is_number(member->value) &&
+        strspn(member->text.text, "-0123456789") == member->text.size)
+        return input_key("the key", member->text.text, member->text.size, body->error);
     return body_text(body, name, input_key);
 }
 
 Text *body_value(const Body *body, const char *name)
 {
     const Member *member = find_any(body, name);
-    return member != NULL && input_value_size(name, member->size, body->error) ? text_new(member->bytes, member->size)
-                                                                               : NULL;
+    return member != NULL && input_value_size(name, member->text.size, body->error)
+               ? text_new(member->text.text, member->text.size)
+               : NULL;
 }
 
 double body_number(const Body *body, const char *name, double least, double most, double otherwise)
@@ -236,6 +189,6 @@ GPtrArray *body_names(const Body *body, const char *name)
 void body_nested(const Body *body, const char *name, const char *names, Body *nested)
 {
     const Member *member = find(body, name);
-    body_parse(nested, name, member == NULL ? "" : member->bytes, member == NULL ? 0 : member->size, names,
-               body->error);
+    open_object(nested, name, member == NULL ? NULL : json_incref(member->value),
+                member == NULL ? (Fragment){0} : member->text, names, body->error);
 }

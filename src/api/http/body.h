@@ -5,12 +5,13 @@
 #include "api/input.h"
 
 typedef struct {
+    json_t *object;
     GArray *members;
     GError **error;
 } Body;
 
 /* `names` lists the members that are allowed, with spaces between. No bytes count as an empty object. */
-bool body_parse(Body *body, const char *what, const char *bytes, size_t size, const char *names, GError **error);
+bool body_parse(Body *body, const char *bytes, size_t size, const char *names, GError **error);
 void body_clear(Body *body);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Body, body_clear)
 

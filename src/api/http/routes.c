@@ -90,8 +90,8 @@ static void follow(Exchange *exchange, const Route *route)
                                 &(Routing){exchange, route});
     exchange->space = read_header(exchange, "Pawl-Namespace", "default", input_name);
     exchange->idempotency_key = read_header(exchange, "Idempotency-Key", NULL, input_command_id);
-    if (exchange->error == NULL && body_parse(&exchange->body, "the body", exchange->upload->str, exchange->upload->len,
-                                              route->fields, &exchange->error))
+    if (exchange->error == NULL &&
+        body_parse(&exchange->body, exchange->upload->str, exchange->upload->len, route->fields, &exchange->error))
         route->handle(exchange);
 }
 

@@ -18,6 +18,9 @@ typedef struct {
     const char *end;
 } FragmentWalk;
 
+/* Without the white space around it. */
+Fragment fragment_trim(Fragment value);
+
 FragmentWalk fragment_walk(Fragment container);
 bool fragment_next(FragmentWalk *walk);
 

@@ -1,4 +1,4 @@
-#include "cli/fragment.h"
+#include "base/fragment.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -26,6 +26,15 @@ static Fragment take_value(FragmentWalk *walk)
     }
     walk->at = at;
     return (Fragment){start, (size_t)(at - start)};
+}
+
+Fragment fragment_trim(Fragment value)
+{
+    for (; value.size > 0 && g_ascii_isspace(*value.text); value.size--)
+        value.text++;
+    while (value.size > 0 && g_ascii_isspace(value.text[value.size - 1]))
+        value.size--;
+    return value;
 }
 
 FragmentWalk fragment_walk(Fragment container)
