@@ -21,6 +21,8 @@ function tooLarge(what: string): Error {
   return new InvalidArgumentError(`Cannot store ${what}: it is larger than ${MAX_VALUE_BYTES / MIB} MiB of JSON`);
 }
 
+/** For a container inside `depth` others. Its members count as one more level. */
+const isTooDeep = (depth: number) => depth + 2 > MAX_VALUE_DEPTH;
 const isPlainKey = (key: string) => key !== TAG && !key.includes("\0") && key.isWellFormed();
 const isPlainNumber = (value: number) => Number.isFinite(value) && !Object.is(value, -0);
 
@@ -30,7 +32,7 @@ function isPlain(value: unknown, seen: Set<object> | undefined, depth: number): 
   if (typeof value === "number") return isPlainNumber(value);
   if (typeof value !== "object") return typeof value === "boolean";
   if (value === null) return true;
-  if (depth >= MAX_VALUE_DEPTH || seen?.has(value)) return false;
+  if (isTooDeep(depth) || seen?.has(value)) return false;
   seen?.add(value);
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Array.prototype) {
@@ -53,11 +55,27 @@ function base64(view: ArrayBufferView): string {
   return Buffer.from(view.buffer, view.byteOffset, view.byteLength).toString("base64");
 }
 
+/** Yields the packing of each member, and is given its result. Plain recursion would overflow the stack. */
+type Packing = Generator<Packing, unknown, unknown>;
+
+function finish(root: Packing): unknown {
+  const stack = [root];
+  let result: unknown;
+  for (let top = stack.at(-1); top; top = stack.at(-1)) {
+    const step = top.next(result);
+    if (step.done) {
+      result = step.value;
+      stack.pop();
+    } else stack.push(step.value);
+  }
+  return result;
+}
+
 /** Builds the tree of plain and tagged forms for one value. `depth` counts the JSON containers around a form. */
 class Packer {
   readonly #what: string;
   readonly #sharing: Sharing;
-  readonly #path: (string | number)[] = [];
+  readonly #path: (string | number | undefined)[] = [];
   readonly #seen = new Set<object>();
   readonly #repeated = new Map<object, number>();
   #forms = 0;
@@ -68,19 +86,33 @@ class Packer {
   }
 
   packAll(value: unknown): unknown {
-    const packed = this.#pack(value, 0);
+    const packed = finish(this.#pack(value, 0));
     if (this.#repeated.size === 0) return packed;
     // Only now is it known which objects need an id where they first occur.
     this.#seen.clear();
     this.#forms = 0;
-    return this.#pack(value, 0);
+    return finish(this.#pack(value, 0));
   }
 
-  #pack(value: unknown, depth: number): unknown {
+  *#pack(value: unknown, depth: number, step?: string | number): Packing {
     if (++this.#forms > MAX_VALUE_BYTES / 2) throw tooLarge(this.#what);
+    this.#path.push(step);
+    let packed;
+    if (typeof value !== "object" || value === null) packed = this.#packPrimitive(value, depth);
+    else if (this.#seen.has(value)) packed = this.#packRepeat(value, depth);
+    else {
+      this.#seen.add(value);
+      const id = this.#repeated.get(value);
+      packed = yield* this.#packObject(value, id === undefined ? depth : depth + 1);
+      if (id !== undefined) packed = this.#tag("shared", depth, { id, value: packed });
+      else if (this.#sharing === "copy") this.#seen.delete(value);
+    }
+    this.#path.pop();
+    return packed;
+  }
+
+  #packPrimitive(value: unknown, depth: number): unknown {
     switch (typeof value) {
-      case "boolean":
-        return value;
       case "string":
         if (value.isWellFormed()) return value;
         return this.#tag("string", depth, { value: Buffer.from(value, "utf16le").toString("base64") });
@@ -90,39 +122,32 @@ class Packer {
         return this.#tag("BigInt", depth, { value: String(value) });
       case "undefined":
         return this.#tag("undefined", depth, {});
-      case "object":
-        return value === null ? null : this.#packReference(value, depth);
-      default:
+      case "function":
+      case "symbol":
         throw this.#refuse(`a ${typeof value}`);
+      default:
+        return value;
     }
   }
 
-  #packReference(value: object, depth: number): unknown {
-    if (this.#seen.has(value)) {
-      if (!this.#repeated.has(value)) this.#repeated.set(value, this.#repeated.size + 1);
-      return this.#tag("ref", depth, { id: this.#repeated.get(value) });
-    }
-    this.#seen.add(value);
-    const id = this.#repeated.get(value);
-    if (id !== undefined) return this.#tag("shared", depth, { id, value: this.#packObject(value, depth + 1) });
-    const packed = this.#packObject(value, depth);
-    if (this.#sharing === "copy") this.#seen.delete(value);
-    return packed;
+  #packRepeat(value: object, depth: number): object {
+    if (!this.#repeated.has(value)) this.#repeated.set(value, this.#repeated.size + 1);
+    return this.#tag("ref", depth, { id: this.#repeated.get(value) });
   }
 
-  #packObject(value: object, depth: number): unknown {
-    if (Array.isArray(value)) return this.#packList(value, depth);
+  *#packObject(value: object, depth: number): Packing {
+    if (Array.isArray(value)) return yield* this.#packList(value, depth);
     const prototype: unknown = Object.getPrototypeOf(value);
-    if (prototype === Object.prototype || prototype === null) return this.#packFields(value, depth);
+    if (prototype === Object.prototype || prototype === null) return yield* this.#packFields(value, depth);
     if (value instanceof Call) {
-      const data = value.data === undefined ? {} : { data: this.#packAt("data", value.data, depth + 1) };
-      return this.#tag("call", depth, { ...data, arguments: this.#packAt("arguments", value.args, depth + 1) });
+      const data = value.data === undefined ? {} : { data: yield this.#pack(value.data, depth + 1, "data") };
+      return this.#tag("call", depth, { ...data, arguments: yield this.#pack(value.args, depth + 1, "arguments") });
     }
-    if (types.isBoxedPrimitive(value)) return this.#pack(value.valueOf(), depth);
-    return this.#packBuiltIn(value, depth) ?? this.#packInstance(value, depth);
+    if (types.isBoxedPrimitive(value)) return yield this.#pack(value.valueOf(), depth);
+    return (yield* this.#packBuiltIn(value, depth)) ?? (yield* this.#packFields(this.#checkInstance(value), depth));
   }
 
-  #packBuiltIn(value: object, depth: number): object | undefined {
+  *#packBuiltIn(value: object, depth: number): Packing {
     if (types.isDate(value)) return this.#tag("Date", depth, { value: value.toJSON() });
     if (Buffer.isBuffer(value)) return this.#tag("Buffer", depth, { value: base64(value) });
     if (types.isArrayBuffer(value)) return this.#tag("ArrayBuffer", depth, { value: base64(new Uint8Array(value)) });
@@ -130,56 +155,57 @@ class Packer {
       const type = (value as Uint8Array)[Symbol.toStringTag];
       return TYPED_ARRAYS.has(type) ? this.#tag(type, depth, { value: base64(value) }) : undefined;
     }
-    if (types.isMap(value)) return this.#tag("Map", depth, { value: this.#packList([...value], depth + 1) });
-    if (types.isSet(value)) return this.#tag("Set", depth, { value: this.#packList([...value], depth + 1) });
+    if (types.isMap(value)) return this.#tag("Map", depth, { value: yield* this.#packList([...value], depth + 1) });
+    if (types.isSet(value)) return this.#tag("Set", depth, { value: yield* this.#packList([...value], depth + 1) });
     if (types.isRegExp(value)) {
-      return this.#tag("RegExp", depth, { value: this.#packList([value.source, value.flags], depth + 1) });
+      return this.#tag("RegExp", depth, { value: yield* this.#packList([value.source, value.flags], depth + 1) });
     }
     if (value instanceof URL) return this.#tag("URL", depth, { value: value.href });
     if (value instanceof BusinessError) {
-      return this.#tag("BusinessError", depth, { value: this.#packFields(storeBusinessError(value), depth + 1) });
+      return this.#tag("BusinessError", depth, {
+        value: yield* this.#packFields(storeBusinessError(value), depth + 1),
+      });
     }
     if (value instanceof Error) {
       // No stack: it changes with every release, and replay compares inputs.
       const fields = { ...(value as object), name: value.name, message: value.message };
-      return this.#tag("Error", depth, { value: this.#packFields(fields, depth + 1) });
+      return this.#tag("Error", depth, { value: yield* this.#packFields(fields, depth + 1) });
     }
     return undefined;
   }
 
   /** A class's instance is stored as its own fields, unless its state is plainly somewhere else. */
-  #packInstance(value: object, depth: number): unknown {
+  #checkInstance(value: object): object {
     const isOrdinary = Object.prototype.toString.call(value) === "[object Object]" && !(value instanceof EventEmitter);
-    if (isOrdinary && Object.keys(value).length > 0) return this.#packFields(value, depth);
+    if (isOrdinary && Object.keys(value).length > 0) return value;
     const { constructor } = value as { constructor?: { name?: string } };
     throw this.#refuse(`an instance of ${constructor?.name || "a class"}`);
   }
 
-  #packList(members: unknown[], depth: number): unknown[] {
+  *#packList(members: unknown[], depth: number): Packing {
     this.#checkDepth(depth);
     const packed = [];
-    for (let index = 0; index < members.length; index++) packed.push(this.#packAt(index, members[index], depth + 1));
+    for (let index = 0; index < members.length; index++)
+      packed.push(yield this.#pack(members[index], depth + 1, index));
     return packed;
   }
 
-  #packFields(value: object, depth: number): object {
-    const entries = Object.entries(value);
-    if (!entries.every(([key]) => isPlainKey(key))) {
-      this.#checkDepth(depth + 2);
-      const pairs = entries.map(([key, member]) => [this.#pack(key, depth + 3), this.#packAt(key, member, depth + 3)]);
-      return this.#tag("object", depth, { value: pairs });
-    }
+  *#packFields(value: object, depth: number): Packing {
+    const keys = Object.keys(value);
+    if (!keys.every(isPlainKey)) return yield* this.#packEntries(value, depth);
     this.#checkDepth(depth);
     const packed = Object.create(null) as Record<string, unknown>;
-    for (const [key, member] of entries) packed[key] = this.#packAt(key, member, depth + 1);
+    for (const key of keys) packed[key] = yield this.#pack((value as Record<string, unknown>)[key], depth + 1, key);
     return packed;
   }
 
-  #packAt(step: string | number, value: unknown, depth: number): unknown {
-    this.#path.push(step);
-    const packed = this.#pack(value, depth);
-    this.#path.pop();
-    return packed;
+  *#packEntries(value: object, depth: number): Packing {
+    this.#checkDepth(depth + 2);
+    const pairs = [];
+    for (const [key, member] of Object.entries(value)) {
+      pairs.push([this.#packPrimitive(key, depth + 3), yield this.#pack(member, depth + 3, key)]);
+    }
+    return this.#tag("object", depth, { value: pairs });
   }
 
   #tag(name: string, depth: number, fields: object): object {
@@ -188,12 +214,13 @@ class Packer {
   }
 
   #checkDepth(depth: number): void {
-    if (depth < MAX_VALUE_DEPTH) return;
+    if (!isTooDeep(depth)) return;
     throw new InvalidArgumentError(`Cannot store ${this.#what}: it is nested more than ${MAX_VALUE_DEPTH} deep`);
   }
 
   #refuse(type: string): Error {
-    const path = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
+    const steps = this.#path.filter((step) => step !== undefined);
+    const path = steps.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
     return new InvalidArgumentError(`Cannot store ${this.#what}: ${path.replace(/^\./, "") || "it"} is ${type}`);
   }
 }
