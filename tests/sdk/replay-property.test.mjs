@@ -1,0 +1,39 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { seededRandom } from "../support/index.mjs";
+import { Program } from "./fixtures/random-programs.mjs";
+import { sharedServer } from "./stage.mjs";
+
+const stage = await sharedServer("random-programs.mjs");
+const PROGRAMS = 60;
+
+function randomTree(random, depth, label) {
+  if (depth === 0 || random.below(5) === 0) {
+    return [random.pick(["task", "task", "task", "refusal", "timer", "event", "ticks"]), label];
+  }
+  const parts = Array.from({ length: 1 + random.below(3) }, (_, index) => randomTree(random, depth - 1, label + index));
+  return [random.pick(["sequence", "sequence", "all", "race", "any", "allSettled"]), label, ...parts];
+}
+
+for (const [cache, agents] of [
+  [0, 1],
+  [1, 2],
+  [1000, 1],
+]) {
+  test(`random workflows replay exactly (cache ${cache}, agents ${agents})`, async (t) => {
+    const random = seededRandom(`programs ${cache}`);
+    const { api } = await stage(t, { agent: false });
+    for (let n = 0; n < agents; n++) await stage.agentFor(t, api, { args: ["--cache", String(cache)] });
+    const trees = Array.from({ length: PROGRAMS }, () => randomTree(random, 4, "n"));
+    const check = async (tree, key) => {
+      const run = await Program(tree).dispatch({ key });
+      for (let event = 0; event < 3; event++) await run.send("Ping", event);
+      const { state, incidents } = await api.untilInstance(run.id, (instance) => instance.state !== "running");
+      assert.equal(state, "completed", `seed "${random.seed}", program ${key}: ${incidents[0]?.stack}`);
+      // This replays the whole history once more, and rejects at any difference.
+      const { data } = await Program.whereId(key).find();
+      assert.ok(data.trace.some((line) => line.startsWith("n ")));
+    };
+    await Promise.all(trees.map(check));
+  });
+}
