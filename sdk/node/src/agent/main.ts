@@ -14,6 +14,8 @@ import { type CommandLine, readCommandLine, USAGE } from "./command-line";
 import { say } from "./output";
 
 const DRAIN_POLL_MS = 10;
+/** Ctrl-C reaches the agent twice when a parent such as npm passes it on. */
+const SAME_SIGNAL_MS = 1000;
 
 function exit(code: number, line: string): never {
   say(line);
@@ -71,12 +73,12 @@ async function serve(commandLine: CommandLine): Promise<void> {
     settings: currentSession().settings,
     onRefused: (error) => exit(1, error.message),
   });
-  let isStopping = false;
+  let signalledAt: number | undefined;
   for (const signal of ["SIGTERM", "SIGINT"]) {
     process.on(signal, () => {
-      if (isStopping) exit(1, "stopped without waiting");
-      isStopping = true;
-      void drain(agent, commandLine.drainSeconds);
+      if (signalledAt === undefined) void drain(agent, commandLine.drainSeconds);
+      signalledAt ??= performance.now();
+      if (performance.now() - signalledAt > SAME_SIGNAL_MS) exit(1, "stopped without waiting");
     });
   }
 }
