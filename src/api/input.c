@@ -58,7 +58,7 @@ bool input_value_size(const char *what, size_t size, GError **error)
                 VALUE_BYTES_MAX / MIB);
 }
 
-bool input_fail_json(const char *what, const json_error_t *problem, GError **error)
+static bool fail_json(const char *what, const json_error_t *problem, GError **error)
 {
     g_autofree char *cause = json_error_code(problem) == json_error_stack_overflow
                                  ? g_strdup("it is nested more than " G_STRINGIFY(JSON_PARSER_MAX_DEPTH) " levels deep")
@@ -67,16 +67,26 @@ bool input_fail_json(const char *what, const json_error_t *problem, GError **err
                 problem->line, problem->column);
 }
 
-Text *input_value(const char *what, const char *bytes, size_t size, GError **error)
+json_t *input_json(const char *what, const char *bytes, size_t size, GError **error)
 {
-    if (!input_value_size(what, size, error))
-        return NULL;
-    json_error_t problem;
-    json_t *value = json_loadb(bytes, size, JSON_READ_FLAGS, &problem);
-    if (value == NULL) {
-        input_fail_json(what, &problem, error);
+    /* Jansson overlooks a NUL that follows a number or a word, and the text is passed on as it came. */
+    const char *nul = memchr(bytes, '\0', size);
+    if (nul != NULL) {
+        fail(error, PAWL_ERROR_INVALID, "%s is not valid JSON: it has a NUL at byte %td", what, nul - bytes + 1);
         return NULL;
     }
+    json_error_t problem;
+    json_t *value = json_loadb(bytes, size, JSON_READ_FLAGS, &problem);
+    if (value == NULL)
+        fail_json(what, &problem, error);
+    return value;
+}
+
+Text *input_value(const char *what, const char *bytes, size_t size, GError **error)
+{
+    json_t *value = input_value_size(what, size, error) ? input_json(what, bytes, size, error) : NULL;
+    if (value == NULL)
+        return NULL;
     json_decref(value);
     return text_new(bytes, size);
 }

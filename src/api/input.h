@@ -24,7 +24,7 @@ bool input_choice(const char *what, const Text *value, const char *const *choice
 bool input_value_size(const char *what, size_t size, GError **error);
 /* What is not an id names no instance, so the error is PAWL_ERROR_NOT_FOUND. */
 bool input_id(const char *bytes, size_t size, InstanceId *id, GError **error);
-/* Returns false. */
-bool input_fail_json(const char *what, const json_error_t *problem, GError **error);
+/* Parses JSON text, or returns NULL with an error. */
+json_t *input_json(const char *what, const char *bytes, size_t size, GError **error);
 /* The start of users' bytes, fit to be quoted in an error. */
 char *input_excerpt(const char *bytes, size_t size);

@@ -73,10 +73,9 @@ bool body_parse(Body *body, const char *bytes, size_t size, const char *names, G
     Fragment text = {bytes, size};
     if (size >= strlen(BYTE_ORDER_MARK) && memcmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text = (Fragment){bytes + strlen(BYTE_ORDER_MARK), size - strlen(BYTE_ORDER_MARK)};
-    json_error_t problem;
-    json_t *object = size == 0 ? NULL : json_loadb(text.text, text.size, JSON_READ_FLAGS, &problem);
+    json_t *object = size == 0 ? NULL : input_json("the body", text.text, text.size, error);
     if (size > 0 && object == NULL)
-        return input_fail_json("the body", &problem, error);
+        return false;
     return open_object(body, "the body", object, fragment_trim(text), names, error);
 }
 
