@@ -93,8 +93,10 @@ Text *input_value(const char *what, const char *bytes, size_t size, GError **err
 
 static Text *mend(const char *bytes, size_t size, size_t limit)
 {
-    g_autofree char *valid = g_utf8_make_valid(size == 0 ? "" : bytes, (gssize)MIN(size, limit));
-    return text_from(valid);
+    /* A character has at most 4 bytes, so the one that the limit falls in is still whole. */
+    g_autofree char *valid = g_utf8_make_valid(size == 0 ? "" : bytes, (gssize)MIN(size, limit + 4));
+    size_t length = strlen(valid);
+    return text_new(valid, length <= limit ? length : (size_t)(g_utf8_prev_char(valid + limit + 1) - valid));
 }
 
 Text *input_message(G_GNUC_UNUSED const char *what, const char *bytes, size_t size, G_GNUC_UNUSED GError **error)
