@@ -56,7 +56,7 @@ static void put_wait(GString *out, const Step *step)
     maybe_text(out, "agent", step->phase == PHASE_RUNNING ? step->agent : NULL);
     if (step->events != NULL)
         put_names(out, "events", step->events);
-    maybe_time(out, "until", step->until);
+    maybe_time(out, "until", step_due(step));
     maybe_text(out, "instance", step->instance);
     end_object(out);
 }
