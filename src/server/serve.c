@@ -48,13 +48,13 @@ static bool serve(const Settings *settings, GError **error)
     /* A closed pipe or a limit on file size then fails one write, and not the whole server. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    Store *store = store_open(settings->stores != NULL ? settings->stores[0] : "sqlite:pawl.db", error);
-    if (store == NULL)
-        return false;
     g_autofree char *url = NULL;
     int listener = listener_open(settings->listen != NULL ? settings->listen : "127.0.0.1:7295", &url, error);
-    if (listener < 0) {
-        store->ops->close(store);
+    if (listener < 0)
+        return false;
+    Store *store = store_open(settings->stores != NULL ? settings->stores[0] : "sqlite:pawl.db", error);
+    if (store == NULL) {
+        close(listener);
         return false;
     }
     return server_run(store, listener, url, (int64_t)(settings->hold_seconds * SECOND), error);
