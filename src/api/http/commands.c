@@ -5,6 +5,8 @@ typedef struct {
     Exchange *exchange;
     Answering answering;
     GString *answer;
+    GError *no_room; /* Set if the latest look at the run could not be written. */
+    bool is_read;
     bool is_open;
     bool has_waited;
 } Submission;
@@ -36,6 +38,9 @@ void exchange_aim_start(const Exchange *exchange, Command *command)
 static void look_at_run(Request *request, const Record *record)
 {
     Submission *submission = (Submission *)request;
+    if (!http_reserve(submission->exchange, text_size(record->run.input) + text_size(record->run.result),
+                      &submission->no_room))
+        return;
     submission->is_open = record_is_open(record);
     submission->answering.from_run(g_string_truncate(submission->answer, 0), record);
 }
@@ -73,7 +78,9 @@ static void finish(Request *request)
     Submission *submission = (Submission *)request;
     const Answering *answering = &submission->answering;
     const GError *error = request->verdict.error;
-    if (submission->has_waited) {
+    if (submission->no_room != NULL && (submission->is_read || !submission->has_waited)) {
+        respond_error(submission->exchange, error != NULL ? error : submission->no_room, NULL);
+    } else if (submission->has_waited) {
         finish_wait(request);
     } else if (error != NULL) {
         InstanceId id = {request->command.target.address, request->verdict.ordinal};
@@ -91,6 +98,7 @@ static void finish(Request *request)
     }
     if (submission->answer != NULL)
         g_string_free(submission->answer, TRUE);
+    g_clear_error(&submission->no_room);
     request_clear(request);
     g_free(submission);
 }
@@ -106,6 +114,7 @@ void exchange_submit(Exchange *exchange, Command *command, Answering answering)
         .request = {.command = *command, .inspect = answering.from_run != NULL ? look_at_run : NULL, .done = finish},
         .exchange = exchange,
         .answering = answering,
+        .is_read = command->kind == COMMAND_READ,
         .answer = g_string_sized_new(500),
     };
     engine_submit(exchange->engine, &submission->request);

@@ -57,5 +57,9 @@ void exchange_end_wait(Exchange *exchange);
 void exchange_cancel_wait(Exchange *exchange);
 
 /* http.c */
+/* Fails if that size is large, and bodies and unread answers already fill the memory that they share. */
+bool http_check_room(const Exchange *exchange, size_t bytes, GError **error);
+/* The same for an answer that is about to be written, which counts from now on. */
+bool http_reserve(Exchange *exchange, size_t bytes, GError **error);
 void http_note_answer(Exchange *exchange, size_t bytes);
 void http_note_work(Http *http);

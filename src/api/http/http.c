@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #define IDLE_SECONDS 120
-/* Of all bodies being received and answers being sent. Past it, requests are refused as busy. */
+/* Of all bodies being received and answers being sent. Past it, large ones are refused as busy. */
 #define BUFFERED_BYTES_MAX (256 * MIB)
+#define SMALL_BYTES_MAX (128 * KIB)
 /* Descriptors that connections leave for the store and the loop. */
 #define SPARE_DESCRIPTORS 64
 
@@ -34,6 +35,22 @@ static void count_bytes(Exchange *exchange, size_t bytes)
 {
     exchange->http->buffered_bytes += bytes - exchange->counted_bytes;
     exchange->counted_bytes = bytes;
+}
+
+bool http_check_room(const Exchange *exchange, size_t bytes, GError **error)
+{
+    return bytes <= SMALL_BYTES_MAX || exchange->http->buffered_bytes <= BUFFERED_BYTES_MAX ||
+           fail(error, PAWL_ERROR_BUSY, "the server holds too many large requests and unread answers");
+}
+
+bool http_reserve(Exchange *exchange, size_t bytes, GError **error)
+{
+    if (bytes <= exchange->counted_bytes)
+        return true;
+    if (!http_check_room(exchange, bytes, error))
+        return false;
+    count_bytes(exchange, bytes);
+    return true;
 }
 
 void http_note_answer(Exchange *exchange, size_t bytes)
@@ -103,19 +120,12 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     g_free(exchange);
 }
 
-static void check_room(Exchange *exchange)
-{
-    if (exchange->error == NULL && exchange->http->buffered_bytes > BUFFERED_BYTES_MAX)
-        fail(&exchange->error, PAWL_ERROR_BUSY, "the server holds too many large requests and unread answers");
-}
-
 /* Once the request is refused, the rest of its body is discarded. */
 static void take_upload(Exchange *exchange, const char *bytes, size_t size)
 {
     if (exchange->error == NULL && exchange->upload->len + size > BODY_BYTES_MAX)
         refuse_size(exchange);
-    check_room(exchange);
-    if (exchange->error == NULL)
+    if (exchange->error == NULL && http_check_room(exchange, exchange->upload->len + size, &exchange->error))
         g_string_append_len(exchange->upload, bytes, (gssize)size);
     else
         drop_upload(exchange);
@@ -126,7 +136,6 @@ static void handle(Exchange *exchange)
 {
     if (exchange->error == NULL && exchange->http->is_stopping)
         fail(&exchange->error, PAWL_ERROR_BUSY, "the server is stopping");
-    check_room(exchange);
     if (exchange->error == NULL)
         routes_handle(exchange);
     drop_upload(exchange);

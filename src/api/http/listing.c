@@ -28,7 +28,7 @@ static void write_page(Job *job, Store *store)
 static void send_page(Job *job)
 {
     Listing *listing = (Listing *)job;
-    if (job->error != NULL)
+    if (job->error != NULL || !http_reserve(listing->exchange, listing->out->len, &job->error))
         respond_error(listing->exchange, job->error, NULL);
     else
         respond_json(listing->exchange, MHD_HTTP_OK, g_steal_pointer(&listing->out));

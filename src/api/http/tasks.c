@@ -67,7 +67,8 @@ void post_poll(Exchange *exchange)
     int64_t most = body_integer(body, "max", 1, TASKS_MAX, 1);
     double wait = body_number(body, "wait", 0, WAIT_SECONDS_MAX, 0);
     double lease = body_number(body, "lease", 0.1, LEASE_SECONDS_MAX, LEASE_SECONDS_DEFAULT);
-    if (exchange->error != NULL)
+    /* Its tasks may be of any size, and cannot be refused once they are claimed. */
+    if (exchange->error != NULL || !http_check_room(exchange, SIZE_MAX, &exchange->error))
         return;
     const Text *key = exchange->idempotency_key;
     g_autoptr(Text) name =
