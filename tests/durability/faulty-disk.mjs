@@ -1,0 +1,19 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT, defer, startServer, tempDir, until } from "../support/index.mjs";
+
+const FAULTS = ["full", "sync-fails", "sync-stalls"];
+
+/** Starts a server on the disk of tests/faults/faulty_disk.c. */
+export async function startOnFaultyDisk(t) {
+  const directory = tempDir(t);
+  const env = { LD_PRELOAD: join(ROOT, "build/faults/faulty_disk.so"), DISK_FAULTS: directory };
+  const server = await startServer(t, { env });
+  const disk = {
+    suffer: (fault) => writeFileSync(join(directory, fault), ""),
+    recover: () => [...FAULTS, "stalled"].forEach((name) => rmSync(join(directory, name), { force: true })),
+    untilStalled: () => until(() => existsSync(join(directory, "stalled"))),
+  };
+  defer(t, disk.recover);
+  return { server, disk };
+}
