@@ -10,8 +10,9 @@ typedef struct {
     GQueue stepped;   /* Requests that wait for the next write. */
     bool is_dirty;    /* It is in line for the next batch. */
     bool is_writing;
-    uint64_t decider; /* The worker that last decided, and so may have the live function. */
-    GList link;       /* In the line for loading or for the next batch. */
+    uint64_t decider;  /* The worker that last decided, and so may have the live function. */
+    int64_t served_at; /* When a task of it last came out of a queue. */
+    GList link;        /* In the line for loading or for the next batch. */
 
     GQueue *shelf; /* Where it rests while it is idle, or NULL. */
     GList shelf_link;

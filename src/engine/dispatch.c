@@ -6,6 +6,9 @@
 #define CREDIT_MAX 1000000
 /* A new task may go ahead of those in the queues, which saves a commit, until one of them has waited this long. */
 #define OVERTAKING_MAX 100
+/* Even then, an instance whose task came from a queue keeps its agent for this long. Short instances so run to their
+ * end while they are in memory, and are not each read again for every step. */
+#define TIME_SLICE SECOND
 /* Polls come and go, so a queue outlives its last worker by up to this long. */
 #define SWEEP_PAUSE (30 * SECOND)
 
@@ -249,14 +252,16 @@ static bool has_overdue_task(Engine *engine, const Worker *worker)
     return false;
 }
 
-void dispatch_at_once(Engine *engine, const Record *record, const Step *task, uint64_t favourite)
+void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64_t favourite)
 {
+    const Record *record = slot->record;
     if (engine->is_stopping || record->run.paused)
         return;
     g_autoptr(Text) group = task_group(record, task);
     Queue *queue = g_hash_table_lookup(engine->queues, group);
     Worker *worker = queue == NULL ? NULL : choose_worker(queue, favourite);
-    if (worker != NULL && !has_overdue_task(engine, worker))
+    bool has_slice = favourite != 0 && task->since < slot->served_at + TIME_SLICE;
+    if (worker != NULL && (has_slice || !has_overdue_task(engine, worker)))
         offer_task(worker, NULL, &(HintKey){task->since, record->write.address, task->number},
                    g_hash_table_lookup(worker->queues, queue));
 }

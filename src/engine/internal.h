@@ -91,7 +91,7 @@ void dispatch_work(Engine *engine);
 void dispatch_rewind(Engine *engine);
 void dispatch_note_hint(Engine *engine, const Hint *hint, bool added);
 /* Claims a task that has just become ready in the same write, if a worker is free. `favourite` goes first. */
-void dispatch_at_once(Engine *engine, const Record *record, const Step *task, uint64_t favourite);
+void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64_t favourite);
 
 /* leases.c */
 void leases_init(Engine *engine);

@@ -123,7 +123,7 @@ static void act_on_effects(Engine *engine, Slot *slot, const Request *request, c
     for (guint i = 0; i < effects->queued->len; i++) {
         const Step *task = record_step(slot->record, g_array_index(effects->queued, int64_t, i));
         if (task != NULL && task->phase == PHASE_QUEUED)
-            dispatch_at_once(engine, slot->record, task, i == 0 ? request->worker : 0);
+            dispatch_at_once(engine, slot, task, i == 0 ? request->worker : 0);
     }
 }
 
@@ -171,6 +171,8 @@ static void step(Engine *engine, Slot *slot, Request *request)
     request->verdict = core_step(slot->record, &request->command, &surroundings, effects);
     if (request->command.kind == COMMAND_DECIDE || request->command.kind == COMMAND_RAISE)
         note_decider(engine, slot, request);
+    if (request->command.kind == COMMAND_CLAIM && engine->depth == 1)
+        slot->served_at = surroundings.now;
     if (!show_run(engine, request, slot->record))
         requests_attach(engine, slot, request);
     act_on_effects(engine, slot, request, effects);
