@@ -2,10 +2,12 @@ import type { Socket } from "node:net";
 import type WebSocket from "ws";
 import { ExternalZenatonError, InternalZenatonError, KeyInUseError, ZenatonError } from "../errors";
 import { Outbox, unpackFrame, weigh } from "./frames";
-import type { ErrorMessage, Message, Work } from "./protocol";
+import type { ErrorMessage, Message, ServerMessage, Work } from "./protocol";
 import type { Settings } from "./settings";
 import { openSocket } from "./socket";
 
+/** An agent answers after this many messages, so that it and the server work at the same time. */
+const SLICE_MESSAGES = 96;
 const FIRST_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 250;
 /** For how long a request is repeated while the server has never answered, or answers 503. */
@@ -58,6 +60,9 @@ export class Connection {
   readonly #listener: Listener | undefined;
   readonly #requests = new Map<number, Request>();
   readonly #outbox = new Outbox();
+  /** Frames that have arrived, and how far the first has been handled. */
+  readonly #unread: ServerMessage[][] = [];
+  #readUpTo = 0;
   #socket: WebSocket | undefined;
   /** Set while the socket is open. */
   #transport: Socket | undefined;
@@ -106,6 +111,7 @@ export class Connection {
     this.#listener?.flushing?.();
     this.#isFlushDue = false;
     for (const frame of this.#outbox.take()) this.#socket?.send(frame);
+    this.#readSlice();
   };
 
   #connect(): void {
@@ -130,11 +136,26 @@ export class Connection {
 
   #received(frame: Buffer): void {
     this.#pause = FIRST_PAUSE_MS;
-    for (const message of unpackFrame(frame)) {
+    if (this.#unread.push(unpackFrame(frame)) === 1) this.#readSlice();
+  }
+
+  /** Handles the next slice. What that leads to leaves before the one after it, so the server can work meanwhile. */
+  #readSlice(): void {
+    const unread = this.#unread;
+    const frame = unread[0];
+    if (!frame) return;
+    const end = this.#listener ? Math.min(this.#readUpTo + SLICE_MESSAGES, frame.length) : frame.length;
+    for (; this.#readUpTo < end; this.#readUpTo++) {
+      const message = frame[this.#readUpTo] as ServerMessage;
       if (message[0] === "ok") this.#settle(message[1], undefined, message[2]);
       else if (message[0] === "error") this.#refused(message);
       else this.#listener?.received?.(message);
     }
+    if (end === frame.length) {
+      unread.shift();
+      this.#readUpTo = 0;
+    }
+    if (unread.length > 0) this.flushSoon();
     this.#letExitIfIdle();
   }
 
@@ -176,6 +197,7 @@ export class Connection {
   }
 
   #closed(cause: Error): void {
+    while (this.#unread.length > 0) this.#readSlice();
     this.#socket = this.#transport = undefined;
     this.#outbox.clear();
     this.#isConnecting = true;
