@@ -46,10 +46,10 @@ typedef struct {
     Address address;
     int64_t revision; /* The revision that the record must have, 0 if it must not exist. It then rises by one. */
     bool replaces;    /* Whether `bytes` replace the record's body or are appended to it. */
+    WriteOutcome outcome;
     Text *bytes;
     GArray *chunks; /* Of Chunk, or NULL. */
     GArray *hints;  /* Of HintChange, applied in order, or NULL. */
-    WriteOutcome outcome;
 } Write;
 
 int hint_key_compare(const HintKey *a, const HintKey *b);

@@ -86,7 +86,7 @@ static void read_instruction(Fields *fields, Instruction *instruction)
         (entry->target != NULL && !has_receiver))
         fail(fields->error, PAWL_ERROR_INVALID, "it has a field that a %s command does not take",
              ENTRY_TRAITS[type].command);
-    else if (has_receiver && entry->target == NULL)
+    else if (has_receiver && entry->target == NULL && entry->key != NULL)
         input_id(entry->key->data, entry->key->size, &(InstanceId){0}, fields->error);
     else if (is_task)
         entry->options = fields_task_options(fields);
