@@ -1,0 +1,2 @@
+// Boot file: the release that has run for months.
+export { CustomerAcquisitionWorkflow } from "../customer-acquisition/workflow.mjs";
