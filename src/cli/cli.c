@@ -5,15 +5,15 @@
 #include "cli/failure.h"
 #include "cli/terminal.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define EXIT_USAGE 2
 
 static const CliCommand *const COMMANDS[] = {
-    &CLI_START, &CLI_LIST,      &CLI_SHOW,  &CLI_SEND,      &CLI_PAUSE,  &CLI_RESUME,
-    &CLI_KILL,  &CLI_INCIDENTS, &CLI_RETRY, &CLI_WORKFLOWS, &CLI_EVENTS,
+    &CLI_START,     &CLI_LIST,  &CLI_SHOW,   &CLI_SEND,    &CLI_PAUSE,    &CLI_RESUME,     &CLI_KILL,
+    &CLI_INCIDENTS, &CLI_RETRY, &CLI_SKIP,   &CLI_RESTART, &CLI_DEADLINE, &CLI_JOBS,       &CLI_WORKFLOWS,
+    &CLI_VERSIONS,  &CLI_STATS, &CLI_AGENTS, &CLI_QUEUES,  &CLI_EVENTS,   &CLI_NAMESPACES,
 };
 
 static void print_help(FILE *stream)
@@ -61,12 +61,6 @@ static bool dispatch(int argc, char **argv, GError **error)
     return invocation != NULL && command->run(invocation, error);
 }
 
-static bool flush_output(GError **error)
-{
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           command_failure(error, "cannot write the output: %s", g_strerror(errno));
-}
-
 int cli_main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -74,7 +68,7 @@ int cli_main(int argc, char **argv)
         return EXIT_USAGE;
     }
     g_autoptr(GError) error = NULL;
-    if (dispatch(argc, argv, &error) && flush_output(&error))
+    if (dispatch(argc, argv, &error) && terminal_flush(&error))
         return EXIT_SUCCESS;
     terminal_note("%s", error->message);
     if (error->domain != G_OPTION_ERROR)

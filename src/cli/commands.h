@@ -3,8 +3,15 @@
 
 #include "cli/invocation.h"
 
-extern const CliCommand CLI_START;                                          /* start.c */
-extern const CliCommand CLI_SHOW;                                           /* show.c */
-extern const CliCommand CLI_SEND;                                           /* send.c */
-extern const CliCommand CLI_PAUSE, CLI_RESUME, CLI_KILL, CLI_RETRY;         /* control.c */
-extern const CliCommand CLI_LIST, CLI_INCIDENTS, CLI_WORKFLOWS, CLI_EVENTS; /* lists.c */
+extern const CliCommand CLI_START;                                           /* start.c */
+extern const CliCommand CLI_SHOW;                                            /* show.c */
+extern const CliCommand CLI_SEND;                                            /* send.c */
+extern const CliCommand CLI_PAUSE, CLI_RESUME;                               /* pause.c */
+extern const CliCommand CLI_RETRY, CLI_KILL;                                 /* bulk.c */
+extern const CliCommand CLI_SKIP, CLI_RESTART, CLI_DEADLINE;                 /* repair.c */
+extern const CliCommand CLI_INCIDENTS;                                       /* incidents.c */
+extern const CliCommand CLI_JOBS;                                            /* jobs.c */
+extern const CliCommand CLI_VERSIONS;                                        /* versions.c */
+extern const CliCommand CLI_STATS;                                           /* stats.c */
+extern const CliCommand CLI_AGENTS, CLI_QUEUES;                              /* agents.c */
+extern const CliCommand CLI_LIST, CLI_WORKFLOWS, CLI_EVENTS, CLI_NAMESPACES; /* lists.c */

@@ -191,6 +191,18 @@ uint64_t invocation_count(const Invocation *invocation, const char *option, uint
     return value != NULL ? g_ascii_strtoull(value, NULL, 10) : otherwise;
 }
 
+const char *invocation_first_given(const Invocation *invocation, const char *const *options)
+{
+    while (*options != NULL && invocation_value(invocation, *options) == NULL)
+        options++;
+    return *options;
+}
+
+bool invocation_require(const Invocation *invocation, const char *option, GError **error)
+{
+    return invocation_value(invocation, option) != NULL || usage_failure(error, "--%s is missing", option);
+}
+
 GString *invocation_body(const Invocation *invocation)
 {
     GString *body = g_string_new("{}");
@@ -208,21 +220,4 @@ char *invocation_query(const Invocation *invocation, const char *path)
         if (option->field != NULL)
             query_add(target, option->field, invocation_value(invocation, option->name));
     return g_string_free(target, false);
-}
-
-void body_add_json(GString *body, const char *name, const char *json)
-{
-    if (json == NULL)
-        return;
-    g_string_truncate(body, body->len - 1);
-    g_string_append_printf(body, "%s\"%s\":%s}", body->len > 1 ? "," : "", name, json);
-}
-
-void body_add_text(GString *body, const char *name, const char *text)
-{
-    if (text == NULL)
-        return;
-    json_auto_t *string = json_string(text);
-    g_autofree char *json = json_dumps(string, JSON_ENCODE_ANY);
-    body_add_json(body, name, json);
 }

@@ -1,6 +1,7 @@
 /* A command's declaration, and one checked use of it. */
 #pragma once
 
+#include "cli/json.h"
 #include "cli/remote.h"
 
 typedef enum {
@@ -49,11 +50,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
 /* NULL if the option was not given. The value of any type but CLI_TEXT is JSON text. */
 const char *invocation_value(const Invocation *invocation, const char *option);
 uint64_t invocation_count(const Invocation *invocation, const char *option, uint64_t otherwise);
+/* The first of `options`, which ends with NULL, that was given. */
+const char *invocation_first_given(const Invocation *invocation, const char *const *options);
+bool invocation_require(const Invocation *invocation, const char *option, GError **error);
 
 /* The options that have a `field`: as a JSON object that body_add can extend, or as the query of `path`. */
 GString *invocation_body(const Invocation *invocation);
 char *invocation_query(const Invocation *invocation, const char *path);
-
-/* Adds a member to a JSON object, unless the value is NULL. */
-void body_add_json(GString *body, const char *name, const char *json);
-void body_add_text(GString *body, const char *name, const char *text);

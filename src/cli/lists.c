@@ -1,38 +1,6 @@
-/* The commands that print one of the API's lists. */
+/* pawl list, workflows, events and namespaces. */
 #include "cli/commands.h"
-#include "cli/pages.h"
-#include "cli/terminal.h"
-
-#define DEFAULT_LIMIT 100
-
-#define LIMIT_OPTION                                                                                                   \
-    "limit", CLI_COUNT, "N", "At most this many (default " G_STRINGIFY(DEFAULT_LIMIT) "; 0 for all)", NULL
-#define CURSOR_OPTION "cursor", CLI_TEXT, "CURSOR", "Go on from the \"next\" that --json printed", NULL
-
-typedef struct {
-    const char *path;
-    const char *plural;
-    const TableColumn *columns;
-} Listing;
-
-static bool print_listing(const Invocation *invocation, GError **error)
-{
-    const Listing *listing = invocation->command->data;
-    g_autofree char *target = invocation_query(invocation, listing->path);
-    g_auto(Pages) pages = {target, invocation_count(invocation, "limit", DEFAULT_LIMIT),
-                           g_strdup(invocation_value(invocation, "cursor"))};
-    if (!invocation->json)
-        return pages_print_table(&pages, invocation->remote, listing->columns, listing->plural, error);
-    g_autoptr(GString) list = g_string_new("{}");
-    if (!pages_add_to_object(&pages, invocation->remote, list, "items", error))
-        return false;
-    if (pages.cursor != NULL)
-        body_add_text(list, "next", pages.cursor);
-    else
-        body_add_json(list, "next", "null");
-    terminal_print_json((Fragment){list->str, list->len});
-    return true;
-}
+#include "cli/listing.h"
 
 static const CliOption LIST_OPTIONS[] = {
     {"workflow", CLI_TEXT, "NAME", "Only of this workflow", "workflow"},
@@ -53,32 +21,14 @@ const CliCommand CLI_LIST = {
     .name = "list",
     .summary = "List instances, newest first",
     .options = LIST_OPTIONS,
-    .run = print_listing,
-    .data = &(const Listing){"/v1/instances", "instances", LIST_COLUMNS},
+    .run = listing_print,
+    .data = &(const CliListing){"/v1/instances", {"instances", LIST_COLUMNS, NULL}},
 };
 
-static const CliOption INCIDENTS_OPTIONS[] = {
-    {"workflow", CLI_TEXT, "NAME", "Only of this workflow", "workflow"},
-    {"kind", CLI_TEXT, "KIND", "Only of this kind, such as TaskFailed", "kind"},
-    {LIMIT_OPTION},
-    {CURSOR_OPTION},
-    {0},
-};
-
-static const TableColumn INCIDENTS_COLUMNS[] = {
-    {"GROUP", "group"},     {"COUNT", "count"},
-    {"KIND", "kind"},       {"WORKFLOW", "workflow"},
-    {"STEP", "name"},       {"LATEST INSTANCE", "instance"},
-    {"MESSAGE", "message"}, {0},
-};
-
-const CliCommand CLI_INCIDENTS = {
-    .name = "incidents",
-    .summary = "List what is stuck, grouped by cause",
-    .options = INCIDENTS_OPTIONS,
-    .run = print_listing,
-    .data = &(const Listing){"/v1/incidents", "incidents", INCIDENTS_COLUMNS},
-};
+static char *remark_on_workflow(Fragment workflow)
+{
+    return g_strdup(member_is_true(workflow, "paused") ? "paused as a whole" : "");
+}
 
 static const TableColumn WORKFLOWS_COLUMNS[] = {
     {"WORKFLOW", "name"},
@@ -88,15 +38,17 @@ static const TableColumn WORKFLOWS_COLUMNS[] = {
     {"COMPLETED", "counts.completed"},
     {"FAILED", "counts.failed"},
     {"KILLED", "counts.killed"},
+    {"AGENTS", "agents"},
+    {"", REMARK},
     {0},
 };
 
 const CliCommand CLI_WORKFLOWS = {
     .name = "workflows",
     .summary = "Count each workflow's instances by state",
-    .options = (const CliOption[]){{LIMIT_OPTION}, {CURSOR_OPTION}, {0}},
-    .run = print_listing,
-    .data = &(const Listing){"/v1/workflows", "workflows", WORKFLOWS_COLUMNS},
+    .options = (const CliOption[]){{WATCH_OPTION}, {LIMIT_OPTION}, {CURSOR_OPTION}, {0}},
+    .run = listing_print,
+    .data = &(const CliListing){"/v1/workflows", {"workflows", WORKFLOWS_COLUMNS, remark_on_workflow}},
 };
 
 static const CliOption EVENTS_OPTIONS[] = {
@@ -112,7 +64,7 @@ static const TableColumn EVENTS_COLUMNS[] = {
     {"EVENT", "name"},
     {"WORKFLOW", "workflow"},
     {"KEY", "key"},
-    {"DETAILS", OTHER_MEMBERS},
+    {"DETAILS", REMARK},
     {0},
 };
 
@@ -120,6 +72,16 @@ const CliCommand CLI_EVENTS = {
     .name = "events",
     .summary = "List events that are held or undeliverable",
     .options = EVENTS_OPTIONS,
-    .run = print_listing,
-    .data = &(const Listing){"/v1/events", "events", EVENTS_COLUMNS},
+    .run = listing_print,
+    .data = &(const CliListing){"/v1/events", {"events", EVENTS_COLUMNS, NULL}},
+};
+
+static const TableColumn NAMESPACES_COLUMNS[] = {{"NAMESPACE", "name"}, {0}};
+
+const CliCommand CLI_NAMESPACES = {
+    .name = "namespaces",
+    .summary = "List the namespaces",
+    .options = (const CliOption[]){{LIMIT_OPTION}, {CURSOR_OPTION}, {0}},
+    .run = listing_print,
+    .data = &(const CliListing){"/v1/namespaces", {"namespaces", NAMESPACES_COLUMNS, NULL}},
 };

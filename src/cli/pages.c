@@ -1,7 +1,5 @@
 #include "cli/pages.h"
 
-#include "cli/terminal.h"
-
 #include <inttypes.h>
 
 #define PAGE_ITEMS_MAX 1000
@@ -30,20 +28,17 @@ bool pages_visit(Pages *pages, Remote *remote, ItemVisitor visit, void *context,
     return true;
 }
 
-static void append_element(Fragment item, void *context)
+static void append_element(Fragment item, void *array)
 {
-    GString *array = context;
-    if (array->len > 1)
-        g_string_append_c(array, ',');
-    g_string_append_len(array, item.text, (gssize)item.size);
+    array_add(array, item);
 }
 
 bool pages_add_to_object(Pages *pages, Remote *remote, GString *object, const char *name, GError **error)
 {
-    g_autoptr(GString) array = g_string_new("[");
+    g_autoptr(GString) array = g_string_new("[]");
     if (!pages_visit(pages, remote, append_element, array, error))
         return false;
-    body_add_json(object, name, g_string_append_c(array, ']')->str);
+    body_add_json(object, name, array->str);
     return true;
 }
 
@@ -52,14 +47,11 @@ static void add_row(Fragment item, void *table)
     table_add(table, item);
 }
 
-bool pages_print_table(Pages *pages, Remote *remote, const TableColumn *columns, const char *plural, GError **error)
+bool pages_print_table(Pages *pages, Remote *remote, const TableLayout *layout, GError **error)
 {
-    g_autoptr(Table) table = table_new(columns);
+    g_autoptr(Table) table = table_new(layout);
     if (!pages_visit(pages, remote, add_row, table, error))
         return false;
-    if (!table_print(table))
-        terminal_note("no %s", plural);
-    else if (pages->cursor != NULL)
-        terminal_note("there may be more %s: raise --limit, or use --limit 0 for all", plural);
+    table_print_list(table, pages->cursor != NULL);
     return true;
 }

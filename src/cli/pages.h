@@ -21,5 +21,4 @@ bool pages_visit(Pages *pages, Remote *remote, ItemVisitor visit, void *context,
 /* Adds the items to a JSON object, as an array of that name. */
 bool pages_add_to_object(Pages *pages, Remote *remote, GString *object, const char *name, GError **error);
 
-/* Prints the items as a table. Notes on standard error that there are none, or that there are more. */
-bool pages_print_table(Pages *pages, Remote *remote, const TableColumn *columns, const char *plural, GError **error);
+bool pages_print_table(Pages *pages, Remote *remote, const TableLayout *layout, GError **error);

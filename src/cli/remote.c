@@ -14,6 +14,7 @@
 struct Remote {
     CURL *curl;
     struct curl_slist *headers;
+    struct curl_slist *keyed_headers; /* those and the Idempotency-Key */
     char **urls;
     size_t current; /* the server that answered last */
     char *idempotency_key;
@@ -50,14 +51,15 @@ static bool is_loopback(const char *url)
 }
 
 /* `label` names the value in an error, which must not show a token. */
-static bool add_header(Remote *remote, const char *start, const char *value, const char *label, GError **error)
+static bool add_header(struct curl_slist **headers, const char *start, const char *value, const char *label,
+                       GError **error)
 {
     if (value == NULL)
         return true;
     if (!g_regex_match_simple("^(?! )[^\\x00-\\x1f\\x7f]+(?<! )\\z", value, G_REGEX_RAW, 0))
         return usage_failure(error, "%s is empty, has a control character, or begins or ends with a space", label);
     g_autofree char *header = g_strconcat(start, value, NULL);
-    remote->headers = curl_slist_append(remote->headers, header);
+    *headers = curl_slist_append(*headers, header);
     return true;
 }
 
@@ -73,11 +75,13 @@ static bool configure(Remote *remote, const RemoteSettings *settings, GError **e
     }
     remote->headers = curl_slist_append(remote->headers, "Content-Type: application/json");
     remote->headers = curl_slist_append(remote->headers, "Expect:");
-    if (!add_header(remote, "Pawl-Namespace: ", settings->namespace_name, "the namespace", error) ||
-        !add_header(remote, "Authorization: Bearer ", settings->token, "PAWL_TOKEN", error) ||
-        !add_header(remote, "Idempotency-Key: ", remote->idempotency_key, "--idempotency-key", error))
+    if (!add_header(&remote->headers, "Pawl-Namespace: ", settings->namespace_name, "the namespace", error) ||
+        !add_header(&remote->headers, "Authorization: Bearer ", settings->token, "PAWL_TOKEN", error))
         return false;
-    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, remote->headers);
+    for (const struct curl_slist *header = remote->headers; header != NULL; header = header->next)
+        remote->keyed_headers = curl_slist_append(remote->keyed_headers, header->data);
+    if (!add_header(&remote->keyed_headers, "Idempotency-Key: ", remote->idempotency_key, "--idempotency-key", error))
+        return false;
     curl_easy_setopt(remote->curl, CURLOPT_USERAGENT, "pawl/" PAWL_VERSION);
     curl_easy_setopt(remote->curl, CURLOPT_WRITEFUNCTION, collect_answer);
     curl_easy_setopt(remote->curl, CURLOPT_WRITEDATA, remote->answer);
@@ -108,6 +112,7 @@ void remote_free(Remote *remote)
 {
     curl_easy_cleanup(remote->curl);
     curl_slist_free_all(remote->headers);
+    curl_slist_free_all(remote->keyed_headers);
     g_strfreev(remote->urls);
     g_free(remote->idempotency_key);
     g_string_free(remote->answer, true);
@@ -140,12 +145,17 @@ static Attempt judge_answer(const Remote *remote, long status, GError **error)
     return status >= 502 && status <= 504 ? IN_DOUBT : REFUSED;
 }
 
+static void aim(CURL *curl, const char *server, const char *target)
+{
+    g_autofree char *url = g_strconcat(server, target, NULL);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PROXY, is_loopback(server) ? "" : NULL);
+}
+
 static Attempt attempt(Remote *remote, const char *target, GError **error)
 {
     const char *server = remote->urls[remote->current];
-    g_autofree char *url = g_strconcat(server, target, NULL);
-    curl_easy_setopt(remote->curl, CURLOPT_URL, url);
-    curl_easy_setopt(remote->curl, CURLOPT_PROXY, is_loopback(server) ? "" : NULL);
+    aim(remote->curl, server, target);
     g_string_truncate(remote->answer, 0);
     CURLcode code = curl_easy_perform(remote->curl);
     long status = 0;
@@ -166,6 +176,7 @@ static bool request(Remote *remote, const char *target, bool changes, Fragment *
     int64_t deadline = 0;
     int64_t pause = FIRST_PAUSE_US;
     bool may_have_applied = false;
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, changes ? remote->keyed_headers : remote->headers);
     for (size_t attempts = 1;; attempts++) {
         g_autoptr(GError) problem = NULL;
         Attempt outcome = attempt(remote, target, &problem);
@@ -206,6 +217,39 @@ bool remote_post(Remote *remote, const char *target, const char *body, Fragment 
 {
     curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body);
     return request(remote, target, true, answer, error);
+}
+
+bool remote_dry_run(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error)
+{
+    curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body);
+    return request(remote, target, false, answer, error);
+}
+
+typedef struct {
+    StreamReader read;
+    void *context;
+    bool has_stopped;
+} Stream;
+
+static size_t pass_on(char *bytes, size_t size, size_t count, void *data)
+{
+    Stream *stream = data;
+    stream->has_stopped = !stream->read(bytes, size * count, stream->context);
+    return stream->has_stopped ? 0 : size * count;
+}
+
+bool remote_stream(Remote *remote, const char *target, StreamReader read, void *context)
+{
+    Stream stream = {read, context, false};
+    CURL *curl = curl_easy_duphandle(remote->curl);
+    aim(curl, remote->urls[remote->current], target);
+    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, remote->headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_on);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &stream);
+    curl_easy_perform(curl);
+    curl_easy_cleanup(curl);
+    return !stream.has_stopped;
 }
 
 void query_add(GString *target, const char *name, const char *value)

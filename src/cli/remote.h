@@ -24,6 +24,14 @@ void remote_free(Remote *remote);
 /* `target` is an escaped path and query. `answer` is valid until the next call. Any status but 2xx is an error. */
 bool remote_get(Remote *remote, const char *target, Fragment *answer, GError **error);
 bool remote_post(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error);
+/* A POST that changes nothing, and so leaves the idempotency key to the one that does. */
+bool remote_dry_run(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error);
+
+/* Takes the next bytes of a stream, and may make requests of its own. False ends the stream. */
+typedef bool (*StreamReader)(const char *bytes, size_t size, void *context);
+
+/* Reads from the server that answered last, until it hangs up or falls silent. False if `read` ended it. */
+bool remote_stream(Remote *remote, const char *target, StreamReader read, void *context);
 
 /* Escapes a parameter and adds it to the query, unless the value is NULL. */
 void query_add(GString *target, const char *name, const char *value);

@@ -1,66 +1,101 @@
 #include "cli/commands.h"
+#include "cli/facts.h"
 #include "cli/pages.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
 
 #include <stdio.h>
 
-typedef struct {
-    const char *label;
-    const char *member;
-} Fact;
-
 static const Fact INSTANCE_FACTS[] = {
-    {"Id", "id"},         {"Workflow", "workflow"}, {"Version", "version"},   {"Key", "key"},
-    {"Parent", "parent"}, {"State", "state"},       {"Started", "startedAt"}, {"Finished", "finishedAt"},
-    {"Input", "input"},   {"Result", "result"},     {"Error", "error"},       {0},
-};
-
-static const Fact INCIDENT_FACTS[] = {
-    {"Incident", "kind"}, {"Message", "message"}, {"Step", "step"},
-    {"Name", "name"},     {"Raised", "raisedAt"}, {"Agent", "agent"},
-    {"Group", "group"},   {"Detail", "detail"},   {0},
+    {"Id", "id"},
+    {"Workflow", "workflow"},
+    {"Version", "version"},
+    {"Key", "key"},
+    {"Parent", "parent"},
+    {"State", "state"},
+    {"Paused by", "pausedBy"},
+    {"Started", "startedAt"},
+    {"Finished", "finishedAt"},
+    {"Input", "input"},
+    {"Result", "result"},
+    {"Error", "error"},
+    {0},
 };
 
 static const TableColumn WAITING_COLUMNS[] = {
-    {"WAITING FOR", "type"}, {"STEP", "step"}, {"NAME", "name"}, {"DETAILS", OTHER_MEMBERS}, {0},
+    {"WAITING FOR", "type"}, {"STEP", "step"}, {"NAME", "name"}, {"DETAILS", REMARK}, {0},
 };
 
 static const TableColumn HISTORY_COLUMNS[] = {
-    {"TIME", "time"}, {"HISTORY", "type"}, {"STEP", "step"}, {"NAME", "name"}, {"DETAILS", OTHER_MEMBERS}, {0},
+    {"TIME", "time"}, {"HISTORY", "type"}, {"STEP", "step"}, {"NAME", "name"}, {"DETAILS", REMARK}, {0},
 };
 
-static void print_facts(const Fact *facts, Fragment object)
+/* Entries whose members do not speak for themselves. The first that has the member it needs is taken. */
+static const struct {
+    const char *type;
+    const char *needs;
+    const char *sentence;
+} ENTRY_REMARKS[] = {
+    {"VersionChosen", "message", "takes {version}: {message}"},
+    {"VersionChosen", "version", "takes {version}"},
+    {"WorkflowPaused", "type", "with its whole workflow"},
+    {"WorkflowResumed", "type", "with its whole workflow"},
+    {"IncidentRetried", "value", "with the corrected input {value}"},
+    {"StepSkipped", "value", "as if it had given {value}"},
+    {"DeadlineMoved", "until", "to {until}"},
+    {"Restarted", "from", "the steps from {from} on are discarded"},
+};
+
+static char *remark_on_entry(Fragment entry)
 {
-    for (const Fact *fact = facts; fact->label != NULL; fact++) {
-        g_autofree char *sentence = g_strdup_printf("%-9s {%s}", fact->label, fact->member);
-        if (!fragment_is_null(fragment_get(object, fact->member)))
-            terminal_print_filled(sentence, object);
-    }
+    Fragment type = fragment_get(entry, "type");
+    for (size_t i = 0; i < G_N_ELEMENTS(ENTRY_REMARKS); i++)
+        if (fragment_is_text(type, ENTRY_REMARKS[i].type) && member_exists(entry, ENTRY_REMARKS[i].needs))
+            return terminal_fill(ENTRY_REMARKS[i].sentence, entry);
+    return NULL;
 }
 
-static void print_incident(Fragment incident)
+static const TableLayout WAITING = {"waits", WAITING_COLUMNS, NULL};
+static const TableLayout HISTORY = {"history entries", HISTORY_COLUMNS, remark_on_entry};
+
+static char *describe_lack(Fragment instance, Fragment wait)
 {
-    print_facts(INCIDENT_FACTS, incident);
-    g_autofree char *stack = fragment_text(incident, "stack");
-    g_auto(GStrv) lines = g_strsplit(stack != NULL ? stack : "", "\n", -1);
-    for (char **line = lines; *line != NULL; line++)
-        terminal_print("%-9s %s", line == lines ? "Stack" : "", *line);
+    if (!member_is_text(wait, "type", "decision"))
+        return terminal_fill("No connected agent or worker serves the task {name}, so it waits for one.", wait);
+    g_autofree char *workflow = fragment_text(instance, "workflow");
+    if (member_exists(instance, "version") && !member_is_text(instance, "version", workflow))
+        return terminal_fill("No connected agent has the version {version} of {workflow}, so it waits for one.",
+                             instance);
+    return terminal_fill("No connected agent serves {workflow}, so it waits for one.", instance);
+}
+
+static void print_waits(Fragment instance)
+{
+    Fragment waits = fragment_get(instance, "waitingFor");
+    g_autoptr(Table) table = table_new(&WAITING);
+    table_add_all(table, waits);
+    if (!table_print(table))
+        return;
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (FragmentWalk walk = fragment_walk(waits); fragment_next(&walk);) {
+        if (!member_exists(walk.value, "served") || member_is_true(walk.value, "served"))
+            continue;
+        g_autofree char *lack = describe_lack(instance, walk.value);
+        if (g_hash_table_add(said, g_strdup(lack)))
+            puts(lack);
+    }
+    putchar('\n');
 }
 
 static void print_instance(Fragment instance)
 {
-    print_facts(INSTANCE_FACTS, instance);
+    facts_print(INSTANCE_FACTS, instance);
     putchar('\n');
     for (FragmentWalk walk = fragment_walk(fragment_get(instance, "incidents")); fragment_next(&walk);) {
-        print_incident(walk.value);
+        facts_print_incident(walk.value);
         putchar('\n');
     }
-    g_autoptr(Table) waiting = table_new(WAITING_COLUMNS);
-    for (FragmentWalk walk = fragment_walk(fragment_get(instance, "waitingFor")); fragment_next(&walk);)
-        table_add(waiting, walk.value);
-    if (table_print(waiting))
-        putchar('\n');
+    print_waits(instance);
 }
 
 static bool show_instance(const Invocation *invocation, GError **error)
@@ -73,12 +108,12 @@ static bool show_instance(const Invocation *invocation, GError **error)
     g_auto(Pages) history = {.target = target, .limit = invocation_count(invocation, "limit", 0)};
     if (!invocation->json) {
         print_instance(instance);
-        return pages_print_table(&history, invocation->remote, HISTORY_COLUMNS, "history entries", error);
+        return pages_print_table(&history, invocation->remote, &HISTORY, error);
     }
-    g_autoptr(GString) whole = g_string_new_len(instance.text, (gssize)instance.size);
+    g_autoptr(GString) whole = body_from(instance);
     if (!pages_add_to_object(&history, invocation->remote, whole, "history", error))
         return false;
-    terminal_print_json((Fragment){whole->str, whole->len});
+    terminal_print_json(body_fragment(whole));
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 static bool has_state(Fragment instance, const char *state)
 {
-    return fragment_is_text(fragment_get(instance, "state"), state);
+    return member_is_text(instance, "state", state);
 }
 
 static bool await_end(Remote *remote, Fragment *instance, GError **error)

@@ -2,6 +2,7 @@
 
 #include "cli/failure.h"
 #include "cli/pages.h"
+#include "cli/terminal.h"
 
 char *subject_path_of_id(const char *id, GError **error)
 {
@@ -39,4 +40,39 @@ char *subject_path(const Invocation *invocation, GError **error)
 {
     g_autofree char *id = NULL;
     return find_id(invocation, &id, error) ? subject_path_of_id(id, error) : NULL;
+}
+
+bool subject_is_given(const Invocation *invocation)
+{
+    return invocation->argument != NULL || invocation_value(invocation, "key") != NULL;
+}
+
+char *subject_action_path(const Invocation *invocation, GError **error)
+{
+    g_autofree char *path = subject_path(invocation, error);
+    return path != NULL ? g_strconcat(path, "/", invocation->command->name, NULL) : NULL;
+}
+
+bool subject_post(const Invocation *invocation, const char *path, const char *body, GError **error)
+{
+    Fragment instance;
+    if (!remote_post(invocation->remote, path, body, &instance, error))
+        return false;
+    if (invocation->json)
+        terminal_print_json(instance);
+    else
+        terminal_print_filled("{id} is {state}", instance);
+    return true;
+}
+
+bool subject_act(const Invocation *invocation, const char *body, GError **error)
+{
+    g_autofree char *path = subject_action_path(invocation, error);
+    return path != NULL && subject_post(invocation, path, body, error);
+}
+
+bool subject_refuse_options(const Invocation *invocation, const char *const *options, GError **error)
+{
+    const char *stray = invocation_first_given(invocation, options);
+    return stray == NULL || usage_failure(error, "--%s does not apply to one instance", stray);
 }

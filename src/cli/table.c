@@ -8,7 +8,7 @@
 #define GAP 2
 
 struct Table {
-    const TableColumn *columns;
+    const TableLayout *layout;
     size_t column_count;
     size_t *widths;
     GPtrArray *cells; /* row by row, the titles first */
@@ -31,10 +31,11 @@ static void add_cell(Table *table, char *cell)
     g_ptr_array_add(table->cells, cell);
 }
 
-Table *table_new(const TableColumn *columns)
+Table *table_new(const TableLayout *layout)
 {
+    const TableColumn *columns = layout->columns;
     Table *table = g_new0(Table, 1);
-    table->columns = columns;
+    table->layout = layout;
     while (columns[table->column_count].title != NULL)
         table->column_count++;
     table->widths = g_new0(size_t, table->column_count);
@@ -54,7 +55,7 @@ void table_free(Table *table)
 static bool has_column(const Table *table, Fragment name)
 {
     for (size_t i = 0; i < table->column_count; i++)
-        if (fragment_is_text(name, table->columns[i].member))
+        if (fragment_is_text(name, table->layout->columns[i].member))
             return true;
     return false;
 }
@@ -73,14 +74,23 @@ static void append_other_members(const Table *table, GString *cell, Fragment obj
 
 void table_add(Table *table, Fragment object)
 {
-    for (const TableColumn *column = table->columns; column->title != NULL; column++) {
+    g_autofree char *remark = table->layout->remark != NULL ? table->layout->remark(object) : NULL;
+    for (const TableColumn *column = table->layout->columns; column->title != NULL; column++) {
         GString *cell = g_string_new(NULL);
-        if (g_str_equal(column->member, OTHER_MEMBERS))
-            append_other_members(table, cell, object);
-        else
+        if (!g_str_equal(column->member, REMARK))
             terminal_append_value(cell, fragment_get(object, column->member), CELL_CHARACTERS);
+        else if (remark != NULL)
+            g_string_append(cell, remark);
+        else
+            append_other_members(table, cell, object);
         add_cell(table, g_string_free(cell, false));
     }
+}
+
+void table_add_all(Table *table, Fragment array)
+{
+    for (FragmentWalk walk = fragment_walk(array); fragment_next(&walk);)
+        table_add(table, walk.value);
 }
 
 bool table_print(const Table *table)
@@ -97,4 +107,12 @@ bool table_print(const Table *table)
         puts(g_strchomp(line->str));
     }
     return true;
+}
+
+void table_print_list(const Table *table, bool has_more)
+{
+    if (!table_print(table))
+        terminal_note("no %s", table->layout->plural);
+    else if (has_more)
+        terminal_note("there may be more %s: raise --limit, or use --limit 0 for all", table->layout->plural);
 }

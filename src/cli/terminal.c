@@ -1,6 +1,8 @@
 #include "cli/terminal.h"
 
-#include <stdint.h>
+#include "cli/failure.h"
+
+#include <errno.h>
 #include <stdio.h>
 
 #define FILLED_CHARACTERS 2000
@@ -106,4 +108,15 @@ void terminal_print_json(Fragment json)
     g_autoptr(GString) line = g_string_sized_new(json.size);
     append_text(line, json.text, json.size, true, SIZE_MAX);
     puts(line->len > 0 ? line->str : "null");
+}
+
+const char *plural_s(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+bool terminal_flush(GError **error)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           command_failure(error, "cannot write the output: %s", g_strerror(errno));
 }

@@ -3,6 +3,8 @@
 
 #include "base/fragment.h"
 
+#include <stdint.h>
+
 /* Appends a string without its quotes, null as "-", and anything else as JSON: on one line, with controls as \n or
  * \u001b, and cut short after `most` characters. */
 void terminal_append_value(GString *line, Fragment value, size_t most);
@@ -19,3 +21,8 @@ void terminal_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* JSON as it came, but on one line, and with any raw controls in its strings escaped. An absent value is null. */
 void terminal_print_json(Fragment json);
+
+/* The ending of a noun after this number. */
+const char *plural_s(int64_t count);
+
+bool terminal_flush(GError **error);
