@@ -11,6 +11,8 @@ static const struct {
     [PAWL_ERROR_KEY_IN_USE] = {409, "key-in-use"},
     [PAWL_ERROR_FINISHED] = {409, "finished"},
     [PAWL_ERROR_NO_INCIDENT] = {409, "no-incident"},
+    [PAWL_ERROR_WRONG_STEP] = {409, "wrong-step"},
+    [PAWL_ERROR_WORKFLOW_PAUSED] = {409, "workflow-paused"},
     [PAWL_ERROR_STALE_ATTEMPT] = {409, "stale-attempt"},
     [PAWL_ERROR_STALE_DECISION] = {409, "stale-decision"},
     [PAWL_ERROR_TOO_LARGE] = {413, "too-large"},

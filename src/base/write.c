@@ -1,8 +1,11 @@
 #include "base/write.h"
 
 #include "base/containers.h"
+#include "base/limits.h"
 
 #include <string.h>
+
+const int64_t TALLY_WIDTHS[4] = {10 * SECOND, 60 * SECOND, 600 * SECOND, 3 * HOUR};
 
 int hint_key_compare(const HintKey *a, const HintKey *b)
 {
@@ -40,6 +43,24 @@ GArray *hint_array_new(void)
     return array_new(sizeof(Hint), hint_clear);
 }
 
+static void tally_clear(void *tally)
+{
+    text_unref(((Tally *)tally)->group);
+}
+
+GArray *tally_array_new(void)
+{
+    return array_new(sizeof(Tally), tally_clear);
+}
+
+void write_add_tally(Write *write, const Tally *tally)
+{
+    if (write->tallies == NULL)
+        write->tallies = tally_array_new();
+    text_ref(tally->group);
+    g_array_append_vals(write->tallies, tally, 1);
+}
+
 void write_add_chunk(Write *write, ChunkName name, Text *bytes)
 {
     if (write->chunks == NULL)
@@ -69,4 +90,5 @@ void write_clear(Write *write)
     g_clear_pointer(&write->bytes, text_unref);
     g_clear_pointer(&write->chunks, g_array_unref);
     g_clear_pointer(&write->hints, g_array_unref);
+    g_clear_pointer(&write->tallies, g_array_unref);
 }

@@ -36,6 +36,18 @@ typedef struct {
     Text *bytes;
 } Chunk;
 
+/* Adds to a count over time. The store sums those of one group and item over spans of each of TALLY_WIDTHS, and keeps
+ * the latest TALLY_SPANS_KEPT spans of each width. */
+typedef struct {
+    Text *group;
+    int64_t time;
+    int64_t item;
+    int64_t amount;
+} Tally;
+
+extern const int64_t TALLY_WIDTHS[4];
+#define TALLY_SPANS_KEPT 1000
+
 typedef enum {
     WRITE_COMMITTED,
     WRITE_CONFLICT, /* The record is not at `revision`. Nothing of this write was stored. */
@@ -48,8 +60,9 @@ typedef struct {
     bool replaces;    /* Whether `bytes` replace the record's body or are appended to it. */
     WriteOutcome outcome;
     Text *bytes;
-    GArray *chunks; /* Of Chunk, or NULL. */
-    GArray *hints;  /* Of HintChange, applied in order, or NULL. */
+    GArray *chunks;  /* Of Chunk, or NULL. */
+    GArray *hints;   /* Of HintChange, applied in order, or NULL. */
+    GArray *tallies; /* Of Tally, or NULL. */
 } Write;
 
 int hint_key_compare(const HintKey *a, const HintKey *b);
@@ -57,8 +70,11 @@ bool hint_equal(const Hint *a, const Hint *b);
 /* An array of Hint that owns its groups. */
 GArray *hint_array_new(void);
 
+GArray *tally_array_new(void);
+
 /* These take a reference of their own. */
 void write_add_chunk(Write *write, ChunkName name, Text *bytes);
 void write_change_hint(Write *write, const Hint *hint, bool added);
+void write_add_tally(Write *write, const Tally *tally);
 size_t write_size(const Write *write);
 void write_clear(Write *write);

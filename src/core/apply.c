@@ -48,6 +48,7 @@ static bool put_event(Record *record, const Entry *entry)
         .number = entry->event,
         .time = earlier != NULL ? earlier->time : entry->time,
         .held_until = entry->until,
+        .handled = entry->status,
         .name = text_ref(entry->name),
         .value = text_ref(entry->value),
     };
@@ -126,6 +127,31 @@ static void mark_all_steps(Record *record)
         record_mark_step(record, g_tree_node_value(node));
 }
 
+static void set_agent(const Record *record, Step *step, Text *agent)
+{
+    bool is_labelled = agent != NULL && text_equal(agent, record->run.agent);
+    text_set(&step->agent, agent);
+    text_set(&step->agent_name, is_labelled ? record->run.agent_name : NULL);
+    text_set(&step->build, is_labelled ? record->run.build : NULL);
+}
+
+static void restart_run(Record *record, const Entry *entry)
+{
+    record->run.position++;
+    record->run.retried_at = entry->time;
+    record->run.base_time = entry->time;
+    if (record_step(record, 0) != NULL)
+        cancel_step(record, record_step(record, 0));
+    for (GTreeNode *node; record->steps != NULL && (node = g_tree_lower_bound(record->steps, &entry->from)) != NULL;)
+        cancel_step(record, g_tree_node_value(node));
+}
+
+static void set_paused(Record *record, int64_t bit, bool paused)
+{
+    record->run.paused = paused ? record->run.paused | bit : record->run.paused & ~bit;
+    mark_all_steps(record);
+}
+
 static bool create_step(Record *record, StepKind kind, Phase phase, const Entry *entry)
 {
     if (record_step(record, entry->step) != NULL)
@@ -134,23 +160,23 @@ static bool create_step(Record *record, StepKind kind, Phase phase, const Entry 
     *step = (Step){
         .number = entry->step,
         .kind = kind,
-        .outcome = ENTRY_TRAITS[entry->type].outcome,
+        .outcome = entry_outcome(entry),
         .event = entry->event,
         .name = text_ref(entry->name),
         .key = text_ref(entry->key),
         .events = text_ref(entry->events),
         .value = kind == STEP_WAIT ? NULL : text_ref(entry->value),
-        .agent = text_ref(entry->agent),
         .options = entry->options,
     };
     enter_phase(step, phase, entry);
     set_incident(step, &entry->incident);
+    set_agent(record, step, entry->agent);
     record_add_step(record, step);
     record_close_step(record, step);
     return true;
 }
 
-static void start_attempt(Step *step, const Entry *entry)
+static void start_attempt(const Record *record, Step *step, const Entry *entry)
 {
     enter_phase(step, PHASE_RUNNING, entry);
     if (entry->options.attempts > 0)
@@ -160,19 +186,21 @@ static void start_attempt(Step *step, const Entry *entry)
     step->until = step->options.timeout > 0 ? entry->time + step->options.timeout : 0;
     step->lease = entry->number;
     step->lease_until = step->lease > 0 ? entry->time + step->lease : 0;
-    text_set(&step->agent, entry->agent);
+    set_agent(record, step, entry->agent);
 }
 
 static void settle_step(Record *record, Step *step, const Entry *entry)
 {
     enter_phase(step, PHASE_DONE, entry);
-    step->outcome = ENTRY_TRAITS[entry->type].outcome;
+    step->outcome = entry_outcome(entry);
+    /* So that an agent cannot deliver its own result in place of the operator's. */
+    step->attempt += entry->type == ENTRY_STEP_SKIPPED;
     step->reported = true;
     step->event = entry->event;
     text_set(&step->name, entry->name);
     text_set(&step->value, entry->value);
     Event *event = inbox_event(&record->inbox, entry->event);
-    if (event != NULL)
+    if (event != NULL && step->kind == STEP_WAIT)
         inbox_set_taken(&record->inbox, event, true);
 }
 
@@ -181,6 +209,8 @@ static void retry_step(Record *record, Step *step, const Entry *entry)
     enter_phase(step, step->kind == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING, entry);
     step->failures = 0;
     step->losses = 0;
+    if (entry->value != NULL)
+        text_set(&step->value, entry->value);
     if (step->kind == STEP_CHILD)
         post_message(record, &(Entry){.type = ENTRY_CHILD_REQUESTED,
                                       .time = entry->time,
@@ -210,12 +240,13 @@ static bool change_step(Record *record, Step *step, const Entry *entry)
         retry_step(record, step, entry);
         break;
     case ENTRY_TASK_STARTED:
-        start_attempt(step, entry);
+        start_attempt(record, step, entry);
         break;
     case ENTRY_TASK_RENEWED:
         step->lease_until = entry->time + step->lease;
         break;
     case ENTRY_TASK_LIMITED:
+    case ENTRY_DEADLINE_MOVED:
         step->until = entry->until;
         break;
     case ENTRY_TASK_FAILED:
@@ -291,9 +322,29 @@ bool record_apply(Record *record, const Entry *entry)
         return true;
     case ENTRY_PAUSED:
     case ENTRY_RESUMED:
-        record->run.paused = entry->type == ENTRY_PAUSED;
-        mark_all_steps(record);
+        set_paused(record, PAUSED_ITSELF, entry->type == ENTRY_PAUSED);
         return true;
+    case ENTRY_WORKFLOW_PAUSED:
+    case ENTRY_WORKFLOW_RESUMED:
+        set_paused(record, PAUSED_WITH_WORKFLOW, entry->type == ENTRY_WORKFLOW_PAUSED);
+        return true;
+    case ENTRY_AGENT_MET:
+        text_set(&record->run.agent, entry->agent);
+        text_set(&record->run.agent_name, entry->name);
+        text_set(&record->run.build, entry->build);
+        return true;
+    case ENTRY_VERSION_CHOSEN:
+    case ENTRY_DISPATCH_STARTED:
+        return true;
+    case ENTRY_RESTARTED:
+        restart_run(record, entry);
+        return true;
+    case ENTRY_OUTCOME_RESTORED:
+        create_step(record, (StepKind)entry->number, PHASE_WAITING, entry);
+        return apply_to_step(record, entry);
+    case ENTRY_STEP_REOPENED:
+        return create_step(record, (StepKind)entry->number, entry->number == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING,
+                           entry);
     case ENTRY_COMPLETED:
         finish_run(record, STATE_COMPLETED, entry);
         return true;
@@ -319,6 +370,7 @@ bool record_apply(Record *record, const Entry *entry)
         return create_step(record, STEP_EVENT, PHASE_DONE, entry);
     case ENTRY_EVENT_RECEIVED:
     case ENTRY_EVENT_HELD:
+    case ENTRY_EVENT_RETURNED:
         return put_event(record, entry);
     case ENTRY_EVENT_UNDELIVERABLE:
     case ENTRY_EVENT_DISCARDED:

@@ -29,6 +29,7 @@ void decision_clear(Decision *decision)
     g_free(decision->instructions);
     g_free(decision->deliveries);
     text_unref(decision->version);
+    text_unref(decision->note);
     *decision = (Decision){.position = decision->position};
 }
 
@@ -42,9 +43,11 @@ void command_clear(Command *command)
         &command->parent,          &command->parent_workflow,
         &command->child,           &command->incident.kind,
         &command->incident.stack,  &command->incident.message,
-        &command->incident.detail,
+        &command->incident.detail, &command->agent_name,
+        &command->build,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_clear_pointer(texts[i], text_unref);
     decision_clear(&command->decision);
+    g_clear_pointer(&command->rewind, rewind_free);
 }

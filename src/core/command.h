@@ -2,17 +2,22 @@
 #pragma once
 
 #include "core/calendar.h"
-#include "core/record.h"
+#include "core/rewind.h"
 
 /* Each comment names the fields that the kind uses besides `space`, `target` and `id`. */
 typedef enum {
-    COMMAND_READ,     /* changes nothing */
-    COMMAND_START,    /* record_kind, workflow, key, input, options, parent, parent_step, parent_workflow */
-    COMMAND_SEND,     /* name, value; workflow and key if it goes by key, and then maybe starts and input */
-    COMMAND_PAUSE,    /* */
-    COMMAND_RESUME,   /* */
-    COMMAND_KILL,     /* parent and parent_step, to kill it only if it is that step's child */
-    COMMAND_RETRY,    /* step (or ALL_STEPS), not_after (if set, a later incident is left alone) */
+    COMMAND_READ,   /* changes nothing */
+    COMMAND_START,  /* record_kind, workflow, key, input, options, parent, parent_step, parent_workflow */
+    COMMAND_SEND,   /* name, value; workflow and key if it goes by key, and then maybe starts and input */
+    COMMAND_PAUSE,  /* */
+    COMMAND_RESUME, /* */
+    COMMAND_KILL,  /* parent and parent_step, to kill it only if it is that step's child; or step and not_after, only if
+                      it has that incident */
+    COMMAND_RETRY, /* step (or ALL_STEPS), not_after (if set, a later incident is left alone), value */
+    COMMAND_SKIP,  /* step, value */
+    COMMAND_DEADLINE, /* step, until */
+    COMMAND_RESTART,  /* rewind */
+    COMMAND_SWITCH,   /* workflow, key, starts (the pause), name and value (of the job that follows it up) */
     COMMAND_WAKE,     /* does what is due */
     COMMAND_DECIDE,   /* decision */
     COMMAND_RAISE,    /* decision's position, incident, agent */
@@ -55,6 +60,7 @@ typedef struct {
     size_t delivery_count;
     Instruction *instructions;
     size_t instruction_count;
+    Text *note; /* Why it takes that version. */
 } Decision;
 
 typedef struct {
@@ -70,6 +76,7 @@ typedef struct {
     int64_t attempt;
     int64_t duration;
     int64_t not_after;
+    int64_t until;
     int64_t parent_step;
     Text *workflow;
     Text *key;
@@ -77,12 +84,15 @@ typedef struct {
     Text *name;
     Text *value;
     Text *agent;
+    Text *agent_name; /* With `build`, the labels of an agent. */
+    Text *build;
     Text *parent;
     Text *parent_workflow;
     Text *child;
     TaskOptions options;
     Incident incident;
     Decision decision;
+    Rewind *rewind;
 } Command;
 
 /* Sets the target from `space` and either `workflow` and `key` or, with no key, `id`. */

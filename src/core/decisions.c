@@ -107,12 +107,15 @@ bool rule_decide(Stepping *stepping)
     int64_t base_time;
     if (!check_turn(stepping) || !check_deliveries(stepping, &base_time))
         return false;
+    meet_agent(stepping);
     if (!check_instructions(stepping, base_time)) {
         g_autoptr(Text) message = text_from((*stepping->error)->message);
         raise_incident(stepping, NULL, "WorkflowError", (Incident){.message = message});
         return false;
     }
     Text *version = decision->version != NULL ? decision->version : record->run.version ? NULL : record->workflow;
+    if (text_equal(record->run.version, record->workflow) && version != NULL && !text_equal(version, record->workflow))
+        EMIT(stepping, ENTRY_VERSION_CHOSEN, .version = version, .incident.message = decision->note);
     bool listened = record->run.listens;
     EMIT(stepping, ENTRY_DECIDED, .clock = decision->clock, .status = decision->listens,
          .version = text_equal(version, record->run.version) ? NULL : version);
@@ -129,6 +132,7 @@ bool rule_raise(Stepping *stepping)
 {
     if (!check_turn(stepping))
         return false;
+    meet_agent(stepping);
     raise_incident(stepping, NULL, stepping->command->incident.kind->data, stepping->command->incident);
     return true;
 }

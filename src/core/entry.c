@@ -6,7 +6,8 @@ static const Field ENTRY_FIELDS[] = {
     FIELD(Entry, clock),  FIELD(Entry, ordinal),  FIELD(Entry, fingerprint),  FIELD(Entry, space),
     FIELD(Entry, name),   FIELD(Entry, key),      FIELD(Entry, target),       FIELD(Entry, value),
     FIELD(Entry, events), FIELD(Entry, agent),    FIELD(Entry, version),      FIELD(Entry, instance),
-    FIELD(Entry, seed),   INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry),
+    FIELD(Entry, seed),   INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry), FIELD(Entry, from),
+    FIELD(Entry, build),
 };
 
 const Schema ENTRY_SCHEMA = SCHEMA(ENTRY_FIELDS);
@@ -49,7 +50,21 @@ const EntryTraits ENTRY_TRAITS[ENTRY_TYPES] = {
     [ENTRY_PAUSE_SENT] = {.name = "PauseSent", .command = "pause", .is_message = true},
     [ENTRY_RESUME_SENT] = {.name = "ResumeSent", .command = "resume", .is_message = true},
     [ENTRY_KILL_SENT] = {.name = "KillSent", .command = "kill", .is_message = true},
+    [ENTRY_AGENT_MET] = {.name = "AgentMet"},
+    [ENTRY_VERSION_CHOSEN] = {.name = "VersionChosen"},
+    [ENTRY_DISPATCH_STARTED] = {.name = "DispatchStarted"},
+    [ENTRY_WORKFLOW_PAUSED] = {.name = "WorkflowPaused"},
+    [ENTRY_WORKFLOW_RESUMED] = {.name = "WorkflowResumed"},
+    [ENTRY_STEP_SKIPPED] = {.name = "StepSkipped", .outcome = OUTCOME_VALUE},
+    [ENTRY_DEADLINE_MOVED] = {.name = "DeadlineMoved"},
+    [ENTRY_RESTARTED] = {.name = "Restarted"},
 };
+
+OutcomeStatus entry_outcome(const Entry *entry)
+{
+    bool is_restored = entry->type == ENTRY_OUTCOME_RESTORED && entry->status > 0 && entry->status <= OUTCOME_EVENT;
+    return is_restored ? (OutcomeStatus)entry->status : ENTRY_TRAITS[entry->type].outcome;
+}
 
 const char *outcome_status_name(OutcomeStatus status)
 {

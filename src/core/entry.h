@@ -16,7 +16,7 @@ typedef enum {
     ENTRY_FAILED,              /* value */
     ENTRY_KILLED,              /* */
     ENTRY_INCIDENT_RAISED,     /* step, name, agent, incident */
-    ENTRY_INCIDENT_RETRIED,    /* step, name */
+    ENTRY_INCIDENT_RETRIED,    /* step, name, value (a corrected input) */
     ENTRY_STEP_CANCELLED,      /* step, number (the cancelled step), value (the same, as the decider wrote it) */
     ENTRY_TASK_SCHEDULED,      /* step, name, value, options */
     ENTRY_TASK_STARTED,        /* step, name, attempt, agent, options, number (the lease, for a worker with one) */
@@ -44,13 +44,24 @@ typedef enum {
     ENTRY_CHILD_KILLED,        /* step, name, instance */
     ENTRY_CHILD_KILL_SENT,     /* step, name, key */
     ENTRY_PARENT_NOTIFIED,     /* instance, step (the parent's), status (an OutcomeStatus), value */
-    ENTRY_TASK_DISPATCHED,     /* step, name, value, options */
+    ENTRY_TASK_DISPATCHED,     /* step, name, value, options, status (RECORD_JOB for a job) */
     ENTRY_WORKFLOW_DISPATCHED, /* step, name, key, value */
     ENTRY_EVENT_SENT,          /* step, name, value, target, key (an id if there is no target) */
     ENTRY_PAUSE_SENT,          /* step, target, key */
     ENTRY_RESUME_SENT,         /* the same */
     ENTRY_KILL_SENT,           /* the same */
     ENTRY_MESSAGE_SETTLED,     /* number */
+    ENTRY_AGENT_MET,           /* agent, name, build */
+    ENTRY_VERSION_CHOSEN,      /* version, incident's message */
+    ENTRY_DISPATCH_STARTED,    /* step, name, instance */
+    ENTRY_WORKFLOW_PAUSED,     /* */
+    ENTRY_WORKFLOW_RESUMED,    /* */
+    ENTRY_STEP_SKIPPED,        /* step, name, value */
+    ENTRY_DEADLINE_MOVED,      /* step, until */
+    ENTRY_RESTARTED,           /* number (the turns kept), from (the first step discarded), step (the next one) */
+    ENTRY_OUTCOME_RESTORED,    /* step, number (a StepKind), status (an OutcomeStatus), event, name, value */
+    ENTRY_STEP_REOPENED,       /* number (a StepKind), and what the step's command had */
+    ENTRY_EVENT_RETURNED,      /* event, name, value, status (whether it has been handled) */
     ENTRY_TYPES,
 } EntryType;
 
@@ -104,6 +115,7 @@ typedef struct {
     int64_t clock;
     int64_t ordinal;
     int64_t fingerprint;
+    int64_t from;
     Text *space;
     Text *name;
     Text *key;
@@ -114,6 +126,7 @@ typedef struct {
     Text *version;
     Text *instance;
     Text *seed;
+    Text *build;
     Incident incident;
     TaskOptions options;
 } Entry;
@@ -123,12 +136,14 @@ extern const Schema ENTRY_SCHEMA;
 typedef struct {
     const char *name;      /* In the history that users read, or NULL if it is not shown there. */
     const char *command;   /* The kind of the decider's command that it records, or NULL. */
-    OutcomeStatus outcome; /* What it gives the decider. */
+    OutcomeStatus outcome; /* Read it through entry_outcome. */
     bool is_message;       /* It goes to another record through the outbox. */
 } EntryTraits;
 
 extern const EntryTraits ENTRY_TRAITS[ENTRY_TYPES];
 
+/* What the entry gives the decider. */
+OutcomeStatus entry_outcome(const Entry *entry);
 const char *outcome_status_name(OutcomeStatus status);
 
 /* Reads the next entry of a history page or a record's tail. `entry` must be cleared either way. */

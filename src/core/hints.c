@@ -38,6 +38,9 @@ static Hint listing_hint(const Record *record)
 {
     if (record->run.ordinal == 0)
         return (Hint){0};
+    if (record->kind == RECORD_PAUSE)
+        return hint_of(record, record_is_open(record) ? GROUP(GROUP_PAUSED, record->space, record->key) : NULL,
+                       record->run.started_at, record->run.ordinal);
     g_autoptr(Text) state = text_from(state_name(record_state(record)));
     const char *letter = record->kind == RECORD_WORKFLOW ? GROUP_WORKFLOW_RUNS : GROUP_TASK_RUNS;
     return hint_of(record, GROUP(letter, record->space, record->workflow, record->run.version, state),
@@ -49,11 +52,8 @@ static Hint decision_hint(const Record *record)
 {
     if (!record_wants_decision(record))
         return (Hint){0};
-    const Run *run = &record->run;
-    int64_t since = run->retried_at != 0 ? run->retried_at
-                    : run->position == 0 ? run->started_at
-                                         : ((const Step *)record->pending.head->data)->since;
-    return hint_of(record, decision_group(record->space, record->workflow, run->version), since, run->position);
+    return hint_of(record, decision_group(record->space, record->workflow, record->run.version),
+                   record_decision_time(record), record->run.position);
 }
 
 static Hint wake_hint(const Record *record)

@@ -15,6 +15,7 @@
 #define GROUP_INCIDENTS "I"     /* namespace, workflow, kind, version, name, signature  since       step */
 #define GROUP_WORKFLOW_RUNS "L" /* namespace, workflow, version, state                  start time  ordinal */
 #define GROUP_TASK_RUNS "T"     /* the same */
+#define GROUP_PAUSED "P"        /* namespace, workflow                                  start time  ordinal */
 #define GROUP_HELD "E"          /* namespace                                            time        event */
 #define GROUP_UNDELIVERABLE "U" /* namespace                                            time        event */
 

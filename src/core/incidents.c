@@ -10,8 +10,7 @@ static bool is_word_byte(char byte)
     return g_ascii_isalnum(byte) || (byte != '\0' && strchr("-_.@+", byte) != NULL);
 }
 
-/* The message's first line, with each word that holds a digit or an @ (a number, an id, an address) as "#". */
-static Text *make_signature(const Text *message)
+Text *incident_signature(const Text *message)
 {
     g_autoptr(GString) signature = g_string_new(NULL);
     for (const char *next = message->data; *next != '\0' && *next != '\n' && signature->len < SIGNATURE_BYTES_MAX;) {
@@ -33,7 +32,7 @@ static Text *make_signature(const Text *message)
 void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident)
 {
     g_autoptr(Text) kind_text = text_from(kind);
-    g_autoptr(Text) signature = make_signature(incident.message);
+    g_autoptr(Text) signature = incident_signature(incident.message);
     incident.kind = kind_text;
     incident.signature = signature;
     if (step == NULL)
@@ -43,18 +42,24 @@ void raise_incident(Stepping *stepping, const Step *step, const char *kind, Inci
              .incident = incident);
 }
 
+bool is_incident_by(const Step *step, int64_t time)
+{
+    return step != NULL && step->phase == PHASE_STUCK && (time == 0 || step->since <= time);
+}
+
 static bool retry(Stepping *stepping, const Step *step)
 {
-    int64_t not_after = stepping->command->not_after;
-    if (step == NULL || step->phase != PHASE_STUCK || (not_after != 0 && step->since > not_after))
+    if (!is_incident_by(step, stepping->command->not_after))
         return false;
-    EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name);
+    EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name, .value = stepping->command->value);
     return true;
 }
 
 bool rule_retry(Stepping *stepping)
 {
     const Record *record = stepping->record;
+    if (stepping->command->value != NULL && stepping->command->step <= 0)
+        return fail(stepping->error, PAWL_ERROR_INVALID, "a corrected input needs the step of the task that it is for");
     bool has_retried = false;
     if (targets_open_run(stepping) && stepping->command->step != ALL_STEPS) {
         has_retried = retry(stepping, record_step(record, stepping->command->step));

@@ -18,11 +18,12 @@ static void aim_at_name(Command *command, Text *workflow, Text *key)
 static void describe_start(Command *command, const Record *sender, const Entry *message, Text *sender_id)
 {
     command->kind = COMMAND_START;
-    command->record_kind = message->type == ENTRY_TASK_DISPATCHED ? RECORD_TASK : RECORD_WORKFLOW;
+    bool is_job = message->status == RECORD_JOB;
+    command->record_kind = is_job ? RECORD_JOB : message->type == ENTRY_TASK_DISPATCHED ? RECORD_TASK : RECORD_WORKFLOW;
     command->input = text_detach(message->value);
     command->options = message->options;
-    command->parent = text_ref(sender_id);
-    command->parent_workflow = text_ref(sender->workflow);
+    command->parent = is_job ? NULL : text_ref(sender_id);
+    command->parent_workflow = is_job ? NULL : text_ref(sender->workflow);
     command->parent_step = message->type == ENTRY_CHILD_REQUESTED ? message->step : 0;
     aim_at_name(command, message->name, message->key);
 }
@@ -133,6 +134,10 @@ bool rule_settle(Stepping *stepping)
         EMIT(stepping, ENTRY_CHILD_STARTED, .step = child->number, .name = child->name, .instance = command->child);
     else if (refusal != NULL && message->name != NULL && message->type != ENTRY_CHILD_KILL_SENT)
         give_up_message(stepping, message, refusal);
+    else if (refusal == NULL && message->ordinal == stepping->record->run.ordinal &&
+             (message->type == ENTRY_TASK_DISPATCHED || message->type == ENTRY_WORKFLOW_DISPATCHED))
+        EMIT(stepping, ENTRY_DISPATCH_STARTED, .step = message->step, .name = message->name,
+             .instance = command->child);
     EMIT(stepping, ENTRY_MESSAGE_SETTLED, .number = command->step);
     return true;
 }

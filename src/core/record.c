@@ -27,15 +27,18 @@ static const Field RECORD_FIELDS[] = {
     FIELD(Record, run.input),
     FIELD(Record, run.result),
     FIELD(Record, run.seed),
+    FIELD(Record, run.agent),
+    FIELD(Record, run.agent_name),
+    FIELD(Record, run.build),
 };
 
 static const Field STEP_FIELDS[] = {
-    FIELD(Step, number),       FIELD(Step, kind),    FIELD(Step, phase),       FIELD(Step, since),
-    FIELD(Step, until),        FIELD(Step, attempt), FIELD(Step, reported),    FIELD(Step, failures),
-    FIELD(Step, losses),       FIELD(Step, lease),   FIELD(Step, lease_until), FIELD(Step, outcome),
-    FIELD(Step, event),        FIELD(Step, name),    FIELD(Step, key),         FIELD(Step, events),
-    FIELD(Step, value),        FIELD(Step, agent),   FIELD(Step, instance),    INCIDENT_FIELDS(Step),
-    TASK_OPTIONS_FIELDS(Step),
+    FIELD(Step, number),       FIELD(Step, kind),       FIELD(Step, phase),       FIELD(Step, since),
+    FIELD(Step, until),        FIELD(Step, attempt),    FIELD(Step, reported),    FIELD(Step, failures),
+    FIELD(Step, losses),       FIELD(Step, lease),      FIELD(Step, lease_until), FIELD(Step, outcome),
+    FIELD(Step, event),        FIELD(Step, name),       FIELD(Step, key),         FIELD(Step, events),
+    FIELD(Step, value),        FIELD(Step, agent),      FIELD(Step, instance),    INCIDENT_FIELDS(Step),
+    TASK_OPTIONS_FIELDS(Step), FIELD(Step, agent_name), FIELD(Step, build),
 };
 
 static const Field EVENT_FIELDS[] = {
@@ -109,6 +112,13 @@ bool record_wants_decision(const Record *record)
 {
     return (record->run.position == 0 || record->run.retried_at != 0 || record->pending.length > 0) &&
            record_can_decide(record);
+}
+
+int64_t record_decision_time(const Record *record)
+{
+    if (record->run.retried_at != 0)
+        return record->run.retried_at;
+    return record->run.position == 0 ? record->run.started_at : ((const Step *)record->pending.head->data)->since;
 }
 
 InstanceId record_id(const Record *record)

@@ -10,8 +10,15 @@
 typedef enum {
     RECORD_WORKFLOW,
     RECORD_TASK,
-    RECORD_JOB /* A task that the engine runs itself. */
+    RECORD_JOB,   /* A task that the engine runs itself. */
+    RECORD_PAUSE, /* Has an open run while the workflow that its key names is paused. */
 } RecordKind;
+
+/* The bits of a run's `paused`. */
+enum {
+    PAUSED_ITSELF = 1,
+    PAUSED_WITH_WORKFLOW = 2
+};
 
 typedef enum {
     STATE_RUNNING,
@@ -59,6 +66,8 @@ typedef struct {
     Text *events;
     Text *value; /* The input, and then the outcome's value. */
     Text *agent;
+    Text *agent_name;
+    Text *build;
     Text *instance;
     Incident incident;
     TaskOptions options;
@@ -92,10 +101,10 @@ typedef struct {
     int64_t paused;
     int64_t started_at;
     int64_t finished_at;
-    int64_t position; /* Turns taken. */
+    int64_t position; /* Turns taken, and restarts. */
     int64_t last_step;
     int64_t base_time;  /* Of the latest outcome delivered. Waits count from it. */
-    int64_t retried_at; /* Set while a retry of the workflow's code waits for its decision. */
+    int64_t retried_at; /* Set while a retry of the workflow's code, or a restart, waits for its decision. */
     int64_t listens;
     int64_t pages; /* History chunks written. */
     int64_t parent_step;
@@ -105,6 +114,9 @@ typedef struct {
     Text *input;
     Text *result;
     Text *seed;
+    Text *agent; /* The latest that has worked on it, and that agent's labels. */
+    Text *agent_name;
+    Text *build;
 } Run;
 
 typedef struct {
@@ -165,6 +177,8 @@ bool record_is_open(const Record *record);
 /* Whether the workflow's code may take a turn, and whether it has reason to. */
 bool record_can_decide(const Record *record);
 bool record_wants_decision(const Record *record);
+/* Since when it has wanted one. */
+int64_t record_decision_time(const Record *record);
 InstanceId record_id(const Record *record);
 /* The workflow that its incidents are listed under, or NULL. */
 const Text *record_incident_workflow(const Record *record);

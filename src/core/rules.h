@@ -28,6 +28,23 @@ void finish_run(Stepping *stepping, Entry *ending);
 /* Whether the command is about the latest run, and that run is open. */
 bool targets_open_run(const Stepping *stepping);
 
+/* The same, or else sets the error. */
+bool check_open(Stepping *stepping);
+/* Stops the work of a step that nobody wants any more. */
+void stop_step(Stepping *stepping, const Step *step, const char *reason, bool kills_child);
+/* Records the labels of the command's agent, unless it was the last to work on the run too. */
+void meet_agent(Stepping *stepping);
+
+/* pauses.c */
+bool rule_switch(Stepping *stepping);
+/* Pauses or resumes the run if its workflow has been, since it was last looked at. */
+void follow_workflow_pause(Stepping *stepping);
+
+/* repairs.c */
+bool rule_skip(Stepping *stepping);
+bool rule_deadline(Stepping *stepping);
+bool rule_restart(Stepping *stepping);
+
 /* decisions.c */
 bool rule_decide(Stepping *stepping);
 bool rule_raise(Stepping *stepping);
@@ -53,6 +70,8 @@ void give_up(Stepping *stepping, EntryType type, Entry lost, const char *reason)
 
 /* incidents.c */
 bool rule_retry(Stepping *stepping);
+/* Whether there is such a step, with an incident that was raised by `time` (0 for any time). */
+bool is_incident_by(const Step *step, int64_t time);
 /* `step` is NULL for an incident of the workflow's code. */
 void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident);
 

@@ -7,6 +7,28 @@ bool targets_open_run(const Stepping *stepping)
     return record_is_open(stepping->record) && stepping->verdict->ordinal == stepping->record->run.ordinal;
 }
 
+bool check_open(Stepping *stepping)
+{
+    InstanceId id = {stepping->command->target.address, stepping->verdict->ordinal};
+    return targets_open_run(stepping) ||
+           fail(stepping->error, PAWL_ERROR_FINISHED, "the instance %s has finished", id_format(&id).text);
+}
+
+void meet_agent(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    if ((command->agent_name != NULL || command->build != NULL) &&
+        !text_equal(command->agent, stepping->record->run.agent))
+        EMIT(stepping, ENTRY_AGENT_MET, .agent = command->agent, .name = command->agent_name, .build = command->build);
+}
+
+void stop_step(Stepping *stepping, const Step *step, const char *reason, bool kills_child)
+{
+    abort_task(stepping, step, reason);
+    if (kills_child && step->kind == STEP_CHILD && step->phase == PHASE_WAITING)
+        EMIT(stepping, ENTRY_CHILD_KILL_SENT, .step = step->number, .name = step->name, .key = step->key);
+}
+
 void create_record(Stepping *stepping)
 {
     const Command *command = stepping->command;
@@ -33,9 +55,10 @@ void start_run(Stepping *stepping)
     EMIT(stepping, ENTRY_STARTED, .value = command->input, .seed = seed, .instance = command->parent,
          .number = command->parent_step, .target = command->parent_workflow);
     stepping->verdict->ordinal = (uint32_t)record->run.ordinal;
+    follow_workflow_pause(stepping);
     if (record->kind == RECORD_WORKFLOW)
         adopt_held_events(stepping);
-    else
+    else if (record->kind != RECORD_PAUSE)
         EMIT(stepping, ENTRY_TASK_SCHEDULED, .step = 1, .name = command->workflow, .value = command->input,
              .options = command->options);
 }
@@ -59,12 +82,8 @@ void finish_run(Stepping *stepping, Entry *ending)
 {
     Record *record = stepping->record;
     bool is_killed = ending->type == ENTRY_KILLED;
-    FOR_EACH_NODE (node, record->steps) {
-        const Step *step = g_tree_node_value(node);
-        abort_task(stepping, step, is_killed ? "killed" : "cancelled");
-        if (is_killed && step->kind == STEP_CHILD && step->phase == PHASE_WAITING)
-            EMIT(stepping, ENTRY_CHILD_KILL_SENT, .step = step->number, .name = step->name, .key = step->key);
-    }
+    FOR_EACH_NODE (node, record->steps)
+        stop_step(stepping, g_tree_node_value(node), is_killed ? "killed" : "cancelled", is_killed);
     emit(stepping, ending);
     stepping->effects->finished = true;
     if (record->run.parent_step != 0) {
@@ -85,15 +104,19 @@ bool rule_control(Stepping *stepping)
     if (command->parent != NULL &&
         !(text_equal(command->parent, run->parent) && command->parent_step == run->parent_step))
         return true;
-    if (!targets_open_run(stepping)) {
-        if (command->kind == COMMAND_KILL && stepping->verdict->ordinal == run->ordinal && run->end == STATE_KILLED)
-            return true;
-        InstanceId id = {command->target.address, stepping->verdict->ordinal};
-        return fail(stepping->error, PAWL_ERROR_FINISHED, "the instance %s has finished", id_format(&id).text);
-    }
+    if (command->not_after != 0 && !is_incident_by(record_step(stepping->record, command->step), command->not_after))
+        return true;
+    if (command->kind == COMMAND_KILL && stepping->verdict->ordinal == run->ordinal && run->end == STATE_KILLED)
+        return true;
+    if (!check_open(stepping))
+        return false;
+    bool is_paused = (run->paused & PAUSED_ITSELF) != 0;
+    if (command->kind == COMMAND_RESUME && run->paused == PAUSED_WITH_WORKFLOW)
+        return fail(stepping->error, PAWL_ERROR_WORKFLOW_PAUSED, "the whole workflow %s is paused: resume that",
+                    stepping->record->workflow->data);
     if (command->kind == COMMAND_KILL)
         finish_run(stepping, &(Entry){.type = ENTRY_KILLED});
-    else if (run->paused != (command->kind == COMMAND_PAUSE))
-        emit(stepping, &(Entry){.type = run->paused ? ENTRY_RESUMED : ENTRY_PAUSED});
+    else if (is_paused != (command->kind == COMMAND_PAUSE))
+        emit(stepping, &(Entry){.type = is_paused ? ENTRY_RESUMED : ENTRY_PAUSED});
     return true;
 }

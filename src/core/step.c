@@ -1,6 +1,7 @@
 #include "core/body.h"
 #include "core/hints.h"
 #include "core/rules.h"
+#include "core/tallies.h"
 
 static void abort_clear(void *abort)
 {
@@ -42,6 +43,7 @@ void emit(Stepping *stepping, Entry *entry)
     /* A delivery always follows its turn's entry, which has the time. */
     if (entry->type != ENTRY_DELIVERED)
         entry->time = stepping->now;
+    tally_entry(stepping->record, entry);
     record_append(stepping->record, entry);
     const Step *step = entry->step > 0 ? record_step(stepping->record, entry->step) : NULL;
     if (step != NULL && step->phase == PHASE_QUEUED)
@@ -80,6 +82,17 @@ static bool apply_rule(Stepping *stepping)
         return rule_control(stepping);
     case COMMAND_RETRY:
         return rule_retry(stepping);
+    case COMMAND_SKIP:
+        return rule_skip(stepping);
+    case COMMAND_DEADLINE:
+        if (!rule_deadline(stepping))
+            return false;
+        do_what_is_due(stepping);
+        return true;
+    case COMMAND_RESTART:
+        return rule_restart(stepping);
+    case COMMAND_SWITCH:
+        return rule_switch(stepping);
     case COMMAND_DECIDE:
         return rule_decide(stepping);
     case COMMAND_RAISE:
@@ -100,7 +113,8 @@ static bool find_target(Stepping *stepping)
     const Record *record = stepping->record;
     const Command *command = stepping->command;
     bool is_by_name = command->target.ordinal == 0;
-    bool may_create = is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND);
+    bool may_create = is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND ||
+                                     command->kind == COMMAND_SWITCH);
     bool is_internal = command->space == NULL && record->space != NULL;
     if (may_create || is_internal)
         return true;
@@ -151,6 +165,7 @@ Verdict core_step(Record *record, const Command *command, const Surroundings *su
     if (!find_target(&stepping))
         return verdict;
     verdict.ordinal = command->target.ordinal != 0 ? command->target.ordinal : (uint32_t)record->run.ordinal;
+    follow_workflow_pause(&stepping);
     apply_once(&stepping);
     if (may_have_used_hint(command, &verdict))
         record_sync_hints(record);

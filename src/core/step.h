@@ -7,6 +7,7 @@ typedef struct {
     int64_t now;
     uint64_t random[2];
     int64_t event_hold;
+    bool is_workflow_paused;
 } Surroundings;
 
 /* Stored in receipts. */
@@ -45,4 +46,6 @@ void effects_clear(Effects *effects);
 /* Applies `command`. The entries go to the record's next write, which even a refused command may have added to. */
 Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects);
 
+/* The message's first line, with each word that holds a digit or an @ (a number, an id, an address) as "#". */
+Text *incident_signature(const Text *message);
 const char *send_status_name(SendStatus status);

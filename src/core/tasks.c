@@ -88,6 +88,7 @@ bool rule_claim(Stepping *stepping)
     if (task == NULL || task->phase != PHASE_QUEUED || stepping->record->run.paused ||
         !text_equal(command->name, group))
         return fail(stepping->error, PAWL_ERROR_STALE_ATTEMPT, "the task is not ready");
+    meet_agent(stepping);
     EMIT(stepping, ENTRY_TASK_STARTED, .step = task->number, .name = task->name, .attempt = task->attempt + 1,
          .agent = command->agent, .number = command->duration, .options = command->options);
     return true;

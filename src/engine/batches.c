@@ -51,6 +51,11 @@ static void finish_loads(Job *job)
     engine->is_loading = false;
     for (size_t i = 0; i < batch->count; i++) {
         Loading *loading = &batch->records[i];
+        /* Stepping it would resume what may be paused. */
+        if (loading->record != NULL && !engine->knows_pauses) {
+            g_clear_pointer(&loading->record, record_free);
+            fail(&loading->error, PAWL_ERROR_STORAGE, "the store has not told which workflows are paused");
+        }
         if (loading->record != NULL) {
             loading->slot->record = loading->record;
             requests_step_waiting(engine, loading->slot);
@@ -96,6 +101,7 @@ static void accept_write(Engine *engine, Writing *writing, const Write *write)
     Slot *slot = writing->slot;
     for (guint i = 0; i < array_size(write->hints); i++)
         engine_note_hint(engine, &g_array_index(write->hints, HintChange, i));
+    engine_note_change(engine, slot->record->space);
     release_requests(engine, &writing->requests);
     /* What only read the record meanwhile has waited for nothing but this write. */
     if (slot->is_dirty && !record_has_changes(slot->record)) {
@@ -118,6 +124,8 @@ static void reject_write(Engine *engine, Writing *writing, const GError *cause)
     requests_fail(engine, &slot->stepped, error);
     if (slot->is_dirty)
         g_queue_unlink(&engine->dirty, &slot->link);
+    if (slot->record->kind == RECORD_PAUSE)
+        pauses_read_again(engine);
     cache_drop(&engine->cache, slot);
     engine_recover(engine);
 }

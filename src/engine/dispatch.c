@@ -12,11 +12,15 @@
 /* Polls come and go, so a queue outlives its last worker by up to this long. */
 #define SWEEP_PAUSE (30 * SECOND)
 
+/* A worker over HTTP may be at work on its task for this long between polls, and still count as there. */
+#define POLL_MEMORY (60 * SECOND)
+
 struct Queue {
     Feed *feed;
     CreditKind kind;
     GPtrArray *workers;
-    GList link; /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
+    int64_t polled_until; /* It counts as served until then. */
+    GList link;           /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
 };
 
 static void queue_free(void *data)
@@ -75,7 +79,7 @@ void dispatch_note_hint(Engine *engine, const Hint *hint, bool added)
 
 static gboolean is_unserved(G_GNUC_UNUSED gpointer group, gpointer queue, gpointer engine)
 {
-    if (((Queue *)queue)->workers->len > 0)
+    if (((Queue *)queue)->workers->len > 0 || ((Queue *)queue)->polled_until > engine_steady(engine))
         return FALSE;
     set_busy(engine, queue, false);
     return TRUE;
@@ -86,6 +90,12 @@ static void sweep_queues(void *data)
     Engine *engine = data;
     engine->will_sweep = false;
     g_hash_table_foreach_remove(engine->queues, is_unserved, engine);
+}
+
+static void served_version_clear(void *served)
+{
+    text_unref(((ServedVersion *)served)->workflow);
+    text_unref(((ServedVersion *)served)->version);
 }
 
 Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease)
@@ -99,8 +109,12 @@ Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *spac
         .space = text_ref(space),
         .name = text_ref(name),
         .lease = lease,
+        .connected_at = engine_now(engine),
+        .versions = g_array_new(FALSE, FALSE, sizeof(ServedVersion)),
+        .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .queues = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
+    g_array_set_clear_func(worker->versions, served_version_clear);
     g_ref_count_init(&worker->references);
     return worker;
 }
@@ -117,6 +131,10 @@ void worker_unref(Worker *worker)
         return;
     text_unref(worker->space);
     text_unref(worker->name);
+    text_unref(worker->label);
+    text_unref(worker->build);
+    g_array_unref(worker->versions);
+    g_ptr_array_unref(worker->tasks);
     g_hash_table_unref(worker->queues);
     g_free(worker);
 }
@@ -135,18 +153,34 @@ void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const Task
     set_busy(engine, queue, true);
 }
 
-void worker_serve_task(Worker *worker, const Text *name, const TaskOptions *options)
+void worker_describe(Worker *worker, Text *label, Text *build, bool rehearses)
 {
+    text_set(&worker->label, label);
+    text_set(&worker->build, build);
+    worker->rehearses = rehearses;
+}
+
+void worker_serve_task(Worker *worker, Text *name, const TaskOptions *options)
+{
+    g_ptr_array_add(worker->tasks, text_ref(name));
     g_autoptr(Text) group = GROUP(GROUP_TASKS, worker->space, name);
     worker_serve_group(worker, group, CREDIT_TASKS, options);
 }
 
-void worker_serve_workflow(Worker *worker, const Text *name, const Text *version)
+void worker_serve_workflow(Worker *worker, Text *name, Text *version)
 {
+    g_array_append_vals(worker->versions, &(ServedVersion){text_ref(name), text_ref(version)}, 1);
     g_autoptr(Text) any = decision_group(worker->space, name, NULL);
     g_autoptr(Text) own = decision_group(worker->space, name, version);
     worker_serve_group(worker, any, CREDIT_TURNS, NULL);
     worker_serve_group(worker, own, CREDIT_TURNS, NULL);
+}
+
+/* Polls come and go too often to be news. */
+static void note_presence(const Worker *worker)
+{
+    if (worker->lease == 0)
+        engine_note_change(worker->engine, worker->space);
 }
 
 void worker_start(Worker *worker)
@@ -154,6 +188,7 @@ void worker_start(Worker *worker)
     if (worker->is_closed)
         return;
     worker->is_taking = true;
+    note_presence(worker);
     if (worker->ops->settled != NULL) {
         worker->new_link.data = worker;
         g_queue_push_tail_link(&worker->engine->new_workers, &worker->new_link);
@@ -168,6 +203,7 @@ void worker_add_credit(Worker *worker, CreditKind kind, int64_t count)
 void worker_drain(Worker *worker)
 {
     worker->is_draining = true;
+    note_presence(worker);
 }
 
 static void stop_being_new(Worker *worker)
@@ -181,12 +217,15 @@ void worker_close(Worker *worker)
 {
     Engine *engine = worker->engine;
     worker->is_closed = true;
+    note_presence(worker);
     stop_being_new(worker);
     GHashTableIter iterator;
     Queue *queue;
     g_hash_table_iter_init(&iterator, worker->queues);
     while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL)) {
         g_ptr_array_remove_fast(queue->workers, worker);
+        if (worker->lease > 0)
+            queue->polled_until = engine_steady(engine) + POLL_MEMORY;
         /* Nothing records which turns it had been offered, so all are offered again. */
         if (queue->kind == CREDIT_TURNS)
             rewind_queue(engine, queue);
@@ -220,6 +259,28 @@ void worker_note_settled(Worker *worker)
 {
     if (!worker->is_closed && worker->offers == 0 && worker->new_link.data == NULL && worker->ops->settled != NULL)
         worker->ops->settled(worker->owner);
+}
+
+bool engine_serves(const Engine *engine, const Text *group)
+{
+    const Queue *queue = g_hash_table_lookup(engine->queues, group);
+    for (guint i = 0; queue != NULL && i < queue->workers->len; i++) {
+        const Worker *worker = queue->workers->pdata[i];
+        if (!worker->is_draining || worker->lease > 0)
+            return true;
+    }
+    return queue != NULL && queue->polled_until > engine_steady(engine);
+}
+
+Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_t turn)
+{
+    const Queue *queue = g_hash_table_lookup(engine->queues, group);
+    for (guint i = 0; queue != NULL && i < queue->workers->len; i++) {
+        Worker *worker = queue->workers->pdata[(turn + i) % queue->workers->len];
+        if (worker->rehearses && worker_is_reachable(worker))
+            return worker;
+    }
+    return NULL;
 }
 
 /* The favourite if it can take one, or else the worker with the most credit. */

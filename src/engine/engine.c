@@ -30,10 +30,12 @@ Engine *engine_new(Store *store, const EngineHost *host)
     engine->wakes = feed_of(engine, GROUP_WAKE);
     engine->outboxes = feed_of(engine, GROUP_OUTBOX);
     engine->couriers = address_table_new(NULL);
+    engine->rehearsing = g_hash_table_new(g_int64_hash, g_int64_equal);
     requests_init(engine);
     dispatch_init(engine);
     leases_init(engine);
-    retry_init(engine);
+    pauses_init(engine);
+    jobs_init(engine);
     return engine;
 }
 
@@ -59,6 +61,8 @@ void engine_free(Engine *engine)
     dispatch_clear(engine);
     requests_clear(engine);
     g_hash_table_unref(engine->couriers);
+    g_hash_table_unref(engine->paused);
+    g_hash_table_unref(engine->rehearsing);
     feed_free(engine->wakes);
     feed_free(engine->outboxes);
     g_sequence_free(engine->alarms);
@@ -168,11 +172,25 @@ void engine_recover(Engine *engine)
     engine->is_recovering = true;
 }
 
+void engine_on_change(Engine *engine, void (*changed)(void *data, const Text *space), void *data)
+{
+    engine->changed = changed;
+    engine->changed_data = data;
+}
+
+void engine_note_change(Engine *engine, const Text *space)
+{
+    if (engine->changed != NULL && space != NULL)
+        engine->changed(engine->changed_data, space);
+}
+
 void engine_note_hint(Engine *engine, const HintChange *change)
 {
     char letter = change->hint.group->data[0];
     if (letter == GROUP_WAKE[0])
         feed_change(engine->wakes, &change->hint.key, change->added);
+    else if (letter == GROUP_PAUSED[0])
+        pauses_note(engine, change->hint.group, change->added);
     else if (letter == GROUP_OUTBOX[0])
         feed_change(engine->outboxes, &change->hint.key, change->added);
     else if (letter == GROUP_TASKS[0] || letter == GROUP_DECISIONS[0] || letter == GROUP_JOBS[0])

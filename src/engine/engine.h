@@ -66,6 +66,12 @@ void request_clear(Request *request);
 /* Runs a job that only reads. It sees every write that has been acknowledged. */
 void engine_run(Engine *engine, Job *job);
 
+/* Calls `changed` after each commit that touches a namespace, and when its workers come or go. */
+void engine_on_change(Engine *engine, void (*changed)(void *data, const Text *space), void *data);
+bool engine_is_paused(const Engine *engine, const Text *space, const Text *workflow);
+/* Whether a worker takes from that group of tasks or decisions, or has polled it lately. */
+bool engine_serves(const Engine *engine, const Text *group);
+
 int64_t engine_now(Engine *engine);
 /* A command id for a caller that gave none. */
 Text *engine_make_id(Engine *engine);

@@ -21,6 +21,8 @@ struct Engine {
     bool is_recovering; /* The feeds stand still, and will then be rewound. */
     GSequence *alarms;
     EngineStatus status;
+    void (*changed)(void *data, const Text *space);
+    void *changed_data;
 
     /* requests.c */
     Cache cache;
@@ -50,8 +52,12 @@ struct Engine {
     GHashTable *holders;
     int64_t next_lease_check; /* 0 for none. */
 
-    /* retry.c */
+    /* jobs.c, pauses.c and rehearsal.c */
     Worker *job_worker;
+    GHashTable *paused;
+    bool knows_pauses;
+    GHashTable *rehearsing; /* Batches that are with an agent, by number. */
+    int64_t last_rehearsal;
 };
 
 /* engine.c */
@@ -62,6 +68,7 @@ void engine_after(Engine *engine, int64_t delay, void (*ring)(void *data), void 
 void engine_insist(Engine *engine, Command command);
 /* What the engine took from its feeds may be lost: after a pause, derive it all again from the store. */
 void engine_recover(Engine *engine);
+void engine_note_change(Engine *engine, const Text *space);
 void engine_note_hint(Engine *engine, const HintChange *change);
 
 /* requests.c */
@@ -98,5 +105,11 @@ void leases_init(Engine *engine);
 void leases_check(Engine *engine);
 void leases_abort(Engine *engine, Slot *slot, const Abort *abort);
 
-/* retry.c */
-void retry_init(Engine *engine);
+/* jobs.c */
+void jobs_init(Engine *engine);
+
+/* pauses.c */
+void pauses_init(Engine *engine);
+/* For when a commit of a pause is unknown. */
+void pauses_read_again(Engine *engine);
+void pauses_note(Engine *engine, Text *group, bool is_paused);

@@ -230,6 +230,33 @@ void leases_check(Engine *engine)
     }
 }
 
+static int compare_connection_times(gconstpointer left, gconstpointer right)
+{
+    const AgentProfile *a = left;
+    const AgentProfile *b = right;
+    return a->connected_at != b->connected_at ? COMPARE(a->connected_at, b->connected_at) : text_compare(a->id, b->id);
+}
+
+GArray *engine_agents(const Engine *engine, const Text *space)
+{
+    GArray *agents = g_array_new(FALSE, FALSE, sizeof(AgentProfile));
+    GHashTableIter iterator;
+    Holder *holder;
+    g_hash_table_iter_init(&iterator, engine->holders);
+    while (g_hash_table_iter_next(&iterator, NULL, (void **)&holder)) {
+        const Worker *worker = holder->worker;
+        if (worker != NULL && text_equal(worker->space, space))
+            g_array_append_vals(agents,
+                                &(AgentProfile){worker->name, worker->label, worker->build, worker->connected_at,
+                                                worker->is_draining,
+                                                worker->is_draining ? 0 : worker->credit[CREDIT_TASKS],
+                                                worker->versions, worker->tasks},
+                                1);
+    }
+    g_array_sort(agents, compare_connection_times);
+    return agents;
+}
+
 static void send_abort(Request *request)
 {
     AbortNotice *notice = (AbortNotice *)request;

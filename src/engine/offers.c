@@ -119,6 +119,8 @@ void offer_task(Worker *worker, const Text *group, const HintKey *key, const Tas
     claim->step = key->item;
     claim->name = text_ref((Text *)group);
     claim->agent = text_ref(worker->name);
+    claim->agent_name = text_ref(worker->label);
+    claim->build = text_ref(worker->build);
     claim->duration = worker->lease;
     if (options != NULL)
         claim->options = *options;

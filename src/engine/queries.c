@@ -74,55 +74,47 @@ Record *query_run(Store *store, const Text *space, const InstanceId *id, GError 
     return NULL;
 }
 
-typedef struct {
-    Store *store;
-    const Record *run;
-    EntryVisitor visit;
-    void *context;
-    size_t offset;
-    bool has_stopped;
-} HistoryWalk;
+/* A cursor is a page above an offset into it. The tail counts as the page that it will become. */
+#define OFFSET_BITS 32U
 
-static bool walk_page(HistoryWalk *walk, const char *bytes, size_t size, GError **error)
+static bool walk_page(Store *store, HistoryWalk *walk, const Text *page, GError **error)
 {
     g_autoptr(GPtrArray) stubs = stubs_new();
     g_auto(Unpacker) unpacker;
-    unpacker_init(&unpacker, bytes, size);
-    for (unpacker.offset = walk->offset; unpacker.offset != size; walk->offset = unpacker.offset) {
+    unpacker_init(&unpacker, page->data, page->size);
+    unpacker.offset = (uint64_t)walk->cursor & UINT32_MAX;
+    while (unpacker.offset != page->size) {
+        size_t before = unpacker.offset;
         g_auto(Entry) entry;
-        if (!entry_read(&unpacker, &entry, stubs))
+        if (!entry_read(&unpacker, &entry, walk->is_brief ? NULL : stubs))
             return fail(error, PAWL_ERROR_INVALID, "the cursor does not point at an entry of this history");
-        if (!fill_stubs(walk->store, &walk->run->write.address, stubs, error))
+        if (!fill_stubs(store, &walk->run->write.address, stubs, error))
             return false;
-        walk->has_stopped = !walk->visit(walk->context, walk->run, &entry);
+        walk->has_stopped = !walk->visit(walk, &entry);
         if (walk->has_stopped)
             break;
+        walk->cursor += (int64_t)(unpacker.offset - before);
     }
     return true;
 }
 
-/* A cursor is a page above an offset into it. The tail counts as the page that it will become. */
-bool query_history(Store *store, const Text *space, const InstanceId *id, int64_t *cursor, EntryVisitor visit,
-                   void *context, GError **error)
+bool query_history(Store *store, const Text *space, const InstanceId *id, HistoryWalk *walk, GError **error)
 {
     g_autoptr(Record) record = query_run(store, space, id, error);
-    if (record == NULL)
-        return false;
-    HistoryWalk walk = {store, record, visit, context, (uint64_t)*cursor & UINT32_MAX, false};
-    for (int64_t page = (int64_t)((uint64_t)*cursor >> 32U); page <= record->run.pages; page++, walk.offset = 0) {
+    bool is_sound = record != NULL;
+    walk->run = record;
+    for (int64_t page = (int64_t)((uint64_t)walk->cursor >> OFFSET_BITS); is_sound && page <= record->run.pages;) {
+        bool is_tail = page == record->run.pages;
         g_autoptr(Text) bytes =
-            page < record->run.pages
-                ? load_chunk(store, &id->address, history_chunk_name(id->ordinal, page), error)
-                : text_new(record->tail->str + record->page_start, record->tail->len - record->page_start);
-        if (bytes == NULL || !walk_page(&walk, bytes->data, bytes->size, error))
-            return false;
-        if (walk.has_stopped) {
-            *cursor = (int64_t)((uint64_t)page << 32U | walk.offset);
-            return true;
-        }
+            is_tail ? text_new(record->tail->str + record->page_start, record->tail->len - record->page_start)
+                    : load_chunk(store, &id->address, history_chunk_name(id->ordinal, page), error);
+        is_sound = bytes != NULL && walk_page(store, walk, bytes, error);
+        if (walk->has_stopped || is_tail)
+            break;
+        walk->cursor = (int64_t)((uint64_t)++page << OFFSET_BITS);
     }
-    *cursor = HISTORY_END;
-    return true;
+    walk->run = NULL;
+    return is_sound;
 }
 
 bool query_undeliverable(Store *store, const HintKey *key, Entry *entry, GError **error)
@@ -179,6 +171,26 @@ GArray *query_groups(Store *store, const char *letter, const Text *const *wanted
     return kept;
 }
 
+void groups_append(GArray *groups, const GArray *more)
+{
+    for (guint i = 0; i < more->len; i++)
+        keep_group(groups, &g_array_index(more, GroupCount, i));
+}
+
+GArray *query_open_groups(Store *store, const Text *space, const Text *workflow, GError **error)
+{
+    g_autoptr(GArray) all = query_groups(store, GROUP_WORKFLOW_RUNS, (const Text *[]){space, workflow}, 2, error);
+    GArray *open = all == NULL ? NULL : group_counts_new();
+    for (guint i = 0; i < array_size(all); i++) {
+        g_autoptr(Text) name = group_name(g_array_index(all, GroupCount, i).group, 3);
+        for (State state = 0; state < STATE_COMPLETED; state++) {
+            if (text_is(name, state_name(state)))
+                keep_group(open, &g_array_index(all, GroupCount, i));
+        }
+    }
+    return open;
+}
+
 GArray *query_letters(Store *store, const char *letters, const Text *space, GError **error)
 {
     g_autoptr(GArray) all = group_counts_new();
@@ -186,8 +198,7 @@ GArray *query_letters(Store *store, const char *letters, const Text *space, GErr
         g_autoptr(GArray) groups = query_groups(store, (char[]){*letters, '\0'}, &space, 1, error);
         if (groups == NULL)
             return NULL;
-        for (guint i = 0; i < groups->len; i++)
-            keep_group(all, &g_array_index(groups, GroupCount, i));
+        groups_append(all, groups);
     }
     return g_steal_pointer(&all);
 }
@@ -205,19 +216,23 @@ static int compare_hints(gconstpointer a, gconstpointer b, gpointer scan)
     return scan_compare(scan, &((const Hint *)a)->key, &((const Hint *)b)->key);
 }
 
+bool query_group_hints(Store *store, const HintScan *scan, GArray *hints, GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
+    bool is_read = store->ops->scan(store, scan, keys, error);
+    for (guint i = 0; i < keys->len; i++)
+        g_array_append_vals(hints, &(Hint){text_ref((Text *)scan->group), g_array_index(keys, HintKey, i)}, 1);
+    return is_read;
+}
+
 GArray *query_hints(Store *store, const GArray *groups, const HintScan *scan, GError **error)
 {
     g_autoptr(GArray) hints = hint_array_new();
-    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
     HintScan narrowed = *scan;
     for (guint i = 0; i < groups->len; i++) {
-        Text *group = g_array_index(groups, GroupCount, i).group;
-        narrowed.group = group;
-        g_array_set_size(keys, 0);
-        if (!store->ops->scan(store, &narrowed, keys, error))
+        narrowed.group = g_array_index(groups, GroupCount, i).group;
+        if (!query_group_hints(store, &narrowed, hints, error))
             return NULL;
-        for (guint k = 0; k < keys->len; k++)
-            g_array_append_vals(hints, &(Hint){text_ref(group), g_array_index(keys, HintKey, k)}, 1);
         if (hints->len / 2 < scan->limit && i + 1 < groups->len)
             continue;
         /* Once there are enough, the other groups need only be searched for better ones. */

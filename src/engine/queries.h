@@ -11,12 +11,18 @@ Record *query_archived_run(Store *store, const InstanceId *id, bool with_values,
 /* Any run, with stubs. Sets PAWL_ERROR_NOT_FOUND unless `space` has it. */
 Record *query_run(Store *store, const Text *space, const InstanceId *id, GError **error);
 
-#define HISTORY_END (-1)
-/* Returns false to stop, with that entry unread. */
-typedef bool (*EntryVisitor)(void *context, const Record *run, const Entry *entry);
-/* Visits a run's entries from `*cursor`, which is 0 at first, and leaves it at the next one or at HISTORY_END. */
-bool query_history(Store *store, const Text *space, const InstanceId *id, int64_t *cursor, EntryVisitor visit,
-                   void *context, GError **error);
+typedef struct HistoryWalk HistoryWalk;
+struct HistoryWalk {
+    /* Returns false to stop, with that entry unread. */
+    bool (*visit)(HistoryWalk *walk, const Entry *entry);
+    void *context;
+    bool is_brief;  /* Large values stay stubs. */
+    int64_t cursor; /* Of the entry being visited, and afterwards of the next. 0 is the start. */
+    bool has_stopped;
+    const Record *run; /* Set during a visit. */
+};
+
+bool query_history(Store *store, const Text *space, const InstanceId *id, HistoryWalk *walk, GError **error);
 
 /* What give_up stored. Its large value is a stub. */
 bool query_undeliverable(Store *store, const HintKey *key, Entry *entry, GError **error);
@@ -27,8 +33,13 @@ GArray *query_groups(Store *store, const char *letter, const Text *const *wanted
 GArray *query_letters(Store *store, const char *letters, const Text *space, GError **error);
 /* The name at `index` in a group, or NULL if it is empty. 0 is the namespace. */
 Text *group_name(const Text *group, size_t index);
+/* The groups of a workflow's open runs or, with NULL, of every workflow's. */
+GArray *query_open_groups(Store *store, const Text *space, const Text *workflow, GError **error);
+void groups_append(GArray *groups, const GArray *more);
 int64_t groups_total(const GArray *groups);
 
+/* Appends to an array of Hint. */
+bool query_group_hints(Store *store, const HintScan *scan, GArray *hints, GError **error);
 /* Scans several groups as one. Returns an array of Hint. `scan->group` is not used. */
 GArray *query_hints(Store *store, const GArray *groups, const HintScan *scan, GError **error);
 

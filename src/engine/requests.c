@@ -36,13 +36,18 @@ void request_clear(Request *request)
     g_clear_error(&request->verdict.error);
 }
 
-void requests_attach(Engine *engine, Slot *slot, Request *request)
+static void line_up(Engine *engine, Slot *slot)
 {
-    request->link = (GList){.data = request};
     if (!slot->is_dirty && (slot->is_writing || record_has_changes(slot->record))) {
         slot->is_dirty = true;
         g_queue_push_tail_link(&engine->dirty, &slot->link);
     }
+}
+
+void requests_attach(Engine *engine, Slot *slot, Request *request)
+{
+    request->link = (GList){.data = request};
+    line_up(engine, slot);
     g_queue_push_tail_link(slot->is_dirty ? &slot->stepped : &engine->ready, &request->link);
 }
 
@@ -167,13 +172,18 @@ static void step(Engine *engine, Slot *slot, Request *request)
     g_assert(engine->depth < G_N_ELEMENTS(engine->effects));
     Effects *effects = &engine->effects[engine->depth++];
     Surroundings surroundings = {.now = engine_now(engine), .event_hold = engine->host.event_hold};
+    bool is_new = slot->record->space == NULL;
+    surroundings.is_workflow_paused = engine_is_paused(engine, is_new ? request->command.space : slot->record->space,
+                                                       is_new ? request->command.workflow : slot->record->workflow);
     engine->host.random(engine->host.context, surroundings.random, sizeof surroundings.random);
     request->verdict = core_step(slot->record, &request->command, &surroundings, effects);
     if (request->command.kind == COMMAND_DECIDE || request->command.kind == COMMAND_RAISE)
         note_decider(engine, slot, request);
     if (request->command.kind == COMMAND_CLAIM && engine->depth == 1)
         slot->served_at = surroundings.now;
-    if (!show_run(engine, request, slot->record))
+    if (show_run(engine, request, slot->record))
+        line_up(engine, slot);
+    else
         requests_attach(engine, slot, request);
     act_on_effects(engine, slot, request, effects);
     effects_reset(effects);

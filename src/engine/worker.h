@@ -11,6 +11,12 @@ struct Worker {
     uint64_t id;
     Text *space;
     Text *name;
+    Text *label;
+    Text *build;
+    bool rehearses;
+    int64_t connected_at;
+    GArray *versions;
+    GPtrArray *tasks;
     int64_t lease;
     GHashTable *queues; /* Each Queue that it serves, to its TaskOptions or NULL. */
     int64_t credit[CREDIT_KINDS];
@@ -29,6 +35,8 @@ void worker_unref(Worker *worker);
 void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options);
 bool worker_is_reachable(const Worker *worker);
 void worker_note_settled(Worker *worker);
+/* One of the agents that serve the queue and rehearse, picked by `turn`, or NULL. */
+Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_t turn);
 
 /* offers.c. `group` and `key` are the hint that was taken for it; `group` is NULL if there was none. */
 void offer_task(Worker *worker, const Text *group, const HintKey *key, const TaskOptions *options);

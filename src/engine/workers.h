@@ -24,6 +24,23 @@ typedef enum {
     CREDIT_KINDS
 } CreditKind;
 
+typedef struct {
+    Text *workflow;
+    Text *version;
+} ServedVersion;
+
+/* A connected agent. All that it points to is borrowed until the engine's next turn. */
+typedef struct {
+    const Text *id;
+    const Text *name;
+    const Text *build;
+    int64_t connected_at;
+    bool is_draining;
+    int64_t free_slots;
+    const GArray *versions; /* Of ServedVersion, each workflow's together and in the agent's order. */
+    const GPtrArray *tasks; /* Of Text. */
+} AgentProfile;
+
 /* Only `assign` is required. None is called after worker_close. */
 typedef struct {
     /* The claim is on disk. */
@@ -32,6 +49,8 @@ typedef struct {
     GString *(*describe_turn)(void *owner, const Record *record, bool is_live);
     void (*offer_turn)(void *owner, const GString *description);
     void (*abort)(void *owner, const AttemptId *attempt, const char *reason);
+    /* `ids` is an array of InstanceId. See rehearsal.h for the answer. */
+    void (*rehearse)(void *owner, int64_t number, const GArray *ids, const Text *workflow, const Text *version);
     /* Bytes that the other end has yet to read. */
     size_t (*backlog)(void *owner);
     /* It has been given all that it can have for now. */
@@ -42,8 +61,9 @@ typedef struct {
 
 /* With a `lease`, it must renew each task within that time. Without, it is an agent, and must be heard from. */
 Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease);
-void worker_serve_task(Worker *worker, const Text *name, const TaskOptions *options);
-void worker_serve_workflow(Worker *worker, const Text *name, const Text *version);
+void worker_describe(Worker *worker, Text *label, Text *build, bool rehearses);
+void worker_serve_task(Worker *worker, Text *name, const TaskOptions *options);
+void worker_serve_workflow(Worker *worker, Text *name, Text *version);
 
 /* Call one of these once, when it has said what it serves. */
 void worker_start(Worker *worker);
@@ -56,6 +76,9 @@ void worker_add_credit(Worker *worker, CreditKind kind, int64_t count);
 /* It gets no more work, but keeps what it has. */
 void worker_drain(Worker *worker);
 void worker_close(Worker *worker);
+
+/* An array of AgentProfile, the longest connected first. */
+GArray *engine_agents(const Engine *engine, const Text *space);
 
 uint64_t worker_id(const Worker *worker);
 /* Whether work is on its way to it. */

@@ -22,7 +22,7 @@ typedef struct {
 
 static void pack_write(GString *row, const Write *write)
 {
-    pack_array(row, 6);
+    pack_array(row, 7);
     pack_bytes(row, &write->address, sizeof write->address);
     pack_int(row, write->revision);
     pack_int(row, write->replaces);
@@ -41,6 +41,14 @@ static void pack_write(GString *row, const Write *write)
         pack_int(row, change->hint.key.order);
         pack_int(row, change->hint.key.item);
         pack_int(row, change->added);
+    }
+    pack_array(row, (size_t)4 * array_size(write->tallies));
+    for (guint i = 0; i < array_size(write->tallies); i++) {
+        const Tally *tally = &g_array_index(write->tallies, Tally, i);
+        pack_bytes(row, tally->group->data, tally->group->size);
+        pack_int(row, tally->time);
+        pack_int(row, tally->item);
+        pack_int(row, tally->amount);
     }
 }
 
@@ -68,10 +76,11 @@ static Text *text_of(const msgpack_object *bytes)
 
 static bool unpack_write(const msgpack_object *value, Write *write)
 {
-    if (!has_shape(value, "biibaa") || value->via.array.size != 6)
+    if (!has_shape(value, "biibaaa") || value->via.array.size != 7)
         return false;
     const msgpack_object *field = value->via.array.ptr;
-    if (field[0].via.bin.size != sizeof(Address) || !has_shape(&field[4], "iib") || !has_shape(&field[5], "biii"))
+    if (field[0].via.bin.size != sizeof(Address) || !has_shape(&field[4], "iib") || !has_shape(&field[5], "biii") ||
+        !has_shape(&field[6], "biii"))
         return false;
     *write = (Write){.revision = field[1].via.i64, .replaces = field[2].via.i64 != 0, .bytes = text_of(&field[3])};
     memcpy(&write->address, field[0].via.bin.ptr, sizeof(Address));
@@ -85,6 +94,11 @@ static bool unpack_write(const msgpack_object *value, Write *write)
         g_autoptr(Text) group = text_of(&hint[0]);
         write_change_hint(write, &(Hint){group, {hint[1].via.i64, write->address, hint[2].via.i64}},
                           hint[3].via.i64 != 0);
+    }
+    for (size_t i = 0; i < field[6].via.array.size; i += 4) {
+        const msgpack_object *tally = field[6].via.array.ptr + i;
+        g_autoptr(Text) group = text_of(&tally[0]);
+        write_add_tally(write, &(Tally){group, tally[1].via.i64, tally[2].via.i64, tally[3].via.i64});
     }
     return true;
 }
@@ -220,6 +234,13 @@ static bool journal_count_groups(Store *store, const char *prefix, GArray *count
     return true;
 }
 
+static bool journal_tallies(Store *store, const TallyScan *scan, GArray *tallies, GError **error)
+{
+    Journal *journal = (Journal *)store;
+    overlay_tallies(&journal->overlay, scan, tallies);
+    return journal->tables->ops->tallies(journal->tables, scan, tallies, error);
+}
+
 static bool journal_changes(Store *store, int64_t cursor, size_t limit, GArray *changes, GError **error)
 {
     Journal *journal = (Journal *)store;
@@ -274,6 +295,7 @@ static const StoreOps JOURNAL_OPS = {
     .commit = journal_commit,
     .scan = journal_scan,
     .count_groups = journal_count_groups,
+    .tallies = journal_tallies,
     .changes = journal_changes,
     .tidy = journal_tidy,
     .close = journal_close,

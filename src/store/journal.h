@@ -2,7 +2,8 @@
  * journal is folded into the tables a moment later, so an instance that lives for milliseconds is written there once.
  *
  * A journal row is a run of MessagePack arrays, one for each write:
- *     [address, revision, replaces, bytes, [kind, number, bytes, ...], [group, order, item, added, ...]] */
+ *     [address, revision, replaces, bytes, [kind, number, bytes, ...], [group, order, item, added, ...],
+ *      [group, time, item, amount, ...]] */
 #pragma once
 
 #include "store/overlay.h"
@@ -17,6 +18,7 @@ typedef struct {
     bool (*load_chunk)(Tables *tables, const Address *address, ChunkName name, Text **bytes, GError **error);
     bool (*scan)(Tables *tables, const HintScan *scan, GArray *keys, GError **error);
     bool (*count_groups)(Tables *tables, const char *prefix, GArray *counts, GError **error);
+    bool (*tallies)(Tables *tables, const TallyScan *scan, GArray *tallies, GError **error);
     bool (*changes)(Tables *tables, int64_t cursor, size_t limit, GArray *changes, GError **error);
     bool (*last_cursor)(Tables *tables, int64_t *cursor, GError **error);
     bool (*read_journal)(Tables *tables, JournalVisitor visit, void *context, GError **error);

@@ -47,12 +47,32 @@ static void change_free(void *change)
     g_free(change);
 }
 
+static guint tally_hash(gconstpointer data)
+{
+    const Tally *tally = data;
+    return g_str_hash(tally->group->data) + 31U * (guint)tally->time + 65599U * (guint)tally->item;
+}
+
+static gboolean tallies_equal(gconstpointer left, gconstpointer right)
+{
+    const Tally *a = left;
+    const Tally *b = right;
+    return a->time == b->time && a->item == b->item && text_equal(a->group, b->group);
+}
+
+static void tally_free(void *tally)
+{
+    text_unref(((Tally *)tally)->group);
+    g_free(tally);
+}
+
 void overlay_init(Overlay *overlay, int64_t cursor)
 {
     *overlay = (Overlay){
         .records = address_table_new(record_free),
         .chunks = g_hash_table_new_full(chunk_hash, chunks_equal, chunk_free, NULL),
         .hints = g_hash_table_new_full(change_hash, changes_equal, change_free, NULL),
+        .tallies = g_hash_table_new_full(tally_hash, tallies_equal, tally_free, NULL),
         .cursor = cursor,
     };
 }
@@ -68,6 +88,7 @@ void overlay_clear(Overlay *overlay)
     g_hash_table_unref(overlay->records);
     g_hash_table_unref(overlay->chunks);
     g_hash_table_unref(overlay->hints);
+    g_hash_table_unref(overlay->tallies);
 }
 
 OverlayRecord *overlay_find(const Overlay *overlay, const Address *address)
@@ -107,6 +128,18 @@ static void apply_body(Overlay *overlay, const Write *write)
     g_queue_push_tail_link(&overlay->changed, &record->link);
 }
 
+static void apply_tally(Overlay *overlay, Tally tally)
+{
+    tally.time -= tally.time % TALLY_WIDTHS[0];
+    Tally *sum = g_hash_table_lookup(overlay->tallies, &tally);
+    if (sum != NULL) {
+        sum->amount += tally.amount;
+    } else {
+        text_ref(tally.group);
+        g_hash_table_add(overlay->tallies, g_memdup2(&tally, sizeof tally));
+    }
+}
+
 void overlay_apply(Overlay *overlay, const Write *write)
 {
     apply_body(overlay, write);
@@ -124,6 +157,8 @@ void overlay_apply(Overlay *overlay, const Write *write)
             g_hash_table_add(overlay->hints, g_memdup2(change, sizeof *change));
         }
     }
+    for (guint i = 0; i < array_size(write->tallies); i++)
+        apply_tally(overlay, g_array_index(write->tallies, Tally, i));
     overlay->bytes += write_size(write);
 }
 
@@ -178,6 +213,18 @@ void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *co
             text_unref(sum.group);
     }
     g_array_set_size(counts, kept);
+}
+
+void overlay_tallies(const Overlay *overlay, const TallyScan *scan, GArray *tallies)
+{
+    GHashTableIter iterator;
+    Tally *tally;
+    g_hash_table_iter_init(&iterator, overlay->tallies);
+    while (g_hash_table_iter_next(&iterator, (void **)&tally, NULL)) {
+        int64_t time = tally->time - tally->time % scan->width;
+        if (tally->amount != 0 && time >= scan->from && g_str_has_prefix(tally->group->data, scan->prefix))
+            g_array_append_vals(tallies, &(Tally){text_ref(tally->group), time, tally->item, tally->amount}, 1);
+    }
 }
 
 static int compare_hints(gconstpointer left, gconstpointer right)

@@ -25,6 +25,7 @@ typedef struct {
     GQueue changed;      /* The records that have bytes, by cursor. */
     GHashTable *chunks;  /* A set of OverlayChunk. */
     GHashTable *hints;   /* A set of HintChange. */
+    GHashTable *tallies; /* A set of Tally, each the sum over one of the narrowest spans. */
     int64_t cursor;
     size_t bytes;
 } Overlay;
@@ -42,5 +43,6 @@ void overlay_apply(Overlay *overlay, const Write *write);
 GPtrArray *overlay_scan(const Overlay *overlay, const HintScan *scan);
 /* Corrects the tables' `counts` of the groups that begin with `prefix`. */
 void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *counts);
+void overlay_tallies(const Overlay *overlay, const TallyScan *scan, GArray *tallies);
 /* All HintChanges, by group and key. */
 GPtrArray *overlay_sorted_hints(const Overlay *overlay);

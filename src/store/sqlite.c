@@ -28,6 +28,9 @@ typedef enum {
     SQL_DELETE_EMPTY_GROUP,
     SQL_INSERT_HINT,
     SQL_DELETE_HINT,
+    SQL_TALLIES,
+    SQL_ADD_TALLY,
+    SQL_DELETE_OLD_TALLIES,
     SQL_STATEMENTS,
 } Statement;
 
@@ -57,6 +60,10 @@ static const char *const SQL[SQL_STATEMENTS] = {
     [SQL_COUNT_GROUP] = ("INSERT INTO hint_groups (name, count) VALUES (?1, ?2)"
                          " ON CONFLICT (name) DO UPDATE SET count = count + ?2 RETURNING id"),
     [SQL_DELETE_EMPTY_GROUP] = "DELETE FROM hint_groups WHERE id = ? AND count <= 0",
+    [SQL_TALLIES] =
+        "SELECT name, time, item, amount FROM tallies WHERE width = ? AND time >= ? AND name >= ? AND name < ?",
+    [SQL_ADD_TALLY] = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + ?5",
+    [SQL_DELETE_OLD_TALLIES] = "DELETE FROM tallies WHERE width = ? AND time < ?",
     [SQL_INSERT_HINT] = "INSERT OR IGNORE INTO hints VALUES (?, ?, ?, ?)",
     [SQL_DELETE_HINT] = "DELETE FROM hints WHERE group_id = ? AND position = ? AND address = ? AND item = ?",
 };
@@ -181,11 +188,30 @@ static bool sqlite_scan(Tables *tables, const HintScan *scan, GArray *keys, GErr
     return finish(sqlite, row, error);
 }
 
+static char *end_of_prefix(const char *prefix)
+{
+    /* Names are UTF-8, in which this byte never occurs. */
+    return g_strconcat(prefix, "\xff", NULL);
+}
+
+static bool sqlite_tallies(Tables *tables, const TallyScan *scan, GArray *tallies, GError **error)
+{
+    Sqlite *sqlite = (Sqlite *)tables;
+    g_autofree char *end = end_of_prefix(scan->prefix);
+    sqlite3_stmt *row = QUERY(sqlite, SQL_TALLIES, NUMBER(scan->width), NUMBER(scan->from),
+                              BYTES(scan->prefix, strlen(scan->prefix)), BYTES(end, strlen(end)));
+    while (next_row(row)) {
+        Tally tally = {column_text(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
+                       sqlite3_column_int64(row, 3)};
+        g_array_append_val(tallies, tally);
+    }
+    return finish(sqlite, row, error);
+}
+
 static bool sqlite_count_groups(Tables *tables, const char *prefix, GArray *counts, GError **error)
 {
     Sqlite *sqlite = (Sqlite *)tables;
-    /* Names are UTF-8, in which this byte never occurs. */
-    g_autofree char *end = g_strconcat(prefix, "\xff", NULL);
+    g_autofree char *end = end_of_prefix(prefix);
     sqlite3_stmt *row = QUERY(sqlite, SQL_GROUPS, BYTES(prefix, strlen(prefix)), BYTES(end, strlen(end)));
     while (next_row(row)) {
         GroupCount count = {column_text(row, 0), sqlite3_column_int64(row, 1)};
@@ -294,6 +320,24 @@ static bool fold_hints(Sqlite *sqlite, const Overlay *overlay, GError **error)
     return true;
 }
 
+static bool fold_tallies(Sqlite *sqlite, const Overlay *overlay, int64_t width, GError **error)
+{
+    g_autoptr(GArray) tallies = tally_array_new();
+    overlay_tallies(overlay, &(TallyScan){"", width, 0}, tallies);
+    int64_t latest = 0;
+    for (guint i = 0; i < tallies->len; i++) {
+        const Tally *tally = &g_array_index(tallies, Tally, i);
+        latest = MAX(latest, tally->time);
+        if (!run(sqlite,
+                 QUERY(sqlite, SQL_ADD_TALLY, NUMBER(width), NUMBER(tally->time),
+                       BYTES(tally->group->data, tally->group->size), NUMBER(tally->item), NUMBER(tally->amount)),
+                 error))
+            return false;
+    }
+    return run(sqlite, QUERY(sqlite, SQL_DELETE_OLD_TALLIES, NUMBER(width), NUMBER(latest - TALLY_SPANS_KEPT * width)),
+               error);
+}
+
 static bool sqlite_fold(Tables *tables, const Overlay *overlay, GError **error)
 {
     Sqlite *sqlite = (Sqlite *)tables;
@@ -301,6 +345,8 @@ static bool sqlite_fold(Tables *tables, const Overlay *overlay, GError **error)
     bool is_whole = run(sqlite, bind_arguments(sqlite, SQL_EMPTY_JOURNAL, NULL, 0), error) &&
                     fold_records(sqlite, overlay, error) && fold_chunks(sqlite, overlay, error) &&
                     fold_hints(sqlite, overlay, error);
+    for (size_t i = 0; is_whole && i < G_N_ELEMENTS(TALLY_WIDTHS); i++)
+        is_whole = fold_tallies(sqlite, overlay, TALLY_WIDTHS[i], error);
     return end_transaction(sqlite, is_whole, error);
 }
 
@@ -318,6 +364,7 @@ static const TablesOps SQLITE_OPS = {
     .load_chunk = sqlite_load_chunk,
     .scan = sqlite_scan,
     .count_groups = sqlite_count_groups,
+    .tallies = sqlite_tallies,
     .changes = sqlite_changes,
     .last_cursor = sqlite_last_cursor,
     .read_journal = sqlite_read_journal,

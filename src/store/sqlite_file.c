@@ -23,6 +23,8 @@ static const char SCHEMA[] =
     "CREATE TABLE hint_groups (id INTEGER PRIMARY KEY, name BLOB NOT NULL UNIQUE, count INTEGER NOT NULL);"
     "CREATE TABLE hints (group_id INTEGER, position INTEGER, address BLOB, item INTEGER,"
     "  PRIMARY KEY (group_id, position, address, item)) WITHOUT ROWID;"
+    "CREATE TABLE tallies (width INTEGER, time INTEGER, name BLOB, item INTEGER, amount INTEGER NOT NULL,"
+    "  PRIMARY KEY (width, time, name, item)) WITHOUT ROWID;"
     "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
                                                            "PRAGMA user_version = " G_STRINGIFY(
                                                                SCHEMA_VERSION) ";"

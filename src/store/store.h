@@ -19,6 +19,13 @@ typedef struct {
     int64_t count;
 } GroupCount;
 
+/* The tallies of the groups that begin with `prefix`, in spans of `width` (one of TALLY_WIDTHS) from `from` on. */
+typedef struct {
+    const char *prefix;
+    int64_t width;
+    int64_t from;
+} TallyScan;
+
 /* An entry of the change log. A follower sees at least the latest revision of each record that has changed. */
 typedef struct {
     int64_t cursor;
@@ -40,6 +47,8 @@ typedef struct {
     bool (*scan)(Store *store, const HintScan *scan, GArray *keys, GError **error);
     /* Appends each group that begins with `prefix` and has hints, sorted by name, to an array from group_counts_new. */
     bool (*count_groups)(Store *store, const char *prefix, GArray *counts, GError **error);
+    /* Appends to an array from tally_array_new, in any order. A time is its span's start. One sum may come in parts. */
+    bool (*tallies)(Store *store, const TallyScan *scan, GArray *tallies, GError **error);
     /* Appends up to `limit` changes past `cursor` (0 at first), oldest first, to an array of Change. */
     bool (*changes)(Store *store, int64_t cursor, size_t limit, GArray *changes, GError **error);
     /* Does work that was put off: what is urgent, or all of it when `idle`. An error means that writes are failing. */

@@ -17,6 +17,7 @@ typedef struct {
     Record *record;
     Record *twin; /* Read back at the last write, and given the same commands since. */
     GString *body;
+    GString *history;   /* Of the latest run. */
     GHashTable *hints;  /* As the store would have them. */
     GHashTable *events; /* Accepted, and not known to be delivered. */
     int accepted[COMMAND_SETTLE + 1];
@@ -79,6 +80,28 @@ static void make_decision(Trial *trial, Decision *decision)
         decision->instructions[i] = make_instruction(trial, i + 1 == decision->instruction_count);
 }
 
+static void show_history(const Trial *trial, Rewind *rewind, void (*show)(Rewind *rewind, const Entry *entry))
+{
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, trial->history->str, trial->history->len);
+    while (unpacker_has_more(&unpacker)) {
+        g_auto(Entry) entry;
+        assert_true(entry_read(&unpacker, &entry, NULL));
+        show(rewind, &entry);
+    }
+}
+
+static Rewind *make_rewind(Trial *trial)
+{
+    Rewind *rewind = rewind_new();
+    show_history(trial, rewind, rewind_survey);
+    assert_int_equal(rewind->position, trial->record->run.position);
+    rewind_choose(rewind, trial->record->run.last_step - below(trial, 12));
+    show_history(trial, rewind, rewind_collect);
+    rewind_finish(rewind);
+    return rewind;
+}
+
 static Command make_command(Trial *trial)
 {
     static const CommandKind KINDS[] = {
@@ -87,6 +110,7 @@ static Command make_command(Trial *trial)
         COMMAND_DECIDE, COMMAND_DECIDE,   COMMAND_RAISE,    COMMAND_CLAIM,  COMMAND_CLAIM,  COMMAND_CLAIM,
         COMMAND_CLAIM,  COMMAND_COMPLETE, COMMAND_COMPLETE, COMMAND_REJECT, COMMAND_FAIL,   COMMAND_RELEASE,
         COMMAND_LOSE,   COMMAND_RENEW,    COMMAND_LIMIT,    COMMAND_RETURN, COMMAND_SETTLE, COMMAND_SETTLE,
+        COMMAND_SKIP,   COMMAND_DEADLINE,
     };
     const Step *step = pick_from(trial, trial->record->steps);
     const Entry *message = pick_from(trial, trial->record->outbox);
@@ -100,8 +124,15 @@ static Command make_command(Trial *trial)
         .step = step == NULL ? ALL_STEPS : step->number,
         .attempt = step == NULL ? 1 : step->attempt,
         .duration = below(trial, 2) * 4000L,
+        .until = trial->surroundings.now + below(trial, 5000) - 1000,
         .outcome = OUTCOME_VALUE,
     };
+    if (below(trial, 100) == 0) {
+        command.kind = COMMAND_RESTART;
+        command.rewind = make_rewind(trial);
+    }
+    if (command.kind == COMMAND_RETRY && below(trial, 4) > 0)
+        g_clear_pointer(&command.value, text_unref);
     if (command.kind == COMMAND_SEND) {
         command.name = pick_name(trial);
         command.id = text_printf("%d", below(trial, 2000));
@@ -135,9 +166,14 @@ static void step_both(Trial *trial)
         g_array_append_val(used, record_step(trial->record, command.decision.deliveries[i].step)->event);
     int64_t last_event = trial->record->last_event;
     trial->surroundings.now += below(trial, 400);
+    trial->surroundings.is_workflow_paused = below(trial, 50) == 0;
+    size_t known = trial->record->tail->len;
+    int64_t ordinal = trial->record->run.ordinal;
     Verdict verdict = core_step(trial->record, &command, &trial->surroundings, &trial->effects);
     Verdict echo = core_step(trial->twin, &command, &trial->surroundings, &trial->effects);
     effects_reset(&trial->effects);
+    g_string_truncate(trial->history, ordinal == trial->record->run.ordinal ? trial->history->len : 0);
+    g_string_append_len(trial->history, trial->record->tail->str + known, (gssize)(trial->record->tail->len - known));
     assert_string_equal(verdict.error ? verdict.error->message : "", echo.error ? echo.error->message : "");
     assert_int_equal(verdict.ordinal, echo.ordinal);
     trial->accepted[command.kind] += verdict.error == NULL;
@@ -214,6 +250,7 @@ static void a_record_survives_any_commands(G_GNUC_UNUSED void **state)
         trial.record = record_new(&(Address){0});
         trial.twin = record_new(&(Address){0});
         trial.body = g_string_new(NULL);
+        trial.history = g_string_new(NULL);
         trial.hints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
         trial.events = g_hash_table_new(NULL, NULL);
         effects_init(&trial.effects);
@@ -226,12 +263,16 @@ static void a_record_survives_any_commands(G_GNUC_UNUSED void **state)
         g_hash_table_unref(trial.events);
         g_hash_table_unref(trial.hints);
         g_string_free(trial.body, TRUE);
+        g_string_free(trial.history, TRUE);
         record_free(trial.twin);
         record_free(trial.record);
         g_rand_free(trial.random);
     }
-    for (CommandKind kind = COMMAND_START; kind <= COMMAND_SETTLE; kind++)
-        assert_in_range(trial.accepted[kind], 10, INT32_MAX);
+    for (CommandKind kind = COMMAND_START; kind <= COMMAND_SETTLE; kind++) {
+        /* A switch is for another kind of record. */
+        if (kind != COMMAND_SWITCH)
+            assert_in_range(trial.accepted[kind], 10, INT32_MAX);
+    }
     assert_in_range(trial.snapshots, SEEDS, INT32_MAX);
 }
 

@@ -155,6 +155,36 @@ static void keeps_chunks_of_any_size_apart(void **state)
     }
 }
 
+static int64_t sum_tallies(Store *store, const TallyScan *scan, int64_t time)
+{
+    g_autoptr(GArray) tallies = tally_array_new();
+    assert_true(store->ops->tallies(store, scan, tallies, NULL));
+    int64_t sum = 0;
+    for (guint i = 0; i < tallies->len; i++)
+        sum += g_array_index(tallies, Tally, i).time == time ? g_array_index(tallies, Tally, i).amount : 0;
+    return sum;
+}
+
+static void sums_tallies_over_each_width(void **state)
+{
+    Store *store = ((Fixture *)*state)->store;
+    const int64_t start = 100000 * HOUR * 3;
+    const char *const groups[] = {"own", "own", "other", "own"};
+    const int64_t times[] = {start, start + 9999, start, start + 10000};
+    for (int64_t i = 0; i < 4; i++) {
+        Write write = write_of(1, i, "x");
+        g_autoptr(Text) group = text_from(groups[i]);
+        write_add_tally(&write, &(Tally){group, times[i], 7, INT64_C(1) << i});
+        assert_int_equal(commit(store, write), WRITE_COMMITTED);
+        assert_true(store->ops->tidy(store, i % 2 == 0, NULL));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(TALLY_WIDTHS); i++)
+        assert_int_equal(sum_tallies(store, &(TallyScan){"ow", TALLY_WIDTHS[i], start}, start), i == 0 ? 3 : 11);
+    assert_int_equal(sum_tallies(store, &(TallyScan){"", TALLY_WIDTHS[0], start}, start), 7);
+    assert_int_equal(sum_tallies(store, &(TallyScan){"", TALLY_WIDTHS[0], start + 10000}, start), 0);
+    assert_int_equal(sum_tallies(store, &(TallyScan){"", TALLY_WIDTHS[0], start + 10000}, start + 10000), 8);
+}
+
 static void what_is_committed_outlives_the_process(void **state)
 {
     Fixture *fixture = *state;
@@ -334,6 +364,7 @@ int run_store_contract(const StoreUnderTest *store)
         cmocka_unit_test_setup_teardown(appends_and_replaces, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_conflict_stores_nothing_and_spares_the_batch, set_up, tear_down),
         cmocka_unit_test_setup_teardown(keeps_chunks_of_any_size_apart, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(sums_tallies_over_each_width, set_up, tear_down),
         cmocka_unit_test_setup_teardown(what_is_committed_outlives_the_process, set_up, tear_down),
         cmocka_unit_test_setup_teardown(agrees_with_a_model, set_up, tear_down),
     };

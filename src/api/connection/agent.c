@@ -3,6 +3,7 @@
 #include "api/connection/replay.h"
 #include "api/connection/session.h"
 #include "base/error.h"
+#include "engine/rehearsal.h"
 
 #include <wslay/wslay.h>
 
@@ -41,6 +42,19 @@ static void send_turn(void *session, const GString *message)
     session_add_message(session, message);
 }
 
+static void send_rehearsal(void *session, int64_t number, const GArray *ids, const Text *workflow, const Text *version)
+{
+    GString *out = session_begin(session, "rehearse", 2);
+    pack_int(out, number);
+    pack_array(out, ids->len);
+    for (guint i = 0; i < ids->len; i++) {
+        pack_array(out, 3);
+        pack_string(out, id_format(&g_array_index(ids, InstanceId, i)).text);
+        pack_text(out, workflow);
+        pack_text(out, version);
+    }
+}
+
 static size_t measure_backlog(void *session)
 {
     return session_backlog(session);
@@ -56,6 +70,7 @@ static const WorkerOps AGENT_OPS = {
     .describe_turn = describe_turn,
     .offer_turn = send_turn,
     .abort = send_abort,
+    .rehearse = send_rehearsal,
     .backlog = measure_backlog,
     .evict = evict,
 };
@@ -121,6 +136,8 @@ void handle_serve(Session *session, int64_t number, Fields *fields)
     g_autoptr(Text) agent = read_member(&offer, "agent", REQUIRED, fields->error);
     g_autoptr(Text) name = read_member(&offer, "name", OPTIONAL, fields->error);
     g_autoptr(Text) build = read_member(&offer, "build", OPTIONAL, fields->error);
+    Fields member = fields_of_member(&offer, "rehearses", fields->error);
+    bool rehearses = fields_flag(&member, "rehearses");
     g_autoptr(GArray) holding = read_holding(fields_of_member(&offer, "holding", fields->error));
     if (!fields_are_sound(fields))
         return;
@@ -131,7 +148,10 @@ void handle_serve(Session *session, int64_t number, Fields *fields)
         worker_close(worker);
         return;
     }
+    worker_describe(worker, name, build, rehearses);
     session->worker = worker;
+    session->agent_name = g_steal_pointer(&name);
+    session->build = g_steal_pointer(&build);
     session->agent = g_steal_pointer(&agent);
     worker_start_agent(worker, g_steal_pointer(&holding));
     pack_int(session_begin_reply(session, number), engine_now(session->engine));
@@ -166,6 +186,22 @@ void handle_drain(Session *session, G_GNUC_UNUSED int64_t number, Fields *fields
 {
     if (check_serves(session, fields))
         worker_drain(session->worker);
+}
+
+void handle_rehearsed(Session *session, G_GNUC_UNUSED int64_t number, Fields *fields)
+{
+    if (!check_serves(session, fields))
+        return;
+    int64_t batch = fields_int(fields, "the rehearsal's number", 1, INT64_MAX);
+    for (Fields verdicts = fields_list(fields, "the verdicts"); verdicts.left > 0 && fields_are_sound(fields);) {
+        Fields verdict = fields_list(&verdicts, "each verdict");
+        Need need = verdict.left > 0 ? REQUIRED : OPTIONAL;
+        g_autoptr(Text) kind = fields_text(&verdict, "the kind", need, input_name);
+        g_autoptr(Text) message = fields_text(&verdict, "the message", need, input_message);
+        if (fields_are_sound(fields))
+            engine_note_rehearsed(session->engine, worker_id(session->worker), batch, kind, message);
+    }
+    engine_end_rehearsed(session->engine, worker_id(session->worker), batch);
 }
 
 static Call *report_new(Session *session, int64_t number, CommandKind kind, Fields *fields)
@@ -242,6 +278,8 @@ static Call *turn_new(Session *session, int64_t number, CommandKind kind, Fields
     if (check_serves(session, fields))
         call->request.worker = worker_id(session->worker);
     call->request.command.agent = text_ref(session->agent);
+    call->request.command.agent_name = text_ref(session->agent_name);
+    call->request.command.build = text_ref(session->build);
     call->request.command.target = fields_id(fields);
     call->request.command.decision.position = fields_int(fields, "the position", 0, INT64_MAX);
     return call;

@@ -1,10 +1,6 @@
 /* The requests that any connection may send. */
-#include "api/connection/replay.h"
 #include "api/connection/session.h"
 #include "base/error.h"
-#include "engine/queries.h"
-
-#define HISTORY_PAGE_BYTES MIB
 
 typedef struct {
     Call call;
@@ -14,19 +10,6 @@ typedef struct {
     Text *key;
     Text *result;
 } RunCall;
-
-typedef struct {
-    Job job;
-    Call *call;
-    int64_t cursor;
-    GString *items;
-    size_t count;
-} HistoryRead;
-
-typedef struct {
-    Call call;
-    HistoryRead read;
-} HistoryCall;
 
 static void answer_id(Call *call, GString *out)
 {
@@ -140,8 +123,7 @@ static void clear_run(Call *call)
     text_unref(run->result);
 }
 
-/* A small request can ask for a large answer, so stopping the requests is not enough to bound the backlog. */
-static void finish_read(Request *request)
+void finish_read(Request *request)
 {
     Call *call = (Call *)request;
     if (session_is_flooded(call->session))
@@ -172,64 +154,4 @@ void handle_result(Session *session, int64_t number, Fields *fields)
     call->request.command.target = fields_id(fields);
     call->request.watches = true;
     call_submit(call, fields, 0);
-}
-
-static bool add_item(void *context, const Record *run, const Entry *entry)
-{
-    HistoryRead *read = context;
-    if (read->items->len >= HISTORY_PAGE_BYTES)
-        return false;
-    read->count += pack_replay_item(read->items, entry, run->key);
-    return true;
-}
-
-static void read_history(Job *job, Store *store)
-{
-    HistoryRead *read = (HistoryRead *)job;
-    const Command *command = &read->call->request.command;
-    query_history(store, command->space, &command->target, &read->cursor, add_item, read, &job->error);
-}
-
-static void finish_history(Job *job)
-{
-    Call *call = ((HistoryRead *)job)->call;
-    call->request.verdict.error = job->error;
-    finish_read(&call->request);
-}
-
-static void answer_history(Call *call, GString *out)
-{
-    const HistoryRead *read = &((HistoryCall *)call)->read;
-    pack_array(out, 2);
-    pack_array(out, read->count);
-    g_string_append_len(out, read->items->str, (gssize)read->items->len);
-    if (read->cursor == HISTORY_END)
-        pack_nil(out);
-    else
-        pack_int(out, read->cursor);
-}
-
-static void clear_history(Call *call)
-{
-    g_string_free(((HistoryCall *)call)->read.items, TRUE);
-}
-
-void handle_history(Session *session, int64_t number, Fields *fields)
-{
-    InstanceId id = fields_id(fields);
-    int64_t cursor = fields_int(fields, "the cursor", 0, INT64_MAX);
-    if (!fields_are_sound(fields))
-        return;
-    HistoryCall *history = call_new(session, number, COMMAND_READ, sizeof *history);
-    history->call.request.command.target = id;
-    history->call.answer = answer_history;
-    history->call.clear = clear_history;
-    history->read = (HistoryRead){
-        .job = {.run = read_history, .done = finish_history},
-        .call = &history->call,
-        .cursor = cursor,
-        .items = g_string_new(NULL),
-    };
-    call_begin(&history->call, HISTORY_PAGE_BYTES);
-    engine_run(session->engine, &history->read.job);
 }

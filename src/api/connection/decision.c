@@ -129,4 +129,5 @@ void read_decision(Fields *fields, Decision *decision)
                 (*fields->error)->code = PAWL_ERROR_INVALID;
         }
     }
+    decision->note = fields_text(fields, "the note", OPTIONAL, input_message);
 }

@@ -38,8 +38,18 @@ size_t pack_replay_item(GString *out, const Entry *entry, const Text *key)
         pack_marker(out, "turn", entry->clock);
     } else if (entry->type == ENTRY_DELIVERED) {
         pack_marker(out, "deliver", entry->step);
-    } else if (traits->outcome != OUTCOME_NONE) {
-        pack_outcome(out, entry->step, traits->outcome, entry->time, entry->value, entry->name);
+    } else if (entry->type == ENTRY_AGENT_MET) {
+        pack_array(out, 3);
+        pack_string(out, "agent");
+        pack_text(out, entry->name);
+        pack_text(out, entry->build);
+    } else if (entry->type == ENTRY_RESTARTED) {
+        pack_array(out, 3);
+        pack_string(out, "restart");
+        pack_int(out, entry->number);
+        pack_int(out, entry->step);
+    } else if (entry_outcome(entry) != OUTCOME_NONE) {
+        pack_outcome(out, entry->step, entry_outcome(entry), entry->time, entry->value, entry->name);
     } else if (traits->command != NULL) {
         pack_array(out, 6);
         pack_string(out, "command");

@@ -24,12 +24,26 @@ static const struct {
     MessageHandler handle;
     bool has_reply;
 } MESSAGES[] = {
-    {"credit", handle_credit, false},       {"decide", handle_decide, true},   {"complete", handle_complete, true},
-    {"start", handle_start, true},          {"result", handle_result, true},   {"send", handle_send, true},
-    {"startTask", handle_start_task, true}, {"control", handle_control, true}, {"get", handle_get, true},
-    {"history", handle_history, true},      {"pulse", handle_pulse, true},     {"serve", handle_serve, true},
-    {"reject", handle_reject, true},        {"fail", handle_fail, true},       {"release", handle_release, true},
-    {"limit", handle_limit, true},          {"raise", handle_raise, true},     {"drain", handle_drain, false},
+    {"credit", handle_credit, false},
+    {"decide", handle_decide, true},
+    {"complete", handle_complete, true},
+    {"start", handle_start, true},
+    {"result", handle_result, true},
+    {"send", handle_send, true},
+    {"startTask", handle_start_task, true},
+    {"control", handle_control, true},
+    {"get", handle_get, true},
+    {"history", handle_history, true},
+    {"pulse", handle_pulse, true},
+    {"serve", handle_serve, true},
+    {"reject", handle_reject, true},
+    {"fail", handle_fail, true},
+    {"release", handle_release, true},
+    {"limit", handle_limit, true},
+    {"raise", handle_raise, true},
+    {"drain", handle_drain, false},
+    {"open", handle_open, true},
+    {"rehearsed", handle_rehearsed, false},
 };
 
 static void ask_for_flush(Session *session)
@@ -118,6 +132,8 @@ static void session_free(Session *session)
     g_string_free(session->out, TRUE);
     text_unref(session->space);
     text_unref(session->agent);
+    text_unref(session->agent_name);
+    text_unref(session->build);
     text_unref(session->pulsed);
     g_free(session);
 }

@@ -28,6 +28,8 @@ typedef struct {
 
     Worker *worker;
     Text *agent;
+    Text *agent_name;
+    Text *build;
     Text *pulsed; /* The agent that it has sent a pulse for. */
 } Session;
 
@@ -75,6 +77,11 @@ void handle_send(Session *session, int64_t number, Fields *fields);
 void handle_control(Session *session, int64_t number, Fields *fields);
 void handle_get(Session *session, int64_t number, Fields *fields);
 void handle_result(Session *session, int64_t number, Fields *fields);
+/* A `done` for a small request that can ask for a large answer. Stopping the requests does not bound those. */
+void finish_read(Request *request);
+
+/* pages.c */
+void handle_open(Session *session, int64_t number, Fields *fields);
 void handle_history(Session *session, int64_t number, Fields *fields);
 
 /* agent.c */
@@ -88,4 +95,5 @@ void handle_fail(Session *session, int64_t number, Fields *fields);
 void handle_release(Session *session, int64_t number, Fields *fields);
 void handle_limit(Session *session, int64_t number, Fields *fields);
 void handle_decide(Session *session, int64_t number, Fields *fields);
+void handle_rehearsed(Session *session, int64_t number, Fields *fields);
 void handle_raise(Session *session, int64_t number, Fields *fields);

@@ -42,7 +42,7 @@ static void look_at_run(Request *request, const Record *record)
                       &submission->no_room))
         return;
     submission->is_open = record_is_open(record);
-    submission->answering.from_run(g_string_truncate(submission->answer, 0), record);
+    submission->answering.from_run(g_string_truncate(submission->answer, 0), submission->exchange->engine, record);
 }
 
 static void stop_waiting(void *data)
@@ -117,5 +117,6 @@ void exchange_submit(Exchange *exchange, Command *command, Answering answering)
         .is_read = command->kind == COMMAND_READ,
         .answer = g_string_sized_new(500),
     };
+    *command = (Command){0};
     engine_submit(exchange->engine, &submission->request);
 }

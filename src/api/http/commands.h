@@ -6,7 +6,7 @@
 typedef struct {
     unsigned status;
     /* One of these writes the answer. With neither there is none. */
-    void (*from_run)(GString *out, const Record *record);
+    void (*from_run)(GString *out, const Engine *engine, const Record *record);
     void (*from_verdict)(GString *out, const Command *command, const Verdict *verdict);
     /* Seconds to hold the answer back for the run's end. */
     double wait;
@@ -16,5 +16,5 @@ typedef struct {
 Command exchange_command(const Exchange *exchange, CommandKind kind);
 /* Sets the target of a start from its workflow and key. */
 void exchange_aim_start(const Exchange *exchange, Command *command);
-/* Takes the command. It does nothing else if the exchange has an error. */
+/* Takes the command, and leaves it empty. It does nothing else if the exchange has an error. */
 void exchange_submit(Exchange *exchange, Command *command, Answering answering);

@@ -134,7 +134,9 @@ static void on_time(uv_timer_t *timer)
 
 static void on_hangup(uv_poll_t *poll, G_GNUC_UNUSED int status, G_GNUC_UNUSED int events)
 {
-    exchange_end_wait(((Waiting *)poll->data)->exchange);
+    Exchange *exchange = ((Waiting *)poll->data)->exchange;
+    exchange->has_hung_up = true;
+    exchange_end_wait(exchange);
 }
 
 void exchange_wait(Exchange *exchange, double seconds, void (*end)(void *data), void *data)

@@ -3,6 +3,7 @@
 
 #include "api/http/body.h"
 #include "api/http/http.h"
+#include "api/http/live.h"
 #include "base/error.h"
 
 #include <microhttpd.h>
@@ -15,6 +16,7 @@ typedef struct {
     Http *http;
     Engine *engine;
     Sessions *sessions;
+    Live *live;
     uv_loop_t *loop;
     struct MHD_Connection *connection;
     const char *method;
@@ -29,6 +31,7 @@ typedef struct {
 
     bool is_suspended;
     bool is_unread; /* It is answered with its body still on the way. */
+    bool has_hung_up;
     size_t counted_bytes;
     unsigned status;
     struct MHD_Response *response;

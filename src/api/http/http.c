@@ -16,6 +16,7 @@ struct Http {
     uv_loop_t *loop;
     Engine *engine;
     Sessions *sessions;
+    Live *live;
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
@@ -76,6 +77,7 @@ static Exchange *exchange_new(Http *http, struct MHD_Connection *connection, con
         .http = http,
         .engine = http->engine,
         .sessions = http->sessions,
+        .live = http->live,
         .loop = http->loop,
         .connection = connection,
         .method = method,
@@ -219,6 +221,7 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Sessions *sessions, int listener
         g_free(http);
         return NULL;
     }
+    http->live = live_new(loop, engine);
     uv_poll_init(loop, &http->poll, MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(loop, &http->timer);
     http->poll.data = http->timer.data = http;
@@ -229,6 +232,7 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Sessions *sessions, int listener
 void http_stop(Http *http)
 {
     http->is_stopping = true;
+    live_stop(http->live);
     close(MHD_quiesce_daemon(http->daemon));
     FOR_EACH_LINK (link, &http->exchanges)
         exchange_end_wait(link->data);
@@ -257,4 +261,5 @@ void http_close(Http *http)
     uv_close((uv_handle_t *)&http->poll, forget);
     uv_close((uv_handle_t *)&http->timer, forget);
     MHD_stop_daemon(http->daemon);
+    live_close(http->live);
 }

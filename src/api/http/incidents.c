@@ -1,24 +1,6 @@
-/* Listing incidents by cause, and retrying many at once. */
-#include "api/http/commands.h"
+/* Incidents by cause, and the instances that have them. */
 #include "api/http/listing.h"
 #include "api/http/routes.h"
-#include "engine/retry.h"
-
-/* A retry that is over this soon is answered when it is, so that the caller sees its effect. */
-#define RETRY_WAIT_SECONDS 1
-
-static const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed", "TaskTimedOut",
-                                             "TaskLost",        "ChildRefused",  NULL};
-
-typedef struct {
-    Job job;
-    Exchange *exchange;
-    RetryPlan plan;
-    int64_t limit;
-    int64_t now;
-    bool is_dry_run;
-    Command start;
-} Planning;
 
 static bool find_end(Store *store, const Text *group, bool is_last, HintKey *key, GError **error)
 {
@@ -44,11 +26,9 @@ static bool put_group(Listing *listing, Store *store, const GroupCount *group, G
     GString *out = listing->out;
     put_object(out, NULL);
     put_text(out, "group", label);
-    put_text(out, "kind", step->incident.kind);
     put_text(out, "workflow", record_incident_workflow(record));
     put_text(out, "version", record->run.version);
-    put_text(out, "name", step->name);
-    put_text(out, "message", step->incident.message);
+    put_incident_details(out, step);
     put_int(out, "count", group->count);
     put_time(out, "firstAt", first.order);
     put_time(out, "lastAt", last.order);
@@ -63,13 +43,18 @@ static int compare_largest_first(gconstpointer a, gconstpointer b)
     return COMPARE(((const GroupCount *)b)->count, ((const GroupCount *)a)->count);
 }
 
+static GArray *find_groups(const Listing *listing, Store *store, GError **error)
+{
+    return query_incident_groups(
+        store, &(IncidentFilter){listing->space, listing->workflow, listing->kind, listing->group}, error);
+}
+
 static bool write_incidents(Listing *listing, Store *store, GError **error)
 {
     int64_t next;
     if (!listing_offset(listing, &next, error))
         return false;
-    g_autoptr(GArray) groups =
-        query_incident_groups(store, &(IncidentFilter){listing->space, listing->workflow, listing->kind, NULL}, error);
+    g_autoptr(GArray) groups = find_groups(listing, store, error);
     if (groups == NULL)
         return false;
     g_array_sort(groups, compare_largest_first);
@@ -81,90 +66,37 @@ static bool write_incidents(Listing *listing, Store *store, GError **error)
     return true;
 }
 
-void get_incidents(Exchange *exchange)
+static bool put_stuck_instance(Listing *listing, Store *store, const Hint *hint, GError **error)
 {
-    Listing *listing = listing_new(exchange, write_incidents);
+    const Record *record = listing_record(listing, store, &hint->key.address, error);
+    if (record == NULL)
+        return false;
+    put_instance_summary(listing->out, record);
+    listing->count++;
+    return true;
+}
+
+static bool write_stuck_instances(Listing *listing, Store *store, GError **error)
+{
+    g_autoptr(GArray) groups = find_groups(listing, store, error);
+    return groups != NULL && listing_put_hints(listing, store, groups, put_stuck_instance, error);
+}
+
+static void list(Exchange *exchange, bool (*write)(Listing *listing, Store *store, GError **error))
+{
+    Listing *listing = listing_new(exchange, write);
     listing->workflow = query_text(exchange, "workflow", input_name);
     listing->kind = query_choice(exchange, "kind", INCIDENT_KINDS);
+    listing->group = query_text(exchange, "group", input_name);
     listing_run(listing);
 }
 
-static void put_match(GString *out, int64_t matched, const InstanceId *job)
+void get_incidents(Exchange *exchange)
 {
-    put_object(out, NULL);
-    put_int(out, "matched", matched);
-    put_id(out, "id", job);
-    end_object(out);
+    list(exchange, write_incidents);
 }
 
-static void put_retry(GString *out, const Record *job)
+void get_incident_instances(Exchange *exchange)
 {
-    RetryPlan plan = {0};
-    InstanceId id = record_id(job);
-    retry_plan_parse(job->run.input, &plan);
-    put_match(out, plan.matched, &id);
-    incident_filter_clear(&plan.filter);
-}
-
-static void measure(Job *job, Store *store)
-{
-    Planning *planning = (Planning *)job;
-    retry_plan_measure(&planning->plan, store, planning->limit, planning->now, &job->error);
-}
-
-static void planning_free(Planning *planning)
-{
-    g_clear_error(&planning->job.error);
-    incident_filter_clear(&planning->plan.filter);
-    command_clear(&planning->start);
-    g_free(planning);
-}
-
-static void start_retry(Job *job)
-{
-    Planning *planning = (Planning *)job;
-    /* With an Idempotency-Key even an empty retry is recorded, so that its repeat stays empty. */
-    bool is_needless = planning->plan.matched == 0 && planning->start.id == NULL;
-    if (job->error != NULL) {
-        respond_error(planning->exchange, job->error, NULL);
-    } else if (planning->is_dry_run || is_needless) {
-        GString *out = g_string_new(NULL);
-        put_match(out, planning->plan.matched, &(InstanceId){0});
-        respond_json(planning->exchange, MHD_HTTP_OK, out);
-    } else {
-        planning->start.input = retry_plan_format(&planning->plan);
-        exchange_submit(planning->exchange, &planning->start,
-                        (Answering){.status = MHD_HTTP_OK,
-                                    .from_run = put_retry,
-                                    .wait = planning->plan.per_second == 0 ? RETRY_WAIT_SECONDS : 0});
-        planning->start = (Command){0};
-    }
-    planning_free(planning);
-}
-
-void post_incidents_retry(Exchange *exchange)
-{
-    const Body *body = &exchange->body;
-    Planning *planning = g_new0(Planning, 1);
-    IncidentFilter *filter = &planning->plan.filter;
-    planning->job = (Job){.run = measure, .done = start_retry};
-    planning->exchange = exchange;
-    planning->now = engine_now(exchange->engine);
-    filter->space = text_ref(exchange->space);
-    filter->group = body_text(body, "group", input_name);
-    filter->workflow = body_text(body, "workflow", input_name);
-    filter->kind = body_text(body, "kind", input_name);
-    if (filter->kind != NULL)
-        input_choice("the field \"kind\"", filter->kind, INCIDENT_KINDS, &exchange->error);
-    planning->limit = body_integer(body, "limit", 1, INT32_MAX, INT64_MAX);
-    planning->plan.per_second = body_number(body, "perSecond", 0.001, 1e9, 0);
-    planning->is_dry_run = body_flag(body, "dryRun");
-    planning->start = exchange_command(exchange, COMMAND_START);
-    planning->start.record_kind = RECORD_JOB;
-    planning->start.workflow = text_from(RETRY_JOB);
-    exchange_aim_start(exchange, &planning->start);
-    if (exchange->error != NULL)
-        planning_free(planning);
-    else
-        engine_run(exchange->engine, &planning->job);
+    list(exchange, write_stuck_instances);
 }

@@ -36,7 +36,6 @@ static void act(Exchange *exchange, CommandKind kind)
 {
     Command command = exchange_command(exchange, kind);
     input_id(exchange->id, strlen(exchange->id), &command.target, &exchange->error);
-    command.step = body_integer(&exchange->body, "step", 0, INT32_MAX, ALL_STEPS);
     exchange_submit(exchange, &command, with_instance(exchange, MHD_HTTP_OK));
 }
 
@@ -58,9 +57,4 @@ void post_resume(Exchange *exchange)
 void post_kill(Exchange *exchange)
 {
     act(exchange, COMMAND_KILL);
-}
-
-void post_instance_retry(Exchange *exchange)
-{
-    act(exchange, COMMAND_RETRY);
 }

@@ -2,17 +2,21 @@
 
 #define LIMIT_DEFAULT 100
 #define LIMIT_MAX 1000
+#define HISTORY_LIMIT_MAX 10000
 #define PAGE_BYTES (4 * MIB)
 
 static void listing_free(Listing *listing)
 {
     Text *texts[] = {listing->next,    listing->space, listing->cursor, listing->workflow,
-                     listing->version, listing->state, listing->key,    listing->kind};
+                     listing->version, listing->state, listing->key,    listing->kind,
+                     listing->resume,  listing->group, listing->range,  listing->by};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         text_unref(texts[i]);
     if (listing->out != NULL)
         g_string_free(listing->out, TRUE);
     record_free(listing->record);
+    g_clear_pointer(&listing->groups, g_array_unref);
+    g_clear_pointer(&listing->hints, g_array_unref);
     g_clear_error(&listing->job.error);
     g_free(listing);
 }
@@ -20,14 +24,18 @@ static void listing_free(Listing *listing)
 static void write_page(Job *job, Store *store)
 {
     Listing *listing = (Listing *)job;
-    begin_list(listing->out);
+    if (!listing->is_single)
+        begin_list(listing->out);
     listing->write(listing, store, &job->error);
-    end_list(listing->out, listing->next);
 }
 
 static void send_page(Job *job)
 {
     Listing *listing = (Listing *)job;
+    if (job->error == NULL && listing->join != NULL)
+        listing->join(listing);
+    if (!listing->is_single)
+        end_list(listing->out, listing->next, listing->resume);
     if (job->error != NULL || !http_reserve(listing->exchange, listing->out->len, &job->error))
         respond_error(listing->exchange, job->error, NULL);
     else
@@ -37,7 +45,9 @@ static void send_page(Job *job)
 
 Listing *listing_new(Exchange *exchange, bool (*write)(Listing *listing, Store *store, GError **error))
 {
-    double limit = query_number(exchange, "limit", 1, LIMIT_MAX, LIMIT_DEFAULT);
+    double limit =
+        query_number(exchange, "limit", 1, g_str_has_suffix(exchange->path, "/history") ? HISTORY_LIMIT_MAX : LIMIT_MAX,
+                     LIMIT_DEFAULT);
     if ((double)(size_t)limit != limit)
         fail(&exchange->error, PAWL_ERROR_INVALID, "the parameter \"limit\" must be an integer");
     Listing *listing = g_new(Listing, 1);
@@ -47,6 +57,7 @@ Listing *listing_new(Exchange *exchange, bool (*write)(Listing *listing, Store *
         .write = write,
         .out = g_string_new(NULL),
         .space = text_ref(exchange->space),
+        .now = engine_now(exchange->engine),
         .limit = (size_t)limit,
         .cursor = query_text(exchange, "cursor", input_key),
     };

@@ -11,12 +11,20 @@ struct Listing {
     Exchange *exchange;
     /* Writes the items to `out`, and sets `next` if more may follow. */
     bool (*write)(Listing *listing, Store *store, GError **error);
+    /* Optional. Writes the items on the engine's thread, from `groups` and `hints` and what the engine knows. */
+    void (*join)(Listing *listing);
+    GArray *groups;
+    GArray *hints;
+    int64_t offset;
+    bool is_single; /* The answer is the one value that is written, and not a list. */
     GString *out;
     size_t count;
     Text *next;
+    Text *resume;
     Record *record; /* The one that was read last. */
 
     Text *space;
+    int64_t now;
     size_t limit;
     Text *cursor;
     /* The filters, of which each route sets its own. */
@@ -26,6 +34,10 @@ struct Listing {
     Text *state;
     Text *key;
     Text *kind;
+    Text *group;
+    Text *range;
+    Text *by;
+    bool is_brief;
 };
 
 /* Reads the paging parameters. Always follow it with listing_run, which takes the listing. */

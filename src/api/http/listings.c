@@ -1,4 +1,4 @@
-/* The lists of instances, of one instance's history, of workflows and of namespaces. */
+/* The lists of instances, of one instance's history and of namespaces. */
 #include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
@@ -6,31 +6,35 @@
 /* A search by key looks at no more runs than this for one page. */
 #define RUNS_PER_PAGE_MAX 2000
 
-static bool add_entry(void *context, G_GNUC_UNUSED const Record *run, const Entry *entry)
+static bool add_entry(HistoryWalk *walk, const Entry *entry)
 {
-    Listing *listing = context;
+    Listing *listing = walk->context;
     if (ENTRY_TRAITS[entry->type].name == NULL)
         return true;
     if (listing_is_full(listing))
         return false;
-    put_entry(listing->out, entry);
+    put_entry(listing->out, entry, walk->cursor);
     listing->count++;
     return true;
 }
 
 static bool write_history(Listing *listing, Store *store, GError **error)
 {
-    int64_t cursor;
-    if (!listing_offset(listing, &cursor, error) ||
-        !query_history(store, listing->space, &listing->id, &cursor, add_entry, listing, error))
+    HistoryWalk walk = {.visit = add_entry, .context = listing, .is_brief = listing->is_brief};
+    if (!listing_offset(listing, &walk.cursor, error) ||
+        !query_history(store, listing->space, &listing->id, &walk, error))
         return false;
-    listing->next = cursor == HISTORY_END ? NULL : text_printf("%" PRId64, cursor);
+    listing->resume = text_printf("%" PRId64, walk.cursor);
+    listing->next = walk.has_stopped ? text_ref(listing->resume) : NULL;
     return true;
 }
 
 void get_history(Exchange *exchange)
 {
+    static const char *const FLAGS[] = {"true", "false", NULL};
     Listing *listing = listing_new(exchange, write_history);
+    g_autoptr(Text) brief = query_choice(exchange, "brief", FLAGS);
+    listing->is_brief = text_is(brief, "true");
     if (exchange->error == NULL)
         input_id(exchange->id, strlen(exchange->id), &listing->id, &exchange->error);
     listing_run(listing);
@@ -157,59 +161,6 @@ void get_instances(Exchange *exchange)
     listing_run(listing);
 }
 
-static void put_counts(GString *out, const GroupCount *groups, size_t count)
-{
-    put_object(out, "counts");
-    for (State state = 0; state < STATES; state++) {
-        int64_t total = 0;
-        for (size_t i = 0; i < count; i++)
-            total +=
-                strcmp(strrchr(groups[i].group->data, SEPARATOR[0]) + 1, state_name(state)) == 0 ? groups[i].count : 0;
-        put_int(out, state_name(state), total);
-    }
-    end_object(out);
-}
-
-/* One item for each name at `index` in `groups`, which are sorted by it. The cursor is the last name. */
-static void put_by_name(Listing *listing, const GArray *groups, size_t index, bool has_counts)
-{
-    g_autoptr(Text) last = NULL;
-    for (guint first = 0, end = 0; first < groups->len; first = end) {
-        g_autoptr(Text) name = group_name(g_array_index(groups, GroupCount, first).group, index);
-        for (; end < groups->len; end++) {
-            g_autoptr(Text) other = group_name(g_array_index(groups, GroupCount, end).group, index);
-            if (!text_equal(name, other))
-                break;
-        }
-        if (text_compare(name, listing->cursor) <= 0)
-            continue;
-        if (listing_is_full(listing)) {
-            listing->next = g_steal_pointer(&last);
-            return;
-        }
-        put_object(listing->out, NULL);
-        put_text(listing->out, "name", name);
-        if (has_counts)
-            put_counts(listing->out, &g_array_index(groups, GroupCount, first), end - first);
-        end_object(listing->out);
-        listing->count++;
-        text_set(&last, name);
-    }
-}
-
-static bool write_workflows(Listing *listing, Store *store, GError **error)
-{
-    g_autoptr(GArray) groups = query_groups(store, GROUP_WORKFLOW_RUNS, (const Text *[]){listing->space}, 1, error);
-    if (groups != NULL)
-        put_by_name(listing, groups, 1, true);
-    return groups != NULL;
-}
-
-void get_workflows(Exchange *exchange)
-{
-    listing_run(listing_new(exchange, write_workflows));
-}
-
 static int compare_after_letter(gconstpointer a, gconstpointer b)
 {
     return strcmp(((const GroupCount *)a)->group->data + 1, ((const GroupCount *)b)->group->data + 1);
@@ -222,7 +173,21 @@ static bool write_namespaces(Listing *listing, Store *store, GError **error)
     if (groups == NULL)
         return false;
     g_array_sort(groups, compare_after_letter);
-    put_by_name(listing, groups, 0, false);
+    /* The cursor is the last name. */
+    for (guint i = 0; i < groups->len && listing->next == NULL; i++) {
+        g_autoptr(Text) name = group_name(g_array_index(groups, GroupCount, i).group, 0);
+        if (text_compare(name, listing->cursor) <= 0)
+            continue;
+        if (listing_is_full(listing)) {
+            listing->next = text_ref(listing->cursor);
+        } else {
+            put_object(listing->out, NULL);
+            put_text(listing->out, "name", name);
+            end_object(listing->out);
+            listing->count++;
+            text_set(&listing->cursor, name);
+        }
+    }
     return true;
 }
 

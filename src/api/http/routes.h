@@ -13,12 +13,16 @@ void get_instance(Exchange *exchange);
 void post_pause(Exchange *exchange);
 void post_resume(Exchange *exchange);
 void post_kill(Exchange *exchange);
+
+/* repairs.c */
 void post_instance_retry(Exchange *exchange);
+void post_skip(Exchange *exchange);
+void post_deadline(Exchange *exchange);
+void post_restart(Exchange *exchange);
 
 /* listings.c */
 void get_history(Exchange *exchange);
 void get_instances(Exchange *exchange);
-void get_workflows(Exchange *exchange);
 void get_namespaces(Exchange *exchange);
 
 /* events.c */
@@ -27,7 +31,21 @@ void get_events(Exchange *exchange);
 
 /* incidents.c */
 void get_incidents(Exchange *exchange);
+void get_incident_instances(Exchange *exchange);
+
+/* jobs.c */
 void post_incidents_retry(Exchange *exchange);
+void post_incidents_kill(Exchange *exchange);
+void post_workflow_pause(Exchange *exchange);
+void post_workflow_resume(Exchange *exchange);
+void get_jobs(Exchange *exchange);
+
+/* workflows.c, agents.c, stats.c and live.c */
+void get_workflows(Exchange *exchange);
+void get_agents(Exchange *exchange);
+void get_queues(Exchange *exchange);
+void get_stats(Exchange *exchange);
+void get_live(Exchange *exchange);
 
 /* tasks.c */
 void post_poll(Exchange *exchange);

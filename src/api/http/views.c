@@ -5,6 +5,9 @@
 
 #define STEPS_SHOWN 100
 
+const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed", "TaskTimedOut",
+                                      "TaskLost",        "ChildRefused",  NULL};
+
 void put_id(GString *out, const char *name, const InstanceId *id)
 {
     IdText text = id_format(id);
@@ -24,6 +27,11 @@ static void put_run(GString *out, const Record *record)
     put_value(out, "input", run->input);
     put_value(out, "result", run->end == STATE_COMPLETED ? run->result : NULL);
     put_value(out, "error", run->end == STATE_FAILED ? run->result : NULL);
+    put_string(out, "pausedBy",
+               !record_is_open(record) || run->paused == 0 ? NULL
+               : (run->paused & PAUSED_ITSELF) != 0        ? "instance"
+                                                           : "workflow");
+    put_int(out, "steps", run->last_step);
     put_text(out, "parent", run->parent);
     put_time(out, "startedAt", run->started_at);
     put_time(out, "finishedAt", run->finished_at);
@@ -36,7 +44,7 @@ void put_instance_summary(GString *out, const Record *record)
     end_object(out);
 }
 
-static void put_wait(GString *out, const Step *step)
+static void put_wait(GString *out, const Engine *engine, const Record *record, const Step *step)
 {
     static const char *const TASK_STATES[] = {[PHASE_QUEUED] = "queued",
                                               [PHASE_RUNNING] = "running",
@@ -52,22 +60,30 @@ static void put_wait(GString *out, const Step *step)
     maybe_text(out, "name", step->name);
     if (step->kind == STEP_TASK)
         put_string(out, "state", TASK_STATES[step->phase]);
+    if (step->phase == PHASE_QUEUED) {
+        g_autoptr(Text) queue = task_group(record, step);
+        put_flag(out, "served", engine_serves(engine, queue));
+    }
     maybe_int(out, "attempt", step->attempt);
     maybe_text(out, "agent", step->phase == PHASE_RUNNING ? step->agent : NULL);
     if (step->events != NULL)
         put_names(out, "events", step->events);
+    put_time(out, "since", step->since);
     maybe_time(out, "until", step_due(step));
     maybe_text(out, "instance", step->instance);
     end_object(out);
 }
 
-static void put_waits(GString *out, const Record *record)
+static void put_waits(GString *out, const Engine *engine, const Record *record)
 {
     put_array(out, "waitingFor");
     size_t shown = record_wants_decision(record);
     if (shown > 0) {
         put_object(out, NULL);
         put_string(out, "type", "decision");
+        g_autoptr(Text) queue = decision_group(record->space, record->workflow, record->run.version);
+        put_flag(out, "served", engine_serves(engine, queue));
+        put_time(out, "since", record_decision_time(record));
         end_object(out);
     }
     FOR_EACH_NODE (node, record->steps) {
@@ -76,9 +92,22 @@ static void put_waits(GString *out, const Record *record)
             continue;
         if (shown++ == STEPS_SHOWN)
             break;
-        put_wait(out, step);
+        put_wait(out, engine, record, step);
     }
     end_array(out);
+}
+
+void put_incident_details(GString *out, const Step *step)
+{
+    put_text(out, "kind", step->incident.kind);
+    put_real(out, "step", step->kind == STEP_CODE ? NAN : (double)step->number);
+    put_text(out, "name", step->name);
+    put_text(out, "message", step->incident.message);
+    put_text(out, "stack", step->incident.stack);
+    put_value(out, "detail", step->incident.detail);
+    put_text(out, "agent", step->agent);
+    put_text(out, "agentName", step->agent_name);
+    put_text(out, "build", step->build);
 }
 
 static void put_incident(GString *out, const Record *record, const Step *step)
@@ -87,25 +116,16 @@ static void put_incident(GString *out, const Record *record, const Step *step)
     g_autoptr(Text) label = incident_group_label(group);
     put_object(out, NULL);
     put_text(out, "group", label);
-    put_text(out, "kind", step->incident.kind);
-    if (step->kind == STEP_CODE)
-        put_string(out, "step", NULL);
-    else
-        put_int(out, "step", step->number);
-    put_text(out, "name", step->name);
-    put_text(out, "message", step->incident.message);
-    put_text(out, "stack", step->incident.stack);
-    put_value(out, "detail", step->incident.detail);
-    put_text(out, "agent", step->agent);
+    put_incident_details(out, step);
     put_time(out, "raisedAt", step->since);
     end_object(out);
 }
 
-void put_instance(GString *out, const Record *record)
+void put_instance(GString *out, const Engine *engine, const Record *record)
 {
     put_object(out, NULL);
     put_run(out, record);
-    put_waits(out, record);
+    put_waits(out, engine, record);
     put_array(out, "incidents");
     size_t left = MIN(record->incidents, STEPS_SHOWN);
     for (GTreeNode *node = tree_first(record->steps); left > 0; node = g_tree_node_next(node)) {
@@ -119,17 +139,26 @@ void put_instance(GString *out, const Record *record)
     end_object(out);
 }
 
-void put_entry(GString *out, const Entry *entry)
+void put_entry(GString *out, const Entry *entry, int64_t cursor)
 {
     put_object(out, NULL);
     put_string(out, "type", ENTRY_TRAITS[entry->type].name);
     put_time(out, "time", entry->time);
-    maybe_int(out, "step", entry->step);
+    maybe_int(out, "step", entry->type == ENTRY_RESTARTED ? 0 : entry->step);
+    maybe_int(out, "from", entry->from);
+    maybe_int(out, "cancelled", entry->type == ENTRY_STEP_CANCELLED ? entry->number : 0);
     maybe_text(out, "name", entry->name);
     maybe_text(out, "key", entry->key);
     maybe_text(out, "target", entry->type == ENTRY_STARTED ? NULL : entry->target);
     if (entry->value != NULL)
         put_value(out, "value", entry->value);
+    if (entry->value != NULL && entry->value->data == NULL) {
+        g_autoptr(Text) place = text_printf("%" PRId64, cursor);
+        put_text(out, "cursor", place);
+    }
+    if (entry->events != NULL)
+        put_names(out, "events", entry->events);
+    maybe_text(out, "build", entry->build);
     maybe_int(out, "attempt", entry->attempt);
     maybe_text(out, "agent", entry->agent);
     maybe_text(out, "version", entry->version);

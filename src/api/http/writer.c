@@ -6,7 +6,7 @@
 
 static void begin_member(GString *out, const char *name)
 {
-    if (out->len > 0 && out->str[out->len - 1] != '{' && out->str[out->len - 1] != '[')
+    if (out->len > 0 && strchr("{[:", out->str[out->len - 1]) == NULL)
         g_string_append_c(out, ',');
     if (name != NULL)
         g_string_append(g_string_append(g_string_append_c(out, '"'), name), "\":");
@@ -22,7 +22,7 @@ static int append(const char *bytes, size_t size, void *out)
 static void put_scalar(GString *out, const char *name, json_t *scalar)
 {
     begin_member(out, name);
-    json_dump_callback(scalar != NULL ? scalar : json_null(), append, out, JSON_ENCODE_ANY);
+    json_dump_callback(scalar != NULL ? scalar : json_null(), append, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
     json_decref(scalar);
 }
 
@@ -36,6 +36,12 @@ void put_array(GString *out, const char *name)
 {
     begin_member(out, name);
     g_string_append_c(out, '[');
+}
+
+void put_named_array(GString *out, const Text *name)
+{
+    put_text(out, NULL, name);
+    put_array(g_string_append_c(out, ':'), NULL);
 }
 
 void end_object(GString *out)
@@ -61,6 +67,12 @@ void put_text(GString *out, const char *name, const Text *text)
 void put_int(GString *out, const char *name, int64_t number)
 {
     put_scalar(out, name, json_integer(number));
+}
+
+void put_real(GString *out, const char *name, double number)
+{
+    put_scalar(out, name,
+               number == rint(number) && fabs(number) < 0x1p53 ? json_integer((json_int_t)number) : json_real(number));
 }
 
 void put_flag(GString *out, const char *name, bool flag)
@@ -126,9 +138,10 @@ void begin_list(GString *out)
     put_array(out, "items");
 }
 
-void end_list(GString *out, const Text *next)
+void end_list(GString *out, const Text *next, const Text *resume)
 {
     end_array(out);
     put_text(out, "next", next);
+    maybe_text(out, "resume", resume);
     end_object(out);
 }

@@ -5,9 +5,12 @@
 #include "base/text.h"
 
 #include <jansson.h>
+#include <math.h>
 
 void put_object(GString *out, const char *name);
 void put_array(GString *out, const char *name);
+/* For a member whose name is a user's. */
+void put_named_array(GString *out, const Text *name);
 void end_object(GString *out);
 void end_array(GString *out);
 
@@ -15,6 +18,8 @@ void end_array(GString *out);
 void put_string(GString *out, const char *name, const char *string);
 void put_text(GString *out, const char *name, const Text *text);
 void put_int(GString *out, const char *name, int64_t number);
+/* A whole number is written as one, and NAN is null. */
+void put_real(GString *out, const char *name, double number);
 void put_flag(GString *out, const char *name, bool flag);
 /* 0 is null. */
 void put_time(GString *out, const char *name, int64_t time);
@@ -29,5 +34,5 @@ void maybe_int(GString *out, const char *name, int64_t number);
 void maybe_time(GString *out, const char *name, int64_t time);
 
 void begin_list(GString *out);
-/* `next` is the cursor, or NULL at the end. */
-void end_list(GString *out, const Text *next);
+/* `next` is the cursor, or NULL at the end. `resume` is left out if it is NULL. */
+void end_list(GString *out, const Text *next, const Text *resume);

@@ -1,0 +1,109 @@
+/* The connected agents, and the work that waits for one. */
+#include "api/http/listing.h"
+#include "api/http/routes.h"
+#include "core/hints.h"
+#include "engine/workers.h"
+
+static bool read_holds(Listing *listing, Store *store, GError **error)
+{
+    listing->groups = query_letters(store, GROUP_AGENT_HOLDS, listing->space, error);
+    return listing->groups != NULL && listing_offset(listing, &listing->offset, error);
+}
+
+static int64_t count_running(const Listing *listing, const AgentProfile *agent)
+{
+    g_autoptr(Text) own = GROUP(GROUP_AGENT_HOLDS, listing->space, agent->id);
+    for (guint i = 0; i < listing->groups->len; i++) {
+        if (text_equal(g_array_index(listing->groups, GroupCount, i).group, own))
+            return g_array_index(listing->groups, GroupCount, i).count;
+    }
+    return 0;
+}
+
+static void put_served(GString *out, const AgentProfile *agent)
+{
+    put_object(out, "workflows");
+    for (guint i = 0; i < agent->versions->len; i++) {
+        const ServedVersion *served = &g_array_index(agent->versions, ServedVersion, i);
+        if (i == 0 || !text_equal(served[-1].workflow, served->workflow))
+            put_named_array(out, served->workflow);
+        put_text(out, NULL, served->version);
+        if (i + 1 == agent->versions->len || !text_equal(served[1].workflow, served->workflow))
+            end_array(out);
+    }
+    end_object(out);
+    put_array(out, "tasks");
+    for (guint i = 0; i < agent->tasks->len; i++)
+        put_text(out, NULL, agent->tasks->pdata[i]);
+    end_array(out);
+}
+
+static void write_agents(Listing *listing)
+{
+    g_autoptr(GArray) agents = engine_agents(listing->exchange->engine, listing->space);
+    GString *out = listing->out;
+    int64_t next = listing->offset;
+    for (; next < agents->len && !listing_is_full(listing); next++, listing->count++) {
+        const AgentProfile *agent = &g_array_index(agents, AgentProfile, next);
+        put_object(out, NULL);
+        put_text(out, "id", agent->id);
+        put_text(out, "name", agent->name);
+        put_text(out, "build", agent->build);
+        put_time(out, "connectedAt", agent->connected_at);
+        put_flag(out, "draining", agent->is_draining);
+        put_int(out, "running", count_running(listing, agent));
+        put_int(out, "free", agent->free_slots);
+        put_served(out, agent);
+        end_object(out);
+    }
+    listing->next = next < agents->len ? text_printf("%" PRId64, next) : NULL;
+}
+
+void get_agents(Exchange *exchange)
+{
+    Listing *listing = listing_new(exchange, read_holds);
+    listing->join = write_agents;
+    listing_run(listing);
+}
+
+/* Leaves the first hint of each queue on the page in `hints`. */
+static bool read_queues(Listing *listing, Store *store, GError **error)
+{
+    listing->groups = query_letters(store, GROUP_DECISIONS GROUP_TASKS, listing->space, error);
+    if (listing->groups == NULL || !listing_offset(listing, &listing->offset, error))
+        return false;
+    listing->hints = hint_array_new();
+    for (int64_t i = listing->offset; i < listing->groups->len && listing->hints->len < listing->limit; i++) {
+        HintScan scan = {g_array_index(listing->groups, GroupCount, i).group, HINT_KEY_FIRST, HINT_KEY_LAST, 1};
+        if (!query_group_hints(store, &scan, listing->hints, error))
+            return false;
+    }
+    return true;
+}
+
+static void write_queues(Listing *listing)
+{
+    GString *out = listing->out;
+    int64_t next = listing->offset;
+    for (guint i = 0; i < listing->hints->len; i++, next++) {
+        const Hint *first = &g_array_index(listing->hints, Hint, i);
+        g_autoptr(Text) name = group_name(first->group, 1);
+        g_autoptr(Text) version = group_name(first->group, 2);
+        put_object(out, NULL);
+        put_string(out, "type", first->group->data[0] == GROUP_TASKS[0] ? "task" : "decision");
+        put_text(out, "name", name);
+        put_text(out, "version", version);
+        put_int(out, "waiting", g_array_index(listing->groups, GroupCount, next).count);
+        put_time(out, "oldestAt", first->key.order);
+        put_flag(out, "served", engine_serves(listing->exchange->engine, first->group));
+        end_object(out);
+    }
+    listing->next = next < listing->groups->len ? text_printf("%" PRId64, next) : NULL;
+}
+
+void get_queues(Exchange *exchange)
+{
+    Listing *listing = listing_new(exchange, read_queues);
+    listing->join = write_queues;
+    listing_run(listing);
+}

@@ -1,0 +1,120 @@
+/* What an operator can do to one instance's steps. */
+#include "api/http/commands.h"
+#include "api/http/routes.h"
+#include "api/http/views.h"
+#include "engine/queries.h"
+
+/* Reads the history for a restart. */
+typedef struct {
+    Job job;
+    Exchange *exchange;
+    Command command;
+    bool is_dry_run;
+    bool is_open;
+} Rewinding;
+
+static const Answering WITH_INSTANCE = {.status = MHD_HTTP_OK, .from_run = put_instance};
+
+static Command repair(Exchange *exchange, CommandKind kind)
+{
+    Command command = exchange_command(exchange, kind);
+    input_id(exchange->id, strlen(exchange->id), &command.target, &exchange->error);
+    if (kind != COMMAND_RETRY)
+        body_require(&exchange->body, "step");
+    command.step = body_integer(&exchange->body, "step", 0, INT32_MAX, ALL_STEPS);
+    return command;
+}
+
+void post_instance_retry(Exchange *exchange)
+{
+    Command command = repair(exchange, COMMAND_RETRY);
+    command.value = body_value(&exchange->body, "input");
+    exchange_submit(exchange, &command, WITH_INSTANCE);
+}
+
+void post_skip(Exchange *exchange)
+{
+    Command command = repair(exchange, COMMAND_SKIP);
+    command.value = body_value(&exchange->body, "result");
+    exchange_submit(exchange, &command, WITH_INSTANCE);
+}
+
+void post_deadline(Exchange *exchange)
+{
+    Command command = repair(exchange, COMMAND_DEADLINE);
+    body_require(&exchange->body, "until");
+    g_autoptr(Text) text = body_text(&exchange->body, "until", input_name);
+    g_autoptr(GDateTime) until = text == NULL ? NULL : g_date_time_new_from_iso8601(text->data, NULL);
+    if (until != NULL)
+        command.until = MIN(g_date_time_to_unix(until) * SECOND + g_date_time_get_microsecond(until) / 1000, TIME_MAX);
+    else if (text != NULL)
+        fail(&exchange->error, PAWL_ERROR_INVALID,
+             "the field \"until\" is \"%s\", and must be a time with its zone, such as 2030-01-31T09:00:00Z",
+             text->data);
+    exchange_submit(exchange, &command, WITH_INSTANCE);
+}
+
+static bool survey(HistoryWalk *walk, const Entry *entry)
+{
+    Rewinding *rewinding = walk->context;
+    rewinding->is_open = record_is_open(walk->run);
+    rewind_survey(rewinding->command.rewind, entry);
+    return true;
+}
+
+static bool collect(HistoryWalk *walk, const Entry *entry)
+{
+    rewind_collect(((Rewinding *)walk->context)->command.rewind, entry);
+    return true;
+}
+
+static void plan_rewind(Job *job, Store *store)
+{
+    Rewinding *rewinding = (Rewinding *)job;
+    const Command *command = &rewinding->command;
+    HistoryWalk first = {.visit = survey, .context = rewinding, .is_brief = true};
+    if (!query_history(store, command->space, &command->target, &first, &job->error))
+        return;
+    rewind_choose(command->rewind, command->step);
+    HistoryWalk second = {.visit = collect, .context = rewinding};
+    if (!rewinding->is_dry_run && query_history(store, command->space, &command->target, &second, &job->error))
+        rewind_finish(command->rewind);
+}
+
+static void restart(Job *job)
+{
+    Rewinding *rewinding = (Rewinding *)job;
+    const Rewind *rewind = rewinding->command.rewind;
+    if (job->error == NULL && rewinding->is_dry_run && !rewinding->is_open)
+        fail(&job->error, PAWL_ERROR_FINISHED, "the instance %s has finished",
+             id_format(&rewinding->command.target).text);
+    if (job->error != NULL || (rewinding->is_dry_run && !rewind_check(rewind, &job->error))) {
+        respond_error(rewinding->exchange, job->error, NULL);
+    } else if (rewinding->is_dry_run) {
+        GString *out = g_string_new(NULL);
+        put_object(out, NULL);
+        put_int(out, "from", rewind->from);
+        put_int(out, "steps", rewind->steps);
+        end_object(out);
+        respond_json(rewinding->exchange, MHD_HTTP_OK, out);
+    } else {
+        exchange_submit(rewinding->exchange, &rewinding->command, WITH_INSTANCE);
+    }
+    command_clear(&rewinding->command);
+    g_clear_error(&job->error);
+    g_free(rewinding);
+}
+
+void post_restart(Exchange *exchange)
+{
+    Command command = repair(exchange, COMMAND_RESTART);
+    bool is_dry_run = body_flag(&exchange->body, "dryRun");
+    if (exchange->error != NULL) {
+        command_clear(&command);
+        return;
+    }
+    command.rewind = rewind_new();
+    Rewinding *rewinding = g_new(Rewinding, 1);
+    *rewinding = (Rewinding){{.run = plan_rewind, .done = restart}, exchange, command, is_dry_run, false};
+    engine_run(exchange->engine, &rewinding->job);
+}

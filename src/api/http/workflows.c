@@ -1,0 +1,171 @@
+/* The list of workflows, which joins the store's counts with what the connected agents serve. */
+#include "api/http/listing.h"
+#include "api/http/routes.h"
+#include "core/hints.h"
+#include "engine/workers.h"
+
+typedef struct {
+    Text *name; /* NULL for instances that have taken no turn. */
+    int64_t counts[STATES];
+    int64_t agents;
+    bool is_current;
+} Version;
+
+typedef struct {
+    Text *name;
+    GArray *versions;
+    int64_t agents;
+} Workflow;
+
+static void version_clear(void *version)
+{
+    text_unref(((Version *)version)->name);
+}
+
+static void workflow_free(void *data)
+{
+    Workflow *workflow = data;
+    text_unref(workflow->name);
+    g_array_unref(workflow->versions);
+    g_free(workflow);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
+{
+    return text_compare(a, b);
+}
+
+static Workflow *find_workflow(GTree *workflows, Text *name)
+{
+    Workflow *workflow = g_tree_lookup(workflows, name);
+    if (workflow == NULL) {
+        workflow = g_new(Workflow, 1);
+        *workflow = (Workflow){.name = text_ref(name), .versions = g_array_new(FALSE, FALSE, sizeof(Version))};
+        g_array_set_clear_func(workflow->versions, version_clear);
+        g_tree_insert(workflows, name, workflow);
+    }
+    return workflow;
+}
+
+/* A new one goes last if an agent lists it, and otherwise first, as code that is older than theirs. */
+static Version *find_version(Workflow *workflow, Text *name, bool is_listed_by_agent)
+{
+    GArray *versions = workflow->versions;
+    for (guint i = 0; i < versions->len; i++) {
+        if (text_equal(g_array_index(versions, Version, i).name, name))
+            return &g_array_index(versions, Version, i);
+    }
+    guint place = is_listed_by_agent ? versions->len : 0;
+    g_array_insert_vals(versions, place, &(Version){.name = text_ref(name)}, 1);
+    return &g_array_index(versions, Version, place);
+}
+
+static void add_agent(GTree *workflows, const AgentProfile *agent)
+{
+    for (guint i = 0; i < agent->versions->len; i++) {
+        const ServedVersion *served = &g_array_index(agent->versions, ServedVersion, i);
+        Workflow *workflow = find_workflow(workflows, served->workflow);
+        Version *version = find_version(workflow, served->version, true);
+        bool is_last = i + 1 == agent->versions->len || !text_equal(served[1].workflow, served->workflow);
+        version->agents += !agent->is_draining;
+        version->is_current = version->is_current || (is_last && !agent->is_draining);
+        workflow->agents += is_last && !agent->is_draining;
+    }
+}
+
+static void add_group(GTree *workflows, const GroupCount *group)
+{
+    g_autoptr(Text) workflow = group_name(group->group, 1);
+    g_autoptr(Text) name = group_name(group->group, 2);
+    g_autoptr(Text) state_text = group_name(group->group, 3);
+    Version *version = find_version(find_workflow(workflows, workflow), name, false);
+    for (State state = 0; state < STATES; state++)
+        version->counts[state] += text_is(state_text, state_name(state)) ? group->count : 0;
+}
+
+static int64_t count_open(const Version *version)
+{
+    return version->counts[STATE_RUNNING] + version->counts[STATE_STUCK] + version->counts[STATE_PAUSED];
+}
+
+static void put_counts(GString *out, const Version *versions, size_t count)
+{
+    put_object(out, "counts");
+    for (State state = 0; state < STATES; state++) {
+        int64_t total = 0;
+        for (size_t i = 0; i < count; i++)
+            total += versions[i].counts[state];
+        put_int(out, state_name(state), total);
+    }
+    end_object(out);
+}
+
+static void put_workflow(Listing *listing, const Workflow *workflow)
+{
+    const Version *versions = (const Version *)(void *)workflow->versions->data;
+    /* These may yet take any version. With no agent, nothing says which one is current. */
+    bool needs_all = workflow->agents == 0;
+    for (guint i = 0; i < workflow->versions->len; i++)
+        needs_all = needs_all || (text_equal(versions[i].name, workflow->name) && count_open(&versions[i]) > 0);
+    GString *out = listing->out;
+    put_object(out, NULL);
+    put_text(out, "name", workflow->name);
+    put_counts(out, versions, workflow->versions->len);
+    put_flag(out, "paused", engine_is_paused(listing->exchange->engine, listing->space, workflow->name));
+    put_int(out, "agents", workflow->agents);
+    put_array(out, "versions");
+    for (guint i = 0; i < workflow->versions->len; i++) {
+        const Version *version = &versions[i];
+        bool goes_to_any = version->name == NULL || text_equal(version->name, workflow->name);
+        put_object(out, NULL);
+        put_text(out, "version", version->name);
+        put_counts(out, version, 1);
+        put_int(out, "open", count_open(version));
+        put_int(out, "agents", goes_to_any ? workflow->agents : version->agents);
+        put_flag(out, "current", version->is_current);
+        put_flag(out, "safeToDelete",
+                 version->name != NULL && !version->is_current && !needs_all && count_open(version) == 0);
+        end_object(out);
+    }
+    end_array(out);
+    end_object(out);
+    listing->count++;
+}
+
+static bool read_workflows(Listing *listing, Store *store, GError **error)
+{
+    listing->groups = query_letters(store, GROUP_WORKFLOW_RUNS GROUP_PAUSED, listing->space, error);
+    return listing->groups != NULL;
+}
+
+/* The cursor is the last name. */
+static void write_workflows(Listing *listing)
+{
+    g_autoptr(GTree) workflows = g_tree_new_full(compare_names, NULL, NULL, workflow_free);
+    g_autoptr(GArray) agents = engine_agents(listing->exchange->engine, listing->space);
+    for (guint i = 0; i < agents->len; i++)
+        add_agent(workflows, &g_array_index(agents, AgentProfile, i));
+    for (guint i = listing->groups->len; i-- > 0;) {
+        const GroupCount *group = &g_array_index(listing->groups, GroupCount, i);
+        g_autoptr(Text) name = group_name(group->group, 1);
+        if (group->group->data[0] == GROUP_PAUSED[0])
+            find_workflow(workflows, name);
+        else
+            add_group(workflows, group);
+    }
+    for (GTreeNode *node = g_tree_upper_bound(workflows, listing->cursor); node != NULL;
+         node = g_tree_node_next(node)) {
+        put_workflow(listing, g_tree_node_value(node));
+        if (listing_is_full(listing) && g_tree_node_next(node) != NULL) {
+            listing->next = text_ref(g_tree_node_key(node));
+            break;
+        }
+    }
+}
+
+void get_workflows(Exchange *exchange)
+{
+    Listing *listing = listing_new(exchange, read_workflows);
+    listing->join = write_workflows;
+    listing_run(listing);
+}

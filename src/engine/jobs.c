@@ -1,0 +1,185 @@
+#include "engine/jobs.h"
+
+#include "core/hints.h"
+#include "engine/worker.h"
+
+#define JOBS_AT_ONCE 64
+/* Each round waits for its commit, so other work is never behind more than this many of a job's commands. */
+#define ROUND_HINTS 256
+#define LEASE (3 * SECOND)
+#define PAUSE_MIN 50
+
+/* A round renews the lease, reads the next hints, and sends each its command. */
+typedef struct {
+    Request renewal;
+    Job read;
+    Engine *engine;
+    AttemptId attempt;
+    JobPlan plan;
+    bool is_paused;
+    int64_t began;
+    int64_t sent;
+    HintScan scan;
+    GArray *hints;
+    size_t unanswered;
+    bool must_repeat;
+} Sweep;
+
+typedef struct {
+    Request request;
+    Sweep *sweep;
+} Stroke;
+
+static Command report(const Sweep *sweep, CommandKind kind)
+{
+    return (Command){
+        .kind = kind, .target = sweep->attempt.id, .step = sweep->attempt.step, .attempt = sweep->attempt.attempt};
+}
+
+static void end(Sweep *sweep, CommandKind kind)
+{
+    Engine *engine = sweep->engine;
+    Command command = report(sweep, kind);
+    if (kind == COMMAND_COMPLETE)
+        command.value = text_printf("{\"matched\":%" PRId64 "}", sweep->plan.matched);
+    engine_insist(engine, command);
+    if (!engine->is_stopping)
+        worker_add_credit(engine->job_worker, CREDIT_TASKS, 1);
+    job_plan_clear(&sweep->plan);
+    g_free(sweep);
+}
+
+static void begin_round(void *data)
+{
+    Sweep *sweep = data;
+    if (sweep->engine->is_stopping)
+        end(sweep, COMMAND_RELEASE);
+    else
+        engine_submit(sweep->engine, &sweep->renewal);
+}
+
+static void finish_round(Sweep *sweep)
+{
+    bool is_last = !sweep->must_repeat && sweep->hints->len < sweep->scan.limit;
+    if (!sweep->must_repeat && !is_last) {
+        sweep->scan.after = g_array_index(sweep->hints, Hint, sweep->hints->len - 1).key;
+        is_last = hint_key_compare(&sweep->scan.after, &sweep->scan.until) == 0;
+    }
+    g_clear_pointer(&sweep->hints, g_array_unref);
+    if (is_last)
+        end(sweep, COMMAND_COMPLETE);
+    else
+        engine_after(sweep->engine, sweep->must_repeat ? RECOVERY_PAUSE : 0, begin_round, sweep);
+}
+
+static void finish_stroke(Request *request)
+{
+    Sweep *sweep = ((Stroke *)request)->sweep;
+    sweep->must_repeat = sweep->must_repeat || (request->verdict.error && error_is_passing(request->verdict.error));
+    request_clear(request);
+    g_free(request);
+    if (--sweep->unanswered == 0)
+        finish_round(sweep);
+}
+
+static Sweep *sweep_of_read(Job *job)
+{
+    return (Sweep *)(void *)((char *)job - offsetof(Sweep, read));
+}
+
+static void read_hints(Job *job, Store *store)
+{
+    Sweep *sweep = sweep_of_read(job);
+    g_autoptr(GArray) groups = job_plan_groups(&sweep->plan, store, &job->error);
+    sweep->hints = groups == NULL ? NULL : query_hints(store, groups, &sweep->scan, &job->error);
+}
+
+static Command command_for(JobAction action, const HintKey *key)
+{
+    /* Any step at all makes a run follow its workflow's pause. */
+    if (action == JOB_PAUSE || action == JOB_RESUME)
+        return (Command){.kind = COMMAND_READ, .target.address = key->address};
+    return (Command){.kind = action == JOB_RETRY ? COMMAND_RETRY : COMMAND_KILL,
+                     .target.address = key->address,
+                     .step = key->item,
+                     .not_after = key->order};
+}
+
+static void send_commands(Job *job)
+{
+    Sweep *sweep = sweep_of_read(job);
+    sweep->must_repeat = job->error != NULL;
+    g_clear_error(&job->error);
+    sweep->unanswered = array_size(sweep->hints);
+    sweep->sent += (int64_t)sweep->unanswered;
+    if (sweep->unanswered == 0) {
+        finish_round(sweep);
+        return;
+    }
+    for (guint i = 0; i < sweep->hints->len; i++) {
+        Stroke *stroke = g_new(Stroke, 1);
+        *stroke = (Stroke){
+            .request = {.command = command_for(sweep->plan.action, &g_array_index(sweep->hints, Hint, i).key),
+                        .done = finish_stroke},
+            .sweep = sweep,
+        };
+        engine_submit(sweep->engine, &stroke->request);
+    }
+}
+
+static void look_at_job(Request *request, const Record *record)
+{
+    Sweep *sweep = (Sweep *)request;
+    sweep->is_paused = record->run.paused != 0;
+    if (sweep->plan.filter.space == NULL) {
+        sweep->plan = job_plan_of(record);
+        sweep->scan = (HintScan){.after = HINT_KEY_FIRST, .until = sweep->plan.last};
+    }
+}
+
+static void go_on(Request *request)
+{
+    Sweep *sweep = (Sweep *)request;
+    g_autoptr(GError) error = g_steal_pointer(&request->verdict.error);
+    if (error != NULL && error_is_passing(error)) {
+        engine_after(sweep->engine, RECOVERY_PAUSE, begin_round, sweep);
+        return;
+    }
+    if (error != NULL || sweep->is_paused) {
+        end(sweep, COMMAND_RELEASE);
+        return;
+    }
+    double rate = sweep->plan.per_second / SECOND;
+    double allowed = rate == 0 ? ROUND_HINTS
+                               : 1 + rate * (double)(engine_steady(sweep->engine) - sweep->began) - (double)sweep->sent;
+    if (allowed < 1) {
+        engine_after(sweep->engine, (int64_t)CLAMP((1 - allowed) / rate + 1, PAUSE_MIN, SECOND), begin_round, sweep);
+        return;
+    }
+    sweep->scan.limit = (size_t)MIN(allowed, ROUND_HINTS);
+    engine_run(sweep->engine, &sweep->read);
+}
+
+static void take_job(void *engine, const Assignment *assignment)
+{
+    Sweep *sweep = g_new(Sweep, 1);
+    *sweep = (Sweep){
+        .read = {.run = read_hints, .done = send_commands},
+        .engine = engine,
+        .attempt = assignment->attempt,
+        .began = engine_steady(engine),
+    };
+    sweep->renewal = (Request){.command = report(sweep, COMMAND_RENEW), .inspect = look_at_job, .done = go_on};
+    begin_round(sweep);
+}
+
+void jobs_init(Engine *engine)
+{
+    static const WorkerOps OPS = {.assign = take_job};
+    g_autoptr(Text) name = text_from("pawl");
+    g_autoptr(Text) group = text_from(GROUP_JOBS);
+    engine->job_worker = worker_new(engine, &OPS, engine, NULL, name, LEASE);
+    worker_serve_group(engine->job_worker, group, CREDIT_TASKS, NULL);
+    worker_add_credit(engine->job_worker, CREDIT_TASKS, JOBS_AT_ONCE);
+    worker_start(engine->job_worker);
+}

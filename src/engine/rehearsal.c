@@ -1,0 +1,245 @@
+#include "engine/rehearsal.h"
+
+#include "core/hints.h"
+#include "engine/queries.h"
+#include "engine/worker.h"
+
+#define TIME_LIMIT (5 * SECOND)
+#define BATCH_INSTANCES 128
+#define BATCHES_AT_ONCE 4
+#define CAUSES_MAX 1000
+
+typedef struct {
+    Engine *engine;
+    GArray *incidents; /* Of workflow code that an agent serves. */
+    guint next;
+    GQueue batches;
+    RehearsalReport report;
+    GHashTable *causes;                                      /* Kind and signature, to RehearsalFailure. */
+    void (*done)(void *data, const RehearsalReport *report); /* NULL once it has been called. */
+    void *data;
+    bool is_late;
+} Rehearsal;
+
+typedef struct {
+    Job job;
+    Rehearsal *rehearsal;
+    guint first;
+    guint count;
+    GArray *ids;
+    int64_t number;
+    uint64_t worker; /* 0 until it is sent. */
+    guint answered;
+} Batch;
+
+static Text *queue_of(const Hint *incident)
+{
+    g_autoptr(Text) space = group_name(incident->group, 0);
+    g_autoptr(Text) workflow = group_name(incident->group, 1);
+    g_autoptr(Text) kind = group_name(incident->group, 2);
+    g_autoptr(Text) version = group_name(incident->group, 3);
+    g_autoptr(Text) name = group_name(incident->group, 4);
+    if (name == NULL)
+        return decision_group(space, workflow, version);
+    return text_is(kind, "ChildRefused") ? decision_group(space, name, NULL) : GROUP(GROUP_TASKS, space, name);
+}
+
+static void failure_free(void *data)
+{
+    RehearsalFailure *failure = data;
+    text_unref(failure->kind);
+    text_unref(failure->message);
+    g_free(failure);
+}
+
+static int compare_most_first(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(RehearsalFailure *const *)b)->count, (*(RehearsalFailure *const *)a)->count);
+}
+
+static void report(Rehearsal *rehearsal)
+{
+    if (rehearsal->done == NULL)
+        return;
+    RehearsalReport *counts = &rehearsal->report;
+    counts->unchecked = rehearsal->incidents->len - counts->clean - counts->failing;
+    g_ptr_array_sort(counts->failures, compare_most_first);
+    rehearsal->done(rehearsal->data, counts);
+    rehearsal->done = NULL;
+}
+
+static void drop_batch(Batch *batch)
+{
+    g_hash_table_remove(batch->rehearsal->engine->rehearsing, &batch->number);
+    g_queue_remove(&batch->rehearsal->batches, batch);
+    g_clear_error(&batch->job.error);
+    g_array_unref(batch->ids);
+    g_free(batch);
+}
+
+static const Hint *first_incident(const Batch *batch)
+{
+    return &g_array_index(batch->rehearsal->incidents, Hint, batch->first);
+}
+
+/* A hint has no ordinal, so the ids come from the records. */
+static void read_ids(Job *job, Store *store)
+{
+    Batch *batch = (Batch *)job;
+    for (guint i = 0; i < batch->count && job->error == NULL; i++) {
+        g_autoptr(Record) record = query_record(store, &first_incident(batch)[i].key.address, false, &job->error);
+        if (record != NULL && record_is_open(record)) {
+            InstanceId id = record_id(record);
+            g_array_append_val(batch->ids, id);
+        }
+    }
+}
+
+static void go_on(Rehearsal *rehearsal);
+
+static void send_batch(Job *job)
+{
+    Batch *batch = (Batch *)job;
+    Rehearsal *rehearsal = batch->rehearsal;
+    const Text *group = first_incident(batch)->group;
+    g_autoptr(Text) queue = queue_of(first_incident(batch));
+    Worker *worker =
+        rehearsal->is_late ? NULL : dispatch_find_rehearser(rehearsal->engine, queue, (uint64_t)batch->number);
+    if (worker == NULL || batch->ids->len == 0) {
+        drop_batch(batch);
+        go_on(rehearsal);
+        return;
+    }
+    g_autoptr(Text) workflow = group_name(group, 1);
+    g_autoptr(Text) version = group_name(group, 3);
+    batch->worker = worker->id;
+    g_hash_table_insert(rehearsal->engine->rehearsing, &batch->number, batch);
+    worker->ops->rehearse(worker->owner, batch->number, batch->ids, workflow, version);
+}
+
+static void begin_batch(Rehearsal *rehearsal)
+{
+    Batch *batch = g_new(Batch, 1);
+    *batch = (Batch){
+        .job = {.run = read_ids, .done = send_batch},
+        .rehearsal = rehearsal,
+        .first = rehearsal->next,
+        .ids = g_array_new(FALSE, FALSE, sizeof(InstanceId)),
+        .number = ++rehearsal->engine->last_rehearsal,
+    };
+    const Hint *first = first_incident(batch);
+    while (batch->count < BATCH_INSTANCES && rehearsal->next < rehearsal->incidents->len &&
+           first[batch->count].group == first->group) {
+        batch->count++;
+        rehearsal->next++;
+    }
+    g_queue_push_tail(&rehearsal->batches, batch);
+    engine_run(rehearsal->engine, &batch->job);
+}
+
+/* The rehearsal lasts until its time is up and no batch of it is being read. */
+static void go_on(Rehearsal *rehearsal)
+{
+    while (!rehearsal->is_late && rehearsal->next < rehearsal->incidents->len &&
+           rehearsal->batches.length < BATCHES_AT_ONCE)
+        begin_batch(rehearsal);
+    if (rehearsal->batches.length > 0)
+        return;
+    report(rehearsal);
+    if (rehearsal->is_late) {
+        g_array_unref(rehearsal->incidents);
+        g_ptr_array_unref(rehearsal->report.failures);
+        g_hash_table_unref(rehearsal->causes);
+        g_free(rehearsal);
+    }
+}
+
+static void run_out(void *data)
+{
+    Rehearsal *rehearsal = data;
+    rehearsal->is_late = true;
+    for (GList *link = rehearsal->batches.head; link != NULL;) {
+        Batch *batch = link->data;
+        link = link->next;
+        if (batch->worker != 0)
+            drop_batch(batch);
+    }
+    go_on(rehearsal);
+}
+
+static void begin(void *rehearsal)
+{
+    go_on(rehearsal);
+    engine_after(((Rehearsal *)rehearsal)->engine, TIME_LIMIT, run_out, rehearsal);
+}
+
+void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data, const RehearsalReport *report),
+                     void *data)
+{
+    Rehearsal *rehearsal = g_new(Rehearsal, 1);
+    *rehearsal = (Rehearsal){
+        .engine = engine,
+        .incidents = hint_array_new(),
+        .report.failures = g_ptr_array_new_with_free_func(failure_free),
+        .causes = text_table_new(NULL),
+        .done = done,
+        .data = data,
+    };
+    bool is_served = false;
+    for (guint i = 0; i < incidents->len; i++) {
+        const Hint *incident = &g_array_index(incidents, Hint, i);
+        if (i == 0 || incident->group != incident[-1].group) {
+            g_autoptr(Text) queue = queue_of(incident);
+            is_served = engine_serves(engine, queue);
+        }
+        if (!is_served)
+            rehearsal->report.unserved++;
+        else if (incident->key.item != 0)
+            rehearsal->report.steps++;
+        else
+            g_array_append_vals(rehearsal->incidents, &(Hint){text_ref(incident->group), incident->key}, 1);
+    }
+    g_array_unref(incidents);
+    engine_after(engine, 0, begin, rehearsal);
+}
+
+static Batch *find_batch(const Engine *engine, uint64_t worker, int64_t number)
+{
+    Batch *batch = g_hash_table_lookup(engine->rehearsing, &number);
+    return batch != NULL && batch->worker == worker ? batch : NULL;
+}
+
+void engine_note_rehearsed(Engine *engine, uint64_t worker, int64_t number, Text *kind, Text *message)
+{
+    Batch *batch = find_batch(engine, worker, number);
+    if (batch == NULL || batch->answered == batch->ids->len)
+        return;
+    Rehearsal *rehearsal = batch->rehearsal;
+    InstanceId id = g_array_index(batch->ids, InstanceId, batch->answered++);
+    if (kind == NULL) {
+        rehearsal->report.clean++;
+        return;
+    }
+    rehearsal->report.failing++;
+    g_autoptr(Text) signature = incident_signature(message);
+    g_autoptr(Text) cause = GROUP("", kind, signature);
+    RehearsalFailure *failure = g_hash_table_lookup(rehearsal->causes, cause);
+    if (failure != NULL) {
+        failure->count++;
+    } else if (rehearsal->report.failures->len < CAUSES_MAX) {
+        failure = g_new(RehearsalFailure, 1);
+        *failure = (RehearsalFailure){text_ref(kind), text_ref(message), id, 1};
+        g_ptr_array_add(rehearsal->report.failures, failure);
+        g_hash_table_insert(rehearsal->causes, text_ref(cause), failure);
+    }
+}
+
+void engine_end_rehearsed(Engine *engine, uint64_t worker, int64_t number)
+{
+    Batch *batch = find_batch(engine, worker, number);
+    if (batch == NULL)
+        return;
+    Rehearsal *rehearsal = batch->rehearsal;
+    drop_batch(batch);
+    go_on(rehearsal);
+}
