@@ -44,6 +44,7 @@ test("a byte order mark is ignored", async () => {
 
 test("a field that is unknown, missing, repeated or of the wrong type is named", async () => {
   const task = `/v1/tasks/${UNKNOWN_ID}.1.1`;
+  const instance = `/v1/instances/${UNKNOWN_ID}`;
   const cases = [
     ["/v1/instances", { workflow: "W", inputs: 1 }, /unknown field "inputs"/],
     ["/v1/instances", undefined, /"workflow" is required/],
@@ -61,9 +62,34 @@ test("a field that is unknown, missing, repeated or of the wrong type is named",
     [`${task}/fail`, { business: true }, /"message"/],
     [`${task}/fail`, { message: 1, code: "c" }, /"message"/],
     [`${task}/fail`, { message: "m", code: "c" }, /"business"/],
-    ["/v1/incidents/retry", { kind: "Broken" }, /"kind"/],
-    ["/v1/incidents/retry", { dryRun: "yes" }, /"dryRun"/],
-    ["/v1/incidents/retry", { perSecond: 0 }, /"perSecond"/],
+    ...["/v1/incidents/retry", "/v1/incidents/kill"].flatMap((path) => [
+      [path, { kind: "Broken" }, /"kind"/],
+      [path, { dryRun: "yes" }, /"dryRun"/],
+      [path, { perSecond: 0 }, /"perSecond"/],
+      [path, { limit: 0 }, /"limit"/],
+      [path, { workflows: "W" }, /"workflows"/],
+    ]),
+    ...["/v1/workflows/pause", "/v1/workflows/resume"].flatMap((path) => [
+      [path, undefined, /"workflow" is required/],
+      [path, { workflow: "" }, /"workflow"/],
+      [path, { workflow: "W", key: "k" }, /"key"/],
+      [path, { workflow: "W", dryRun: 1 }, /"dryRun"/],
+    ]),
+    ...["skip", "restart", "deadline"].flatMap((action) =>
+      [undefined, 0, -1, 1.5, "1", 1e300].map((step) => [
+        `${instance}/${action}`,
+        { step, ...(action === "deadline" && { until: "2030-01-01T00:00:00Z" }) },
+        /"step"/,
+      ]),
+    ),
+    ...[undefined, 5, "", "tomorrow", "2030-01-01", "2030-01-01T00:00:00", "2030-02-30T00:00:00Z"].map((until) => [
+      `${instance}/deadline`,
+      { step: 1, until },
+      /"until"/,
+    ]),
+    [`${instance}/retry`, { input: 1 }, /"step"/],
+    [`${instance}/skip`, { step: 1, input: 1 }, /"input"/],
+    [`${instance}/restart`, { step: 1, dryRun: "no" }, /"dryRun"/],
   ];
   for (const [path, body, detail] of cases) await invalid(path, body, detail);
 });
@@ -72,6 +98,20 @@ test("a bad query parameter is named", async () => {
   const queries = ["colour=red", "limit=0", "limit=1001", "limit=1.5", "limit=nan", "limit", "state=done", "key=%00"];
   for (const query of [...queries, "limit=0&state=done", "workflow=%ff"])
     await refused(tryGet(server, `/v1/instances?${query}`), 400, "invalid", new RegExp(query.split("=")[0]));
+  for (const target of [
+    "/v1/stats?range=2h",
+    "/v1/stats?by=key",
+    "/v1/stats?workflow=",
+    "/v1/incidents/instances?kind=Broken",
+    "/v1/agents?limit=0",
+    "/v1/agents?cursor=nonsense",
+    "/v1/queues?cursor=nonsense",
+    "/v1/jobs?cursor=nonsense",
+    "/v1/live?namespace=a%0Ab",
+    `/v1/instances/${UNKNOWN_ID}/history?brief=maybe`,
+    `/v1/instances/${UNKNOWN_ID}/history?limit=10001`,
+  ])
+    await refused(tryGet(server, target), 400, "invalid", new RegExp(/\?(\w+)/.exec(target)[1]));
   for (const wait of ["-1", "3601", "soon"]) await invalid(`/v1/instances?wait=${wait}`, { workflow: "W" }, /wait/);
   assert.deepEqual(await server.list("/v1/instances"), []);
 });
@@ -83,6 +123,14 @@ test("unknown ids, paths and methods are refused", async () => {
       await refused(tryGet(server, path), 404, "not-found");
     for (const action of ["pause", "resume", "kill", "retry"])
       await refused(tryPost(server, `/v1/instances/${id}/${action}`), 404, "not-found");
+    await refused(tryGet(server, `/v1/jobs/${id}`), 404, "not-found");
+    for (const [action, more] of [
+      ["skip"],
+      ["restart"],
+      ["restart", { dryRun: true }],
+      ["deadline", { until: new Date() }],
+    ])
+      await refused(tryPost(server, `/v1/instances/${id}/${action}`, { step: 1, ...more }), 404, "not-found");
     for (const task of [id, `${id}.1.1`]) {
       await refused(tryPost(server, `/v1/tasks/${task}/complete`), 404, "not-found");
       await refused(tryPost(server, `/v1/tasks/${task}/fail`, { message: "m" }), 404, "not-found");

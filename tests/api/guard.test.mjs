@@ -32,7 +32,7 @@ for (const headers of FOREIGN) {
   test(`HTTP and WebSocket refuse ${JSON.stringify(headers)}`, async (t) => {
     const api = freshSpace(server);
     await refused(tryPost(api, "/v1/instances", { workflow: "W" }, headers), 403, "forbidden", /header/);
-    await refused(tryGet(api, "/v1/instances", headers), 403, "forbidden");
+    for (const path of ["/v1/instances", "/v1/live"]) await refused(tryGet(api, path, headers), 403, "forbidden");
     await assert.rejects(connect(t, api, headers), /403/);
     assert.deepEqual(await api.list("/v1/instances"), []);
   });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { AWAIT_GO, begin, serveAs, task } from "../protocol/turns.mjs";
 import { startServer } from "../support/index.mjs";
 import {
   claim,
@@ -113,6 +114,64 @@ for (const pathOf of [(id) => `/v1/instances/${id}/retry`, () => "/v1/incidents/
     assert.equal((await show(api, id)).state, "stuck");
   });
 }
+
+for (const [action, body, type] of [
+  ["skip", { step: 1, result: 1 }, "StepSkipped"],
+  ["deadline", { step: 2, until: "2001-01-01T00:00:00Z" }, "DeadlineMoved"],
+  ["restart", { step: 1 }, "Restarted"],
+]) {
+  test(`a repeated ${action} succeeds and applies once`, async (t) => {
+    const api = freshSpace(server);
+    const id = await begin(await serveAs(t, api, { workflows: { W: ["W"] } }), "W", [task(), AWAIT_GO]);
+    const path = `/v1/instances/${id}/${action}`;
+    for (let count = 0; count < 2; count++) assert.equal((await api.post(path, body, keyed("a"))).id, id);
+    assert.equal((await entries(api, id, type)).length, 1);
+    await refused(tryPost(api, path, { ...body, step: 3 }, keyed("a")), 422, "idempotency-mismatch");
+    await refused(tryPost(api, path, body), 409, "wrong-step");
+  });
+}
+
+test("a dry run does not use up its key", async (t) => {
+  const api = freshSpace(server);
+  const id = await begin(await serveAs(t, api, { workflows: { W: ["W"] } }), "W", [task()]);
+  const stuck = await failedTask(api, "Other", "broken");
+  for (const [path, body] of [
+    [`/v1/instances/${id}/restart`, { step: 1 }],
+    ["/v1/workflows/pause", { workflow: "W" }],
+    ["/v1/incidents/kill", {}],
+  ]) {
+    await api.post(path, { ...body, dryRun: true }, keyed(path));
+    await api.post(path, body, keyed(path));
+  }
+  await api.untilInstance(id, "paused");
+  await api.untilInstance(stuck, "killed");
+  assert.equal((await entries(api, id, "Restarted")).length, 1);
+});
+
+test("a repeated kill of many leaves a later incident alone", async () => {
+  const api = freshSpace(server);
+  await failedTask(api, "T", "broken");
+  const first = await api.post("/v1/incidents/kill", {}, keyed("a"));
+  await api.untilInstance(first.id, "completed");
+  const later = await failedTask(api, "T", "broken");
+  assert.deepEqual(await api.post("/v1/incidents/kill", {}, keyed("a")), first);
+  await refused(tryPost(api, "/v1/incidents/kill", { limit: 1 }, keyed("a")), 422, "idempotency-mismatch");
+  assert.equal((await show(api, later)).state, "stuck");
+});
+
+test("a repeated pause or resume of a workflow does not undo what came after it", async () => {
+  const api = freshSpace(server);
+  await start(api, "W");
+  const act = (action, key) => api.post(`/v1/workflows/${action}`, { workflow: "W" }, keyed(key));
+  const first = await act("pause", "a");
+  await act("resume", "b");
+  await start(api, "W");
+  assert.deepEqual(await act("pause", "a"), first);
+  assert.equal((await start(api, "W")).state, "running");
+  await act("pause", "c");
+  await act("resume", "b");
+  assert.equal((await start(api, "W")).state, "paused");
+});
 
 test("keys are remembered across a crash", async (t) => {
   const own = await startServer(t);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { raiseMany } from "../protocol/turns.mjs";
 import { startServer } from "../support/index.mjs";
-import { connectAgent } from "../support/peer.mjs";
 import {
   claim,
   countsOf,
@@ -33,16 +33,6 @@ async function retryFully(api, body) {
   return matched;
 }
 
-/** Makes `count` instances of `workflow` that are stuck in their code. */
-async function raise(t, api, workflow, kind, count) {
-  const agent = await connectAgent(t, api, { workflows: [workflow], credit: count });
-  await Promise.all(range(count).map(() => agent.start(workflow)));
-  const turns = [];
-  while (turns.length < count) turns.push(await agent.takeTurn());
-  await Promise.all(turns.map(({ id }) => agent.call("raise", id, 0, kind, "a bug")));
-  await agent.close();
-}
-
 test("incidents are grouped by cause, with ids and numbers ignored, largest first", async () => {
   const api = freshSpace(server);
   await failedTask(api, "Mail", "no mailbox ann@example.com");
@@ -62,9 +52,9 @@ test("incidents are grouped by cause, with ids and numbers ignored, largest firs
 
 test("lists and retries select by workflow and kind", async (t) => {
   const api = freshSpace(server);
-  await raise(t, api, "A", "WorkflowError", 300);
-  await raise(t, api, "B", "WorkflowError", 2);
-  await raise(t, api, "C", "ModifiedDecider", 1);
+  await raiseMany(t, api, "A", 300);
+  await raiseMany(t, api, "B", 2);
+  await raiseMany(t, api, "C", 1, { kind: "ModifiedDecider" });
   assert.deepEqual(pluck(await api.list("/v1/incidents?kind=WorkflowError"), "workflow"), ["A", "B"]);
   assert.deepEqual(pluck(await api.list("/v1/incidents?workflow=C"), "kind"), ["ModifiedDecider"]);
   assert.deepEqual(await retry(api, { workflow: "A", kind: "ModifiedDecider" }), { matched: 0, id: null });
@@ -74,11 +64,38 @@ test("lists and retries select by workflow and kind", async (t) => {
   assert.deepEqual(pluck(await api.list("/v1/incidents"), "workflow"), ["C"]);
 });
 
+test("a group has its latest incident in full, and lists its instances", async (t) => {
+  const api = freshSpace(server);
+  const detail = { step: 2, recorded: "task A", asked: "task B" };
+  const cause = { kind: "ModifiedDecider", stack: "at flow.js:3", detail: JSON.stringify(detail) };
+  const older = await raiseMany(t, api, "W", 4, { ...cause, message: "step 2 differs\nfirst", build: "r1" });
+  const labels = { agent: "a2", name: "web", build: "r2" };
+  const [latest] = await raiseMany(t, api, "W", 1, { ...cause, message: "step 3 differs\nsecond", ...labels });
+  await failedTask(api, "T", "something else");
+
+  const [incident] = (await show(api, latest)).incidents;
+  const [group, ...others] = await api.list(`/v1/incidents?group=${incident.group}`);
+  assert.deepEqual([group.count, group.instance, others], [5, latest, []]);
+  for (const found of [group, incident])
+    assert.deepEqual(
+      [found.step, found.stack, found.detail, found.agent, found.agentName, found.build],
+      [null, cause.stack, detail, "a2", "web", "r2"],
+    );
+  for (const filter of [`group=${incident.group}&limit=2`, "workflow=W", "kind=ModifiedDecider"]) {
+    const ids = pluck(await api.list(`/v1/incidents/instances?${filter}`), "id");
+    assert.deepEqual([ids[0], ids.slice(1).sort()], [latest, older.sort()]);
+  }
+  for (const path of ["/v1/incidents", "/v1/incidents/instances"])
+    assert.deepEqual(await api.list(`${path}?group=unknown`), []);
+});
+
 test("a dry run only counts, and a limit takes the oldest", async () => {
   const api = freshSpace(server);
   const ids = await failTasks(api, 5);
-  assert.deepEqual(await retry(api, { dryRun: true }), { matched: 5, id: null });
-  assert.deepEqual(await retry(api, { dryRun: true, limit: 2 }), { matched: 2, id: null });
+  for (const limit of [undefined, 2]) {
+    const { matched, id, instances } = await retry(api, { dryRun: true, limit });
+    assert.deepEqual([matched, id, instances], [limit ?? 5, null, limit ?? 5]);
+  }
   assert.equal((await stuck(api)).length, 5);
   assert.equal(await retryFully(api, { limit: 2 }), 2);
   assert.deepEqual((await stuck(api)).sort(), ids.slice(2).sort());

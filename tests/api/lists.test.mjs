@@ -112,6 +112,34 @@ test("a list leaves out values over 64 KiB", async () => {
   assert.deepEqual((await api.list("/v1/instances?workflow=W65537"))[0].input, { $pawl: "omitted", bytes: 65537 });
 });
 
+test("a brief history leaves out values over 64 KiB, and says where to read them", async () => {
+  const api = freshSpace(server);
+  const { id } = await start(api, "W");
+  for (const size of [65536, 65537, 5])
+    await api.post("/v1/events", `{"name":"E","instance":"${id}","data":${jsonOfSize(size)}}`);
+  const path = `/v1/instances/${id}/history`;
+  const [, kept, large, small] = await api.list(`${path}?brief=true`);
+  assert.deepEqual([kept.value.length, kept.cursor, small.value], [65534, undefined, "xxx"]);
+  assert.deepEqual(large.value, { $pawl: "omitted", bytes: 65537 });
+  const { items } = await api.get(`${path}?limit=1&cursor=${large.cursor}`);
+  assert.deepEqual(items, [(await api.list(`${path}?brief=false`))[2]]);
+  assert.equal(items[0].value.length, 65535);
+});
+
+test("a history can be followed from its resume cursor, in pages of up to 10,000", async (t) => {
+  const api = freshSpace(server);
+  const peer = await connect(t, api);
+  const id = await peer.start("W");
+  const path = `/v1/instances/${id}/history?limit=10000`;
+  let { resume } = await api.get(path);
+  for (const count of [0, 1, 1200, 0, 2]) {
+    await Promise.all(range(count).map((index) => peer.call("send", `${count}-${index}`, null, id, "E", `${index}`)));
+    const page = await api.get(`${path}&cursor=${resume}`);
+    assert.deepEqual([pluck(page.items, "value"), page.next], [range(count), null]);
+    ({ resume } = page);
+  }
+});
+
 test("a cursor that no page gave is refused", async () => {
   const api = freshSpace(server);
   const { id } = await start(api, "W");

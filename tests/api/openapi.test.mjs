@@ -54,7 +54,7 @@ async function call(name, status, { id, query = {}, body, headers } = {}) {
 }
 
 async function inspect(id) {
-  await call("getHistory", 200, { id, query: { limit: 1000 } });
+  await call("getHistory", 200, { id, query: { limit: 10000, brief: true } });
   return call("getInstance", 200, { id, query: { wait: 0 } });
 }
 
@@ -86,7 +86,17 @@ test("an instance, from its start to its end", async (t) => {
   await call("retryInstance", 409, { id });
   await call("failTask", 204, { id: task, body: { message: "no route", stack: "at line 1" } });
   assert.equal((await inspect(id)).incidents.length, 1);
-  await call("retryInstance", 200, { id, body: {} });
+  await call("retryInstance", 200, { id, body: { step: 5, input: 2 } });
+  await call("moveDeadline", 200, { id, body: { step: 7, until: "2999-01-01T00:00:00Z" } });
+  await call("skipStep", 200, { id, body: { step: 5, result: "by hand" } });
+  await call("skipStep", 409, { id, body: { step: 5 } });
+  await call("restartInstance", 200, { id, body: { step: 5, dryRun: true } });
+  await call("restartInstance", 200, { id, body: { step: 5 } });
+  await call("pauseWorkflow", 200, { body: { workflow: "Busy" } });
+  await server.untilInstance(id, "paused");
+  await call("resumeInstance", 409, { id });
+  await call("resumeWorkflow", 200, { body: { workflow: "Busy" } });
+  await server.untilInstance(id, "running");
   for (const action of ["pauseInstance", "resumeInstance", "killInstance"]) await call(action, 200, { id });
   await call("pauseInstance", 409, { id });
   await inspect(id);
@@ -96,6 +106,9 @@ test("an instance, from its start to its end", async (t) => {
     await server.untilInstance(started.id, state);
     await inspect(started.id);
   }
+  assert.equal((await call("listAgents", 200)).items.length, 1);
+  await call("listWorkflows", 200);
+  assert.equal((await call("retryIncidents", 200, { body: { dryRun: true } })).rehearsal.failures.length, 1);
 });
 
 test("tasks over HTTP", async () => {
@@ -126,6 +139,9 @@ test("lists, and what acts on them", async () => {
     ["listEvents", { state: "undeliverable" }],
     ["listIncidents", {}],
     ["listIncidents", { workflow: "Broken", kind: "WorkflowError" }],
+    ["listIncidentInstances", { workflow: "Broken" }],
+    ["listQueues", {}],
+    ["listJobs", {}],
     ["listNamespaces", {}],
   ];
   for (const [name, query] of lists) assert.notEqual((await call(name, 200, { query })).items.length, 0, name);
@@ -134,11 +150,25 @@ test("lists, and what acts on them", async () => {
   await call("retryIncidents", 200, { body: { dryRun: true } });
   const { id } = await call("retryIncidents", 200, { body: { kind: "TaskFailed", limit: 5, perSecond: 10 } });
   await inspect(id);
+  await call("getJob", 200, { id });
+  for (const dryRun of [true, false]) await call("killIncidents", 200, { body: { workflow: "Broken", dryRun } });
+  await call("listJobs", 200);
+  for (const query of [{}, { workflow: "Busy", range: "15m", by: "version" }])
+    assert.notEqual((await call("getStats", 200, { query })).series.length, 0);
 });
 
-test("health, metrics and the connection", async () => {
+test("the live stream", async () => {
+  const { path, responses } = operations.get("followChanges");
+  const { headers, body } = await fetch(`${server.url}${path}?namespace=default`);
+  assert.ok(headers.get("content-type").split(";")[0] in responses[200].content);
+  await body.cancel();
+  succeeded.add("followChanges");
+});
+
+test("health, metrics, the dashboard and the connection", async () => {
   await call("getHealth", 200);
   await call("getMetrics", 200);
+  await call("getDashboard", 200);
   const { path, parameters } = operations.get("connect");
   const socket = new WebSocket(server.url + path, parameters[0].schema.const);
   await once(socket, "open");
@@ -146,12 +176,14 @@ test("health, metrics and the connection", async () => {
   succeeded.add("connect");
 });
 
+const REQUIRED = { skipStep: { step: 1 }, restartInstance: { step: 1 }, moveDeadline: { step: 1, until: new Date() } };
+
 test("errors are the documented problems", async () => {
   for (const [name, { path, responses }] of operations) {
     const id = NO_SUCH_ID;
     await call(name, 403, { id, headers: { origin: "http://elsewhere.invalid" } });
     if (responses[400] && !path.startsWith("/v1/tasks/{id}")) await call(name, 400, { id, query: { colour: "red" } });
-    if (path.startsWith("/v1/instances/{id}")) await call(name, 404, { id });
+    if (/^\/v1\/(instances|jobs)\/\{id\}/.test(path)) await call(name, 404, { id, body: REQUIRED[name] });
   }
   await call("completeTask", 404, { id: "nonsense", body: {} });
   await call("sendEvent", 404, { body: { name: "Go", instance: NO_SUCH_ID } });

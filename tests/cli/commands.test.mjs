@@ -117,10 +117,10 @@ test("show, incidents and retry lead from a stuck instance to its result", async
     assert.match(shown, line);
   assert.deepEqual((await pawl.json("show", ids[0])).history, await api.history(ids[0]));
   assert.equal((await pawl.json("show", ids[0], "--limit", "2")).history.length, 2);
-  assert.match(await pawl.text("incidents"), /1 +TaskFailed +Stumble +FailOnce .*no ink/);
+  assert.match(await pawl.text("incidents"), /1 +TaskFailed +Stumble +Stumble +FailOnce .*no ink/);
   assert.match(await pawl.text("workflows"), /^Stumble +0 +2 +0 /m);
 
-  assert.equal(await pawl.text("retry", "--dry-run"), "Matched 2. Nothing was retried");
+  assert.match(await pawl.text("retry", "--dry-run"), /retry 2 incidents of 2 instances.*\n2 would run a task/);
   await pawl.text("retry", ids[0], "--step", "1");
   await api.untilInstance(ids[0], "completed");
   const [{ group }] = (await pawl.json("incidents", "--kind", "TaskFailed")).items;

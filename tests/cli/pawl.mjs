@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { PAWL_BIN, run } from "../support/index.mjs";
+import { defer, PAWL_BIN, Process, run } from "../support/index.mjs";
 
 /** Runs the command line with the variables `env`. */
 export function commandLine(env) {
@@ -13,5 +13,19 @@ export function commandLine(env) {
 
   const text = async (...args) => (await exits(0, ...args)).stdout.trimEnd();
   const json = async (...args) => JSON.parse(await text(...args, "--json"));
-  return { exits, text, json };
+
+  /** Starts a command that runs until `t` ends, if not less. */
+  function launch(t, ...args) {
+    const command = new Process(PAWL_BIN, args, { env });
+    defer(t, () => command.kill());
+    return command;
+  }
+
+  /** Runs a command on a terminal, at which `reply` is typed. Both of its outputs are in `stdout`. */
+  function onTerminal(reply, ...args) {
+    const line = [PAWL_BIN, ...args].map((word) => `'${word}'`).join(" ");
+    return run("sh", ["-c", 'echo "$0" | script --quiet --return --command "$1" /dev/null', reply, line], { env });
+  }
+
+  return { exits, text, json, launch, onTerminal };
 }

@@ -49,6 +49,22 @@ const MISTAKES = [
   [["retry"], /say what to retry/],
   [["retry", "1-1", "--dry-run"], /--dry-run does not apply/],
   [["retry", "--all", "--step", "1"], /--step needs an instance/],
+  [["retry", "--all", "--input", "1"], /--input needs an instance/],
+  [["retry", "1-1", "--input", "1"], /--step is missing/],
+  [["retry", "--dry-run", "--wait"], /nothing to --wait for/],
+  [["kill"], /say what to kill/],
+  [["kill", "--yes"], /say what to kill/],
+  [["kill", "1-1", "--dry-run"], /--dry-run does not apply/],
+  [["pause", "--workflow", "A"], /--workflow and --all for the whole workflow/],
+  [["resume", "--all"], /say what to resume/],
+  [["pause", "--workflow", "A", "--key", "k", "--all"], /--all does not apply/],
+  [["skip", "1-1"], /--step is missing/],
+  [["restart", "1-1"], /--step is missing/],
+  [["deadline", "1-1", "--step", "1"], /--until is missing/],
+  ...["soon", "5", "1h30", "9999999w", "2030-02-30T00:00:00Z"].map((until) => [
+    ["deadline", "1-1", "--step", "1", "--until", until],
+    /is not "now", a span/,
+  ]),
   [["retry", "--all", "--per-second", "fast"], /not a number/],
 ];
 

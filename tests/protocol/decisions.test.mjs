@@ -3,14 +3,9 @@ import { after, test } from "node:test";
 import { startServer, until } from "../support/index.mjs";
 import { connect, connectAgent, decision } from "../support/peer.mjs";
 import { entries, freshSpace, pluck, show, steer, tryGet } from "../support/shortcuts.mjs";
+import { complete, outcomes, task, wait } from "./turns.mjs";
 
 const server = await startServer({ after });
-const task = (input) => ["task", "T", null, input];
-const wait = (description, options) => ["wait", null, null, JSON.stringify(description), null, options];
-const complete = (result) => ["complete", null, null, result];
-/** The outcomes that a turn brings, as `[ref, status, value]`. */
-const outcomes = ({ items }) =>
-  items.filter(([kind]) => kind === "outcome").map(([, ref, status, , value]) => [ref, status, value]);
 
 async function firstTurn(t) {
   const api = freshSpace(server);
@@ -35,7 +30,7 @@ test("a workflow runs by turns, and its history has what a replay needs", async 
 
   assert.deepEqual(await agent.call("result", id), [id, "W", "W", "k", "completed", "4"]);
   const commands = [
-    ["command", ...task("2"), null],
+    ["command", "task", "T", null, "2", null],
     ["command", ...complete("4"), null],
   ];
   assert.deepEqual(await agent.call("history", id), [

@@ -23,7 +23,7 @@ const COMMANDS = [
 
 /** Valid requests, without their numbers, about a new workflow and a running task. */
 function requestsAbout(id, task) {
-  const decide = ["decide", id, 0, 1, "W", true, [], COMMANDS];
+  const decide = ["decide", id, 0, 1, "W", true, [], COMMANDS, "a note"];
   return [
     ["start", `new-${id}`, "W", id, '{"a":1}'],
     ["startTask", `task-${id}`, "Idle", "1", COMMANDS[0][5]],
@@ -32,6 +32,8 @@ function requestsAbout(id, task) {
     ["get", null, id],
     ["history", id, 0],
     ["pulse", "someone"],
+    ["open", null],
+    ["rehearsed", [null, ["ModifiedDecider", "message"]]],
     ["serve", { agent: "a", name: "n", workflows: { X: ["X"] }, tasks: { Y: { timeout: 1 } }, holding: [task] }],
     ["complete", ...task, '"done"'],
     ["reject", ...task, '{"name":"E","message":"m"}'],

@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { isPaused, untilCounts } from "../api/operator.mjs";
+import { AWAIT_GO, answerEach, begin, raiseMany, serveAs, task } from "../protocol/turns.mjs";
+import { startServer } from "../support/index.mjs";
+import { countsOf, entries, freshSpace, show, start } from "../support/shortcuts.mjs";
+import { commandLine } from "./pawl.mjs";
+
+const server = await startServer({ after });
+
+function setUp(env) {
+  const api = freshSpace(server);
+  return { api, pawl: commandLine({ ...api.env, ...env }) };
+}
+
+const serveAll = (t, api) => serveAs(t, api, { workflows: { W: ["W"] }, tasks: { T: null }, rehearses: true });
+
+test("a task is corrected and skipped, and show tells of both", async (t) => {
+  const { api, pawl } = setUp();
+  const agent = await serveAll(t, api);
+  const id = await begin(agent, "W", [task("1")]);
+  await agent.call("fail", ...(await agent.takeTask()).ref, "broken");
+  assert.equal(await pawl.text("retry", id, "--step", "1", "--input", "1.50"), `${id} is running`);
+  assert.equal((await agent.takeTask()).input, "1.50");
+  await pawl.text("skip", id, "--step", "1", "--result", '{"paid":true}');
+  await pawl.exits(1, "skip", id, "--step", "1");
+  const shown = await pawl.text("show", id);
+  assert.match(shown, /IncidentRetried +1 .*with the corrected input 1\.50$/m);
+  assert.match(shown, /StepSkipped +1 .*as if it had given \{"paid":true\}$/m);
+});
+
+test("a deadline is a time, a span from now, or now", async (t) => {
+  const { api, pawl } = setUp({ TZ: "JST-9" });
+  const agent = await serveAll(t, api);
+  const id = await begin(agent, "W", [AWAIT_GO]);
+  const move = async (until) => (await pawl.json("deadline", id, "--step", "1", "--until", until)).waitingFor[0].until;
+  assert.equal(await move("2999-01-01T00:00:00.5-01:00"), "2999-01-01T01:00:00.500Z");
+  assert.equal(await move("2999-01-01T09:00:00"), "2999-01-01T00:00:00.000Z");
+  const before = Date.now();
+  const origin = Date.parse(await move("1w2d3h4m5s")) - (((9 * 24 + 3) * 60 + 4) * 60 + 5) * 1000;
+  assert.ok(before <= origin && origin <= Date.now());
+  assert.match(await pawl.text("deadline", id, "--step", "1", "--until", "now"), /Step 1 is due at /);
+  assert.equal((await agent.takeTurn()).id, id);
+  assert.match(await pawl.text("show", id), /DeadlineMoved +1 .*to 2999-01-01T01:00:00\.500Z/);
+});
+
+test("restart says what it discards, and goes on only with a yes", async (t) => {
+  const { api, pawl } = setUp();
+  const id = await begin(await serveAll(t, api), "W", [AWAIT_GO, AWAIT_GO]);
+  const restart = ["restart", id, "--step", "2"];
+  const effect = /discard 2 steps, from step 1 on/;
+  assert.match(await pawl.text(...restart, "--dry-run"), effect);
+  assert.deepEqual(await pawl.json(...restart, "--dry-run"), { from: 1, steps: 2 });
+  assert.match((await pawl.exits(2, ...restart)).stderr, /discard 2 steps.*--yes/);
+  const declined = await pawl.onTerminal("", ...restart);
+  assert.equal(declined.code, 1);
+  assert.match(declined.stdout, effect);
+  assert.deepEqual(await entries(api, id, "Restarted"), []);
+  for (let count = 0; count < 2; count++) await pawl.text(...restart, "--yes", "--idempotency-key", "once");
+  assert.equal((await pawl.text("show", id)).match(/Restarted .*the steps from 1 on are discarded/g).length, 1);
+});
+
+test("a kill of many counts them, and goes on only with a yes", async (t) => {
+  const { api, pawl } = setUp();
+  await raiseMany(t, api, "W", 4);
+  await raiseMany(t, api, "Other", 1);
+  const kill = ["kill", "--workflow", "W"];
+  assert.equal(await pawl.text(...kill, "--dry-run"), "This would kill 4 stuck instances. Nothing was changed");
+  assert.match((await pawl.exits(2, ...kill)).stderr, /kill 4 stuck instances\. Add --yes/);
+  assert.equal((await pawl.onTerminal("no", ...kill)).code, 1);
+  assert.deepEqual(await countsOf(api, "W"), { stuck: 4 });
+
+  const agreed = await pawl.onTerminal("y", ...kill, "--limit", "1", "--wait");
+  assert.match(agreed.stdout, /kill 1 stuck instance\s+Go on\?.*1 of 1 done/s);
+  assert.deepEqual([agreed.code, await countsOf(api, "W")], [0, { stuck: 3, killed: 1 }]);
+  const { action, state, matched } = await pawl.json(...kill, "--yes", "--wait");
+  assert.deepEqual([action, state, matched], ["kill", "completed", 3]);
+  assert.deepEqual(await countsOf(api, "Other"), { stuck: 1 });
+  assert.match(await pawl.text(...kill, "--yes"), /nothing to kill/);
+});
+
+test("a retry's dry run prints the rehearsal", async (t) => {
+  const { api, pawl } = setUp();
+  const ids = await raiseMany(t, api, "W", 490);
+  assert.match(await pawl.text("retry", "--all", "--dry-run"), /^490 would wait, for lack of a connected agent/m);
+  const agent = await serveAll(t, api);
+  const judge = ([id]) => (ids.indexOf(id) < 2 ? ["ModifiedDecider", "differs \u001b[2J"] : null);
+  answerEach(agent, "rehearse", (number, asked) => agent.send(["rehearsed", number, asked.map(judge)]));
+  const printed = await pawl.text("retry", "--all", "--dry-run");
+  assert.match(printed, /^488 of 490 replay cleanly on the agents now connected\n2 would get stuck again/m);
+  assert.match(printed, /^2 +ModifiedDecider +[0-9a-f-]+ +differs \\u001b\[2J$/m);
+  assert.equal((await pawl.json("retry", "--all", "--dry-run")).rehearsal.clean, 488);
+});
+
+test("retry --wait follows the job to its end, and kill stops one", async (t) => {
+  const { api, pawl } = setUp();
+  await raiseMany(t, api, "W", 3);
+  const waiting = pawl.launch(t, "retry", "--all", "--per-second", "0.001", "--wait");
+  const [, job] = await waiting.printed(/as the job (\S+),/);
+  await waiting.printed(/1 of 3 done/, "stderr");
+  assert.match(await pawl.text("jobs"), new RegExp(`^${job} +retry +running +1 of 3 done`, "m"));
+  await pawl.text("kill", job);
+  const { code, stderr } = await waiting.exited;
+  assert.deepEqual([code, stderr.includes("was stopped")], [1, true]);
+  assert.match((await pawl.exits(0, "retry", "--all", "--wait")).stderr, /2 of 2 done/);
+  assert.deepEqual(await countsOf(api, "W"), { running: 3 });
+  assert.match(await pawl.text("retry", "--all", "--wait"), /nothing to retry/);
+});
+
+test("a whole workflow is paused and resumed with --all", async () => {
+  const { api, pawl } = setUp();
+  const { id } = await start(api, "W");
+  const whole = ["--workflow", "W", "--all"];
+  assert.match(await pawl.text("pause", ...whole, "--dry-run"), /would reach 1 open instance\./);
+  assert.deepEqual([await isPaused(api, "W"), (await show(api, id)).state], [false, "running"]);
+  assert.match(await pawl.text("pause", ...whole), /^W, with 1 open instance, is paused/);
+  await untilCounts(api, { paused: 1 });
+  assert.match(await pawl.text("workflows"), /^W +0 +0 +1 .*paused as a whole$/m);
+  assert.match(await pawl.text("show", id), /^Paused by workflow$/m);
+  assert.deepEqual(await pawl.json("resume", ...whole), { matched: 1 });
+  await untilCounts(api, { running: 1 });
+  assert.doesNotMatch(await pawl.text("workflows"), /as a whole/);
+});
