@@ -11,6 +11,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 files = $(sort $(shell find $(wildcard $1) -name node_modules -prune -o -type f -name '$2' -print))
 
 SDK := sdk/node/dist/index.js
+DASHBOARD := dashboard/dist/index.html
 
 all: build/pawl $(SDK) ## build/pawl and the Node SDK
 
@@ -43,8 +44,10 @@ TEST_HELPERS := $(patsubst %.c,build/asan/%.o,$(filter-out %_test.c,$(TEST_SOURC
 C_TESTS := $(patsubst %.c,build/asan/%,$(filter %_test.c,$(TEST_SOURCES)))
 FAULTS := $(patsubst tests/faults/%.c,build/faults/%.so,$(wildcard tests/faults/*.c))
 
-# URL_PATH=FILE for each file that the server carries inside itself.
-ASSETS := /v1/openapi.json=src/api/openapi.json
+# URL_PATH=FILE for each file that the server carries inside itself. The shell lists the dashboard's hashed files,
+# because their names are known only once it is built.
+ASSETS := /v1/openapi.json=src/api/openapi.json /=$(DASHBOARD)
+HASHED_ASSETS := $$(printf '%s\n' dashboard/dist/assets/* | sed 's|dashboard/dist\(.*\)|\1=&|')
 
 libraries:
 	@test -n '$(PACKAGE_LIBS)' || { echo 'Some C libraries are missing. Run scripts/install-deps.sh.' >&2; exit 1; }
@@ -80,7 +83,7 @@ $(C_TESTS): %: %.o $(TEST_HELPERS) $(filter-out build/asan/src/main.o,$(ASAN_OBJ
 
 build/generated/asset_table.c: scripts/embed-assets.sh $(foreach asset,$(ASSETS),$(lastword $(subst =, ,$(asset))))
 	@mkdir -p $(@D)
-	@scripts/embed-assets.sh $(ASSETS) >$@
+	@scripts/embed-assets.sh $(ASSETS) $(HASHED_ASSETS) >$@
 
 -include $(RELEASE_OBJECTS:.o=.d) $(ASAN_OBJECTS:.o=.d) $(TEST_SOURCES:%.c=build/asan/%.d) $(FAULTS:.so=.d)
 
@@ -89,8 +92,10 @@ build/generated/asset_table.c: scripts/embed-assets.sh $(foreach asset,$(ASSETS)
 TOOLS := node_modules/.package-lock.json
 SDK_TOOLS := sdk/node/node_modules/.package-lock.json
 SDK_SOURCES := $(call files,sdk/node/src,*) $(wildcard sdk/node/tsconfig*.json)
+DASHBOARD_TOOLS := dashboard/node_modules/.package-lock.json
+DASHBOARD_SOURCES := $(call files,dashboard/src,*) $(addprefix dashboard/,index.html tsconfig.json vite.config.ts)
 
-$(TOOLS) $(SDK_TOOLS): %node_modules/.package-lock.json: %package-lock.json
+$(TOOLS) $(SDK_TOOLS) $(DASHBOARD_TOOLS): %node_modules/.package-lock.json: %package-lock.json
 	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
@@ -100,6 +105,9 @@ $(TOOLS): | $(SDK_TOOLS)
 $(SDK): $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
 	cd sdk/node && npm run --silent build
 	@touch $@
+
+$(DASHBOARD): $(DASHBOARD_TOOLS) $(DASHBOARD_SOURCES)
+	cd dashboard && npm run --silent build
 
 # ---- Running ----
 
@@ -160,12 +168,13 @@ lint-js: $(TOOLS) $(SDK)
 lint-shell:
 	shellcheck $(SHELL_FILES)
 
-lint-types: $(SDK_TOOLS)
+lint-types: $(SDK_TOOLS) $(DASHBOARD_TOOLS)
 	cd sdk/node && npm run --silent typecheck
+	cd dashboard && npm run --silent typecheck
 
 format: $(TOOLS) ## Rewrite all code in the house style
 	@clang-format -i $(C_FILES)
 	npx prettier --write --log-level warn .
 
 clean: ## Remove what was built
-	rm -rf build sdk/node/dist
+	rm -rf build sdk/node/dist dashboard/dist

@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import reactHooks from "eslint-plugin-react-hooks";
 import globals from "globals";
 import typescript from "typescript-eslint";
 
@@ -17,4 +18,11 @@ export default defineConfig(
     extends: [typescript.configs.recommended],
     rules: { "@typescript-eslint/no-unused-vars": unused },
   },
+  {
+    files: ["dashboard/src/**"],
+    plugins: { "react-hooks": reactHooks },
+    rules: { "react-hooks/rules-of-hooks": "error", "react-hooks/exhaustive-deps": "error" },
+  },
+  // These hand functions to the browser.
+  { files: ["tests/dashboard/**", "bench/pawl/pages/**"], languageOptions: { globals: globals.browser } },
 );

@@ -12,6 +12,7 @@ has_command() { command -v "$1" >/dev/null; }
 has_module() { pkg-config --exists "$1" 2>/dev/null; }
 has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
 has_msgpack() { has_module msgpack-c || has_module msgpack; }
+has_chromium() { has_command chromium || has_command chromium-browser || has_command google-chrome; }
 
 # need PACKAGE CHECK...
 need() {
@@ -41,10 +42,12 @@ for job in "$@"; do
       need clang-format has_command clang-format
       need clang-tidy has_command clang-tidy
       need shellcheck has_command shellcheck
+      need chromium has_chromium
       ;;
     bench)
       need util-linux has_command unshare
       need iproute2 has_command ip
+      need chromium has_chromium
       ;;
     *) die "unknown job '$job': choose from build, test and bench" ;;
   esac

@@ -1,6 +1,6 @@
 #include "api/http/routes.h"
 
-#include "api/assets.h"
+#include "api/http/dashboard.h"
 
 #define PAGING "limit cursor"
 
@@ -110,7 +110,7 @@ static void follow(Exchange *exchange, const Route *route)
 
 static void refuse(Exchange *exchange)
 {
-    g_autoptr(GString) allowed = g_string_new(asset_find(exchange->path) != NULL ? "GET" : "");
+    g_autoptr(GString) allowed = g_string_new(dashboard_find(exchange->path) != NULL ? "GET" : "");
     for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
         if (path_matches(ROUTES[i].path, exchange->path, NULL))
             g_string_append_printf(allowed, "%s%s", allowed->len > 0 ? ", " : "", ROUTES[i].method);
@@ -135,9 +135,9 @@ void routes_handle(Exchange *exchange)
             return;
         }
     }
-    const Asset *asset = asset_find(exchange->path);
+    const Asset *asset = dashboard_find(exchange->path);
     if (asset != NULL && takes_method("GET", exchange->method))
-        respond_bytes(exchange, asset->type, asset->bytes, asset->size, MHD_RESPMEM_PERSISTENT);
+        dashboard_respond(exchange, asset);
     else
         refuse(exchange);
 }

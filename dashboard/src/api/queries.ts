@@ -1,0 +1,47 @@
+// What the pages read. Each of these is kept live while a component uses it.
+import { useQuery } from "@tanstack/react-query";
+import type { Query } from "../navigation/location";
+import { get, getList, instanceUrl } from "./http";
+import type { Agent, IncidentGroup, Instance, Job, Queue, Stats, Workflow } from "./types";
+
+const PAGE_SIZE = 50;
+/** A chart's range moves on even while nothing happens. */
+const CHART_MS = 15_000;
+
+export function usePage<Item>(path: string, query: Query = {}, limit = PAGE_SIZE) {
+  return useQuery({
+    queryKey: [path, query, limit],
+    queryFn: ({ signal }) => getList<Item>(path, query, limit, signal),
+  });
+}
+
+function useAll<Item>(path: string) {
+  return useQuery({
+    queryKey: [path],
+    queryFn: async ({ signal }) => (await getList<Item>(path, {}, Infinity, signal)).items,
+  });
+}
+
+export const useNamespaces = () => useAll<{ name: string }>("/v1/namespaces");
+export const useWorkflows = () => useAll<Workflow>("/v1/workflows");
+export const useAgents = () => useAll<Agent>("/v1/agents");
+export const useQueues = () => useAll<Queue>("/v1/queues");
+export const useJobs = () => usePage<Job>("/v1/jobs");
+export const useIncidentGroups = (query: Query = {}) => usePage<IncidentGroup>("/v1/incidents", query, 100);
+
+export function useInstance(id: string) {
+  return useQuery({
+    queryKey: [instanceUrl(id)],
+    queryFn: ({ signal }) => get<Instance>(instanceUrl(id), {}, signal),
+    enabled: (query) => !query.state.data?.finishedAt,
+  });
+}
+
+export function useStats(query: { range: string; workflow?: string; by?: "workflow" | "version" }) {
+  return useQuery({
+    queryKey: ["/v1/stats", query],
+    queryFn: ({ signal }) => get<Stats>("/v1/stats", query, signal),
+    placeholderData: (previous) => previous,
+    refetchInterval: CHART_MS,
+  });
+}

@@ -1,0 +1,195 @@
+// The answers of /v1, as docs/http.md describes them. A member of type `unknown` is a user's value.
+export const STATES = ["running", "stuck", "paused", "completed", "failed", "killed"] as const;
+export type State = (typeof STATES)[number];
+export type Counts = Partial<Record<State, number>>;
+
+export interface List<Item> {
+  items: Item[];
+  next: string | null;
+}
+
+export interface InstanceSummary {
+  id: string;
+  kind: "workflow" | "task";
+  workflow: string;
+  version: string | null;
+  key: string | null;
+  state: State;
+  input: unknown;
+  result: unknown;
+  error: unknown;
+  pausedBy: "instance" | "workflow" | null;
+  steps: number;
+  parent: string | null;
+  startedAt: string;
+  finishedAt: string | null;
+}
+
+export interface Instance extends InstanceSummary {
+  waitingFor: Wait[];
+  incidents: Incident[];
+}
+
+export interface Wait {
+  type: "decision" | "task" | "timer" | "event" | "child";
+  step?: number;
+  name?: string;
+  state?: "queued" | "running" | "retrying" | "stuck";
+  served?: boolean;
+  attempt?: number;
+  agent?: string;
+  events?: string[];
+  since: string;
+  until?: string;
+  instance?: string;
+}
+
+/** What an incident and a group of incidents have in common. */
+export interface Cause {
+  group: string;
+  kind: string;
+  step: number | null;
+  name: string | null;
+  message: string;
+  stack: string | null;
+  detail: unknown;
+  agent: string | null;
+  agentName: string | null;
+  build: string | null;
+}
+
+export interface Incident extends Cause {
+  raisedAt: string;
+}
+
+export interface IncidentGroup extends Cause {
+  workflow: string | null;
+  version: string | null;
+  count: number;
+  firstAt: string;
+  lastAt: string;
+  instance: string;
+}
+
+export interface Entry {
+  type: string;
+  time: string;
+  step?: number;
+  name?: string;
+  key?: string;
+  target?: string;
+  value?: unknown;
+  /** Where to read a value that was too large for a brief page. */
+  cursor?: string;
+  events?: string[];
+  attempt?: number;
+  agent?: string;
+  build?: string;
+  version?: string;
+  instance?: string;
+  kind?: string;
+  message?: string;
+  stack?: string;
+  until?: string;
+  from?: number;
+  cancelled?: number;
+}
+
+export interface HistoryPage extends List<Entry> {
+  resume: string;
+}
+
+export interface Version {
+  version: string | null;
+  counts: Counts;
+  open: number;
+  agents: number;
+  current: boolean;
+  safeToDelete: boolean;
+}
+
+export interface Workflow {
+  name: string;
+  counts: Counts;
+  paused: boolean;
+  agents: number;
+  versions: Version[];
+}
+
+export interface Agent {
+  id: string;
+  name: string | null;
+  build: string | null;
+  connectedAt: string;
+  draining: boolean;
+  running: number;
+  free: number;
+  workflows: Record<string, string[]>;
+  tasks: string[];
+}
+
+export interface Queue {
+  type: "task" | "decision";
+  name: string;
+  version: string | null;
+  waiting: number;
+  oldestAt: string;
+  served: boolean;
+}
+
+export type Tally = "started" | "completed" | "failed" | "killed" | "incidents";
+export type Percentile = "p50" | "p95";
+
+export interface Series extends Record<Tally, number[]>, Record<Percentile, (number | null)[]> {
+  workflow: string | null;
+  version: string | null;
+  total: Record<Tally, number> & Record<Percentile, number | null>;
+}
+
+export interface Stats {
+  from: string;
+  width: number;
+  points: number;
+  series: Series[];
+}
+
+export interface StrayEvent {
+  state: "held" | "undeliverable";
+  name: string;
+  data: unknown;
+  workflow: string | null;
+  key: string | null;
+  instance: string | null;
+  reason: string | null;
+  receivedAt: string;
+  expiresAt: string | null;
+}
+
+export interface Job {
+  id: string;
+  action: "retry" | "kill" | "pause" | "resume";
+  state: State;
+  group: string | null;
+  workflow: string | null;
+  kind: string | null;
+  perSecond: number | null;
+  matched: number;
+  remaining: number | null;
+  startedAt: string;
+  finishedAt: string | null;
+}
+
+export interface Rehearsal {
+  clean: number;
+  failing: number;
+  unchecked: number;
+  steps: number;
+  unserved: number;
+  failures: { kind: string; message: string; count: number; instance: string }[];
+}
+
+export interface DryRun {
+  matched: number;
+  instances: number;
+  rehearsal: Rehearsal;
+}

@@ -1,0 +1,66 @@
+// Numbers, durations and times in words.
+const whole = new Intl.NumberFormat("en-US");
+const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
+const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
+const exactTime = new Intl.DateTimeFormat("en-US", {
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  ...clock,
+  second: "2-digit",
+  timeZoneName: "short",
+});
+const timeOfDay = new Intl.DateTimeFormat("en-US", { ...clock, second: "2-digit" });
+const minuteOfDay = new Intl.DateTimeFormat("en-US", clock);
+const dayOfYear = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric" });
+
+export const number = (value: number) => whole.format(value);
+export const compact = (value: number) => short.format(value);
+export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
+
+export const dateTime = (ms: number) => exactTime.format(ms);
+export const second = (ms: number) => timeOfDay.format(ms);
+export const minute = (ms: number) => minuteOfDay.format(ms);
+export const day = (ms: number) => dayOfYear.format(ms);
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
+
+/** At most `parts` units, such as "3 d 4 h". */
+function inUnits(seconds: number, parts: number): string {
+  const first = UNITS.findIndex(([, size]) => seconds >= size);
+  let rest = seconds;
+  const words = UNITS.slice(first, first + parts).flatMap(([unit, size]) => {
+    const amount = Math.floor(rest / size);
+    rest -= amount * size;
+    return amount > 0 ? [`${number(amount)} ${unit}`] : [];
+  });
+  return words.join(" ");
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 0.9995) return `${Math.max(0, Math.round(seconds * 1000))} ms`;
+  return seconds < 59.95 ? `${Number(seconds.toPrecision(3))} s` : inUnits(Math.round(seconds), 2);
+}
+
+export function relative(ms: number, now: number): string {
+  const seconds = Math.round(Math.abs(ms - now) / 1000);
+  if (seconds < 2) return "just now";
+  return ms < now ? `${inUnits(seconds, 1)} ago` : `in ${inUnits(seconds, 2)}`;
+}
+
+export const firstLine = (text: string) => text.split("\n", 1)[0]!;
+
+/** Enough of an id to tell it from its neighbours. */
+export const shortId = (id: string) => `${id.slice(0, 8)}…${id.slice(28)}`;
+
+/** An instance that began while its workflow had no versions has the workflow's own name as its version. */
+export function versionName(workflow: string | null, version: string | null): string {
+  if (version === null) return "Not yet chosen";
+  return version === workflow ? "Unversioned" : version;
+}

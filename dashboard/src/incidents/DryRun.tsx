@@ -1,0 +1,71 @@
+// What a retry would do, found by letting the connected agents replay the instances.
+import { useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { CircleCheck, FlaskConical, TriangleAlert } from "lucide-react";
+import { post } from "../api/http";
+import { useAgents } from "../api/queries";
+import type { DryRun } from "../api/types";
+import { count, firstLine, number } from "../format";
+import { Link } from "../navigation/Link";
+import { instanceHref } from "../navigation/location";
+import { Failure, Notice } from "../ui/layout";
+
+export type Selection = { group?: string; workflow?: string; kind?: string };
+
+const PAUSE_MS = 2000;
+/** A dry run that ran out of time has kept the agents busy, so they get a longer rest. */
+const LONG_PAUSE_MS = 60_000;
+
+/** Runs again when the agents change, and after a pause when the number of incidents has. */
+export function useRetryDryRun(selection: Selection, incidents: number) {
+  const agents = useAgents().data?.map(({ id, draining }) => [id, draining]);
+  return useQuery({
+    queryKey: ["rehearsal", selection, agents],
+    queryFn: () => post<DryRun>("/v1/incidents/retry", { ...selection, dryRun: true }),
+    enabled: agents !== undefined,
+    gcTime: 0,
+    staleTime: PAUSE_MS,
+    meta: { once: true },
+    refetchInterval({ state: { data } }) {
+      if (data?.matched === incidents) return false;
+      return data?.rehearsal.unchecked ? LONG_PAUSE_MS : PAUSE_MS;
+    },
+  });
+}
+
+export function DryRunNotice({ query }: { query: UseQueryResult<DryRun> }) {
+  if (!query.data) {
+    if (query.error) return <Failure error={query.error} />;
+    return (
+      <Notice tone="neutral" icon={FlaskConical}>
+        <strong>Dry run: replaying on the agents now connected…</strong>
+        <p>It runs no task and changes nothing.</p>
+      </Notice>
+    );
+  }
+  const { matched, rehearsal } = query.data;
+  const { clean, failing, unchecked, steps, unserved, failures } = rehearsal;
+  const ofCode = matched - steps;
+  const isTroubled = failing + unserved > 0;
+  const tone = isTroubled ? "warning" : clean > 0 ? "success" : "neutral";
+  return (
+    <Notice tone={tone} icon={isTroubled ? TriangleAlert : clean > 0 ? CircleCheck : FlaskConical}>
+      <strong>
+        {clean + failing + unchecked > 0
+          ? `${number(clean)} of ${number(ofCode)} replay cleanly on the agents now connected`
+          : `${number(steps)} of ${number(matched)} can be retried on the agents now connected`}
+      </strong>
+      <ul>
+        {!isTroubled && clean > 0 && <li>Each goes on from where it stopped. No finished task runs again.</li>}
+        {failures.map(({ kind, message, count, instance }) => (
+          <li key={instance} className="one-line">
+            <Link href={instanceHref(instance)}>{number(count)} would stop again</Link> with {kind}:{" "}
+            {firstLine(message)}
+          </li>
+        ))}
+        {unserved > 0 && <li>{number(unserved)} would wait, because no connected agent can take them.</li>}
+        {unchecked > 0 && <li>{number(unchecked)} were not replayed, because the dry run&apos;s time ran out.</li>}
+        {steps > 0 && <li>{count(steps, "failed step")} would run again. A dry run cannot tell how that will end.</li>}
+      </ul>
+    </Notice>
+  );
+}

@@ -1,0 +1,42 @@
+import type { ReactNode } from "react";
+import type { IncidentGroup } from "../api/types";
+import { firstLine, number } from "../format";
+import { Link } from "../navigation/Link";
+import { groupHref } from "../navigation/location";
+import { Table, type Column } from "../ui/Table";
+import { Time } from "../ui/Time";
+import { RetryButton } from "./bulk";
+
+function placeOf({ workflow, version, name }: IncidentGroup): string {
+  return [version ?? workflow, name].filter(Boolean).join(" › ");
+}
+
+const COLUMNS: Column<IncidentGroup>[] = [
+  { title: "Count", look: "numeric", cell: ({ count }) => <strong className="count alarm">{number(count)}</strong> },
+  {
+    title: "Cause",
+    look: "main",
+    cell: (group) => (
+      <>
+        <Link className="name" href={groupHref(group.group)}>
+          {group.kind} <span className="muted">in {placeOf(group)}</span>
+        </Link>
+        <small>{firstLine(group.message)}</small>
+      </>
+    ),
+  },
+  { title: "Build", look: "wide-only muted", cell: ({ build }) => build ?? "–" },
+  { title: "First", look: "numeric wide-only muted", cell: ({ firstAt }) => <Time at={firstAt} /> },
+  { title: "Last", look: "numeric wide-only muted", cell: ({ lastAt }) => <Time at={lastAt} /> },
+  {
+    title: "Actions",
+    look: "actions wide-only",
+    cell: ({ group, count }) => (
+      <RetryButton label="Retry group" look="small" selection={{ group }} incidents={count} />
+    ),
+  },
+];
+
+export function GroupTable({ items, empty }: { items: IncidentGroup[]; empty?: ReactNode }) {
+  return <Table items={items} columns={COLUMNS} keyOf={({ group }) => group} empty={empty} />;
+}

@@ -1,0 +1,77 @@
+import { Server } from "lucide-react";
+import { useAgents, useQueues } from "../api/queries";
+import type { Agent } from "../api/types";
+import { number } from "../format";
+import { Link } from "../navigation/Link";
+import { workflowHref } from "../navigation/location";
+import { Badge } from "../ui/Badge";
+import { Card, Empty, Facts, Loaded, PageHeader } from "../ui/layout";
+import { QueueTable } from "../ui/QueueTable";
+import { Time } from "../ui/Time";
+
+function AgentCard({ agent }: { agent: Agent }) {
+  const workflows = Object.entries(agent.workflows).map(([name, versions]) => {
+    const named = versions.filter((version) => version !== name);
+    return (
+      <Link key={name} href={workflowHref(name)}>
+        {name} {named.length > 0 && <span className="muted">{named.join(", ")}</span>}
+      </Link>
+    );
+  });
+  const tasks = agent.tasks.map((name) => <span key={name}>{name}</span>);
+  const state = agent.draining ? <Badge tone="warning">Draining</Badge> : <Badge tone="success">Connected</Badge>;
+  return (
+    <Card title={agent.name ?? agent.id} aside={state} padded>
+      <Facts
+        facts={{
+          Build: agent.build,
+          Connected: <Time at={agent.connectedAt} />,
+          "Tasks running": number(agent.running),
+          "Free slots": number(agent.free),
+        }}
+      />
+      <Facts facts={{ Workflows: workflows.length > 0 ? <div className="chips">{workflows}</div> : "None" }} />
+      <Facts facts={{ Tasks: tasks.length > 0 ? <div className="chips">{tasks}</div> : "None" }} />
+    </Card>
+  );
+}
+
+export function AgentsPage() {
+  const agents = useAgents();
+  const queues = useQueues().data ?? [];
+  const unserved = queues.filter(({ served }) => !served);
+  const backlog = queues.filter(({ served }) => served);
+  return (
+    <>
+      <PageHeader title="Agents" summary="The processes that run your code, and the work that waits for one." />
+      {unserved.length > 0 && (
+        <Card title="Work with no agent" aside={<span className="muted">It goes on once such an agent connects</span>}>
+          <QueueTable items={unserved} />
+        </Card>
+      )}
+      <Loaded query={agents}>
+        {(all) =>
+          all.length > 0 ? (
+            <div className="columns">
+              {all.map((agent) => (
+                <AgentCard key={agent.id} agent={agent} />
+              ))}
+            </div>
+          ) : (
+            <Card>
+              <Empty icon={Server} title="No agent is connected">
+                Start one with <code>pawl-agent --boot boot.js</code>. It finds this server through{" "}
+                <code>PAWL_URL</code>, and this namespace through <code>PAWL_NAMESPACE</code>.
+              </Empty>
+            </Card>
+          )
+        }
+      </Loaded>
+      {backlog.length > 0 && (
+        <Card title="Waiting for a free slot">
+          <QueueTable items={backlog} />
+        </Card>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import { Workflow as WorkflowIcon } from "lucide-react";
+import { useStats, useWorkflows } from "../api/queries";
+import { STATES, type Workflow } from "../api/types";
+import { Sparkline } from "../charts/marks";
+import { useRange } from "../charts/range";
+import { Throughput } from "../charts/Throughput";
+import { count } from "../format";
+import { Link } from "../navigation/Link";
+import { workflowHref } from "../navigation/location";
+import { StatusBadge } from "../ui/Badge";
+import { countColumns } from "../ui/counts";
+import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
+import { Table, type Column } from "../ui/Table";
+
+function Name({ workflow: { name, paused, agents, versions } }: { workflow: Workflow }) {
+  const named = versions.filter(({ version }) => version !== null && version !== name).length;
+  return (
+    <>
+      <Link className="name" href={workflowHref(name)}>
+        {name}
+      </Link>
+      <small>
+        {paused && <StatusBadge status="paused" />}{" "}
+        {agents ? count(agents, "agent") : <StatusBadge status="unserved" />}
+        {named > 0 && ` · ${count(named, "version")}`}
+      </small>
+    </>
+  );
+}
+
+export function WorkflowTable({ items }: { items: Workflow[] }) {
+  const range = useRange();
+  const series = useStats({ range, by: "workflow" }).data?.series;
+  const starts = new Map(series?.map(({ workflow, started }) => [workflow, started]));
+  const columns: Column<Workflow>[] = [
+    { title: "Workflow", look: "main", cell: (workflow) => <Name workflow={workflow} /> },
+    { title: `Starts, ${range}`, look: "wide-only", cell: ({ name }) => <Sparkline values={starts.get(name) ?? []} /> },
+    ...countColumns<Workflow>(STATES, ({ name }) => ({ workflow: name })),
+  ];
+  const empty = (
+    <Empty icon={WorkflowIcon} title="No workflows yet">
+      Start an agent with <code>pawl-agent --boot boot.js</code>, then an instance with <code>pawl start WORKFLOW</code>
+      . If you expected some here, check the namespace.
+    </Empty>
+  );
+  return <Table items={items} columns={columns} keyOf={({ name }) => name} empty={empty} />;
+}
+
+export function WorkflowsPage() {
+  const workflows = useWorkflows();
+  return (
+    <>
+      <PageHeader title="Workflows" summary="Every workflow that has instances or that an agent serves." />
+      {workflows.data?.length !== 0 && <Throughput />}
+      <Card>
+        <Loaded query={workflows}>{(items) => <WorkflowTable items={items} />}</Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { RotateCw } from "lucide-react";
+import { instanceUrl } from "../../api/http";
+import type { Incident, Instance } from "../../api/types";
+import type { Timeline } from "../../history/timeline";
+import { CauseDetails } from "../../incidents/CauseDetails";
+import { Link } from "../../navigation/Link";
+import { groupHref } from "../../navigation/location";
+import { PostButton } from "../../ui/actions";
+import { Card, Facts } from "../../ui/layout";
+import { Time } from "../../ui/Time";
+import { CorrectButton, SkipButton } from "./repairs";
+
+const SHOWN = 3;
+
+interface Props {
+  instance: Instance;
+  timeline: Timeline | undefined;
+}
+
+/** The ways out of an incident: of one step, or with `step` null of the workflow's code. */
+export function IncidentActions({ id, step, timeline }: { id: string; step: number | null; timeline?: Timeline }) {
+  const row = step === null ? undefined : timeline?.step(step);
+  const url = instanceUrl(id, "retry");
+  return (
+    <>
+      {step !== null && <SkipButton id={id} step={step} />}
+      {row?.entries[0].type === "TaskScheduled" && <CorrectButton id={id} row={row} />}
+      <PostButton
+        label="Retry"
+        icon={RotateCw}
+        look="small primary"
+        url={url}
+        body={{ step: step ?? undefined }}
+        done="Retried"
+      />
+    </>
+  );
+}
+
+function IncidentCard({ instance: { id, workflow, version }, timeline, incident }: Props & { incident: Incident }) {
+  const { kind, step, name } = incident;
+  const facts = {
+    Raised: <Time at={incident.raisedAt} />,
+    Agent: incident.agentName ?? incident.agent,
+    Build: incident.build,
+    Group: <Link href={groupHref(incident.group)}>All instances with this error</Link>,
+  };
+  return (
+    <Card
+      title={step === null ? kind : `${kind} at step ${step}, ${name}`}
+      aside={<IncidentActions id={id} step={step} timeline={timeline} />}
+      isAlarming
+      padded
+    >
+      <CauseDetails cause={incident} subject={{ instance: id, workflow, version }} />
+      <Facts facts={facts} />
+    </Card>
+  );
+}
+
+export function Incidents({ instance, timeline }: Props) {
+  const { id, incidents } = instance;
+  return (
+    <>
+      {incidents.slice(0, SHOWN).map((incident) => (
+        <IncidentCard key={incident.step} instance={instance} timeline={timeline} incident={incident} />
+      ))}
+      {incidents.length > SHOWN && (
+        <div className="row">
+          <span className="muted">More steps are stuck. The timeline marks each one.</span>
+          <PostButton label="Retry all its errors" icon={RotateCw} url={instanceUrl(id, "retry")} done="Retried" />
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,107 @@
+import { useState } from "react";
+import type { Entry, Instance } from "../../api/types";
+import { count, dateTime, duration, shortId } from "../../format";
+import type { Row, Timeline } from "../../history/timeline";
+import { useWholeValue } from "../../history/useTimeline";
+import { entryName, valueLabel, wordingOf } from "../../history/words";
+import { Link } from "../../navigation/Link";
+import { instanceHref } from "../../navigation/location";
+import { StatusBadge } from "../../ui/Badge";
+import { Code, Value } from "../../ui/Code";
+import { Loaded } from "../../ui/layout";
+import { IncidentActions } from "./Incidents";
+import { RestartButton } from "./repairs";
+import { WaitActions } from "./WaitingFor";
+
+/** A task may have been tried thousands of times. */
+const LATEST_SHOWN = 30;
+
+function LargeValue({ id, entry }: { id: string; entry: Entry }) {
+  return (
+    <Loaded query={useWholeValue(id, entry)}>{({ value }) => <Value label={valueLabel(entry)} value={value} />}</Loaded>
+  );
+}
+
+function EntryItem({ id, entry, first, timeline }: { id: string; entry: Entry; first: Entry; timeline: Timeline }) {
+  const { type, attempt, agent, name, message, stack, until, instance, value, cursor } = entry;
+  const time = Date.parse(entry.time);
+  const notes = [
+    type === "EventMatched" && name,
+    attempt && `attempt ${attempt}`,
+    agent && `on ${timeline.agentName(agent)}`,
+    until && `until ${dateTime(Date.parse(until))}`,
+  ].filter(Boolean);
+  return (
+    <li>
+      <div className="entry-head">
+        <b>{entryName(entry)}</b>
+        <time dateTime={entry.time} title={entry.time}>
+          {entry === first ? dateTime(time) : `+${duration((time - Date.parse(first.time)) / 1000)}`}
+        </time>
+      </div>
+      {notes.length > 0 && <small>{notes.join(", ")}</small>}
+      {instance && (
+        <Link className="mono" href={instanceHref(instance)}>
+          {shortId(instance)}
+        </Link>
+      )}
+      {message && <p className="message">{message}</p>}
+      {stack && (
+        <details>
+          <summary>Stack</summary>
+          <Code label="Stack" text={stack} />
+        </details>
+      )}
+      {cursor ? (
+        <LargeValue id={id} entry={entry} />
+      ) : (
+        value !== undefined && <Value label={valueLabel(entry)} value={value} />
+      )}
+    </li>
+  );
+}
+
+export function RowDetails({ instance, timeline, row }: { instance: Instance; timeline: Timeline; row: Row }) {
+  const [isWhole, setWhole] = useState(false);
+  const { id } = instance;
+  const { step, entries } = row;
+  const [first] = entries;
+  const status = timeline.statusOf(row);
+  const wait = instance.waitingFor.find((other) => other.step === step);
+  const hidden = isWhole ? 0 : Math.max(0, entries.length - 1 - LATEST_SHOWN);
+  const item = (entry: Entry, index: number) => (
+    <EntryItem key={index} id={id} entry={entry} first={first} timeline={timeline} />
+  );
+  return (
+    <div className="stack">
+      <div className="row">
+        <h3>
+          {step !== undefined && `Step ${step}: `}
+          {wordingOf(first).title}
+        </h3>
+        {status && <StatusBadge status={status} />}
+      </div>
+      {step !== undefined && status !== "discarded" && !instance.finishedAt && (
+        <div className="row">
+          {status === "stuck" ? (
+            <IncidentActions id={id} step={step} timeline={timeline} />
+          ) : (
+            wait && <WaitActions id={id} wait={wait} />
+          )}
+          {instance.kind === "workflow" && <RestartButton id={id} step={step} />}
+        </div>
+      )}
+      <ol className="entries">
+        {item(first, 0)}
+        {hidden > 0 && (
+          <li>
+            <button className="button small" onClick={() => setWhole(true)}>
+              Show {count(hidden, "earlier item")}
+            </button>
+          </li>
+        )}
+        {entries.slice(1 + hidden).map((entry, index) => item(entry, hidden + index))}
+      </ol>
+    </div>
+  );
+}

@@ -1,0 +1,84 @@
+import type { ReactNode } from "react";
+import type { Instance, Wait } from "../../api/types";
+import type { Timeline } from "../../history/timeline";
+import { Link } from "../../navigation/Link";
+import { instanceHref } from "../../navigation/location";
+import { StatusBadge } from "../../ui/Badge";
+import { Card } from "../../ui/layout";
+import { Time } from "../../ui/Time";
+import { DeadlineButton, SkipButton } from "./repairs";
+
+const SHOWN = 6;
+
+interface Props {
+  instance: Instance;
+  timeline: Timeline | undefined;
+}
+
+function describe(wait: Wait, { instance: { workflow, version }, timeline }: Props): [ReactNode, ReactNode] {
+  const until = wait.until && <Time at={wait.until} />;
+  switch (wait.type) {
+    case "decision": {
+      const code = version && version !== workflow ? `version ${version}` : workflow;
+      const detail = wait.served ? "An agent is about to take it" : `No connected agent serves ${code}`;
+      return ["The next turn of its code", detail];
+    }
+    case "event":
+      return [`The event ${wait.events?.join(" or ")}`, until ? <>Gives up {until}</> : "With no deadline"];
+    case "timer":
+      return ["A timer", until ? <>Ends {until}</> : "With no deadline"];
+    case "child":
+      return [
+        `The child ${wait.name}`,
+        wait.instance && <Link href={instanceHref(wait.instance)}>Open the child</Link>,
+      ];
+    case "task": {
+      const title = `The task ${wait.name}`;
+      if (wait.state === "retrying") return [title, <>Its next attempt is {until}</>];
+      if (wait.state === "running") {
+        return [title, `Attempt ${wait.attempt}${wait.agent ? ` on ${timeline?.agentName(wait.agent)}` : ""}`];
+      }
+      return [title, wait.served === false ? `No connected agent serves ${wait.name}` : "In the queue"];
+    }
+  }
+}
+
+/** The ways to end a wait early. */
+export function WaitActions({ id, wait: { type, step, state, until } }: { id: string; wait: Wait }) {
+  if (step === undefined) return null;
+  return (
+    <>
+      {(type === "timer" || type === "event" || state === "retrying") && (
+        <DeadlineButton id={id} step={step} until={until} />
+      )}
+      {(type === "task" || type === "child") && <SkipButton id={id} step={step} />}
+    </>
+  );
+}
+
+export function WaitingFor(props: Props) {
+  const { id, waitingFor } = props.instance;
+  const waits = waitingFor.filter(({ state }) => state !== "stuck");
+  if (waits.length === 0) return null;
+  return (
+    <Card title="Waiting for" aside={waits.length > SHOWN && <span className="muted">The timeline has the rest</span>}>
+      <ul className="waits">
+        {waits.slice(0, SHOWN).map((wait) => {
+          const [title, detail] = describe(wait, props);
+          return (
+            <li key={wait.step ?? 0}>
+              <StatusBadge status={wait.served === false ? "unserved" : (wait.state ?? "waiting")} />
+              <div>
+                <span className="name">{title}</span>
+                <small>
+                  {detail} · {wait.step !== undefined && `step ${wait.step}, `}began <Time at={wait.since} />
+                </small>
+              </div>
+              <WaitActions id={id} wait={wait} />
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}

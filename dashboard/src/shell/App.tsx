@@ -1,0 +1,73 @@
+import { WifiOff } from "lucide-react";
+import { useEffect, useRef } from "react";
+import { connection } from "../api/live";
+import { useParameter, usePath } from "../navigation/location";
+import { AgentsPage } from "../pages/AgentsPage";
+import { ErrorGroupPage } from "../pages/ErrorGroupPage";
+import { ErrorsPage } from "../pages/ErrorsPage";
+import { EventsPage } from "../pages/EventsPage";
+import { InstancePage } from "../pages/instance/InstancePage";
+import { InstancesPage } from "../pages/InstancesPage";
+import { OverviewPage } from "../pages/OverviewPage";
+import { WorkflowPage } from "../pages/workflow/WorkflowPage";
+import { WorkflowsPage } from "../pages/WorkflowsPage";
+import { useStore } from "../store";
+import { Toast } from "../ui/Toast";
+import { Sidebar } from "./Sidebar";
+
+/** The server lists the same paths, in src/api/http/dashboard.c. */
+function pageAt(path: string, name?: string, group?: string) {
+  const [, section, id] = path.split("/");
+  switch (section) {
+    case "workflows":
+      return name ? <WorkflowPage name={name} /> : <WorkflowsPage />;
+    case "errors":
+      return group ? <ErrorGroupPage group={group} /> : <ErrorsPage />;
+    case "instances":
+      return id ? <InstancePage id={id} /> : <InstancesPage />;
+    case "agents":
+      return <AgentsPage />;
+    case "events":
+      return <EventsPage />;
+    default:
+      return <OverviewPage />;
+  }
+}
+
+export function App() {
+  const path = usePath();
+  const name = useParameter("name");
+  const group = useParameter("group");
+  const isUnreachable = useStore(connection) === "unreachable";
+  const view = JSON.stringify([path, name, group]);
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(view);
+
+  // As after a real page load, the keyboard starts at the top of the new view.
+  useEffect(() => {
+    if (shown.current === view) return;
+    shown.current = view;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [view]);
+
+  return (
+    <div className="app">
+      <a className="skip-link button primary" href="#main">
+        Skip to content
+      </a>
+      <Sidebar />
+      <main id="main" ref={main} tabIndex={-1}>
+        {isUnreachable && (
+          <div className="unreachable tone-warning" role="alert">
+            <WifiOff /> The server cannot be reached, so this page may be out of date. It reconnects by itself.
+          </div>
+        )}
+        <div className="page" key={view}>
+          {pageAt(path, name, group)}
+        </div>
+      </main>
+      <Toast />
+    </div>
+  );
+}

@@ -1,0 +1,58 @@
+import { Inbox, LayoutDashboard, List, Server, TriangleAlert, Workflow } from "lucide-react";
+import { connection } from "../api/live";
+import { useIncidentGroups, useNamespaces } from "../api/queries";
+import { errorTotal } from "../incidents/total";
+import { Link } from "../navigation/Link";
+import { href, NAMESPACE, usePath } from "../navigation/location";
+import { useStore } from "../store";
+import { Select } from "../ui/fields";
+import logo from "./logo.svg";
+import { ThemeToggle } from "./ThemeToggle";
+
+const SECTIONS = [
+  { path: "/", label: "Overview", Icon: LayoutDashboard },
+  { path: "/workflows", label: "Workflows", Icon: Workflow },
+  { path: "/errors", label: "Errors", Icon: TriangleAlert },
+  { path: "/instances", label: "Instances", Icon: List },
+  { path: "/agents", label: "Agents", Icon: Server },
+  { path: "/events", label: "Events", Icon: Inbox },
+];
+
+const CONNECTION = {
+  connecting: { label: "Connecting", tone: "neutral" },
+  live: { label: "Live", tone: "success" },
+  unreachable: { label: "Offline", tone: "warning" },
+};
+
+export function Sidebar() {
+  const section = `/${usePath().split("/")[1]}`;
+  const namespaces = useNamespaces().data ?? [];
+  const groups = useIncidentGroups().data;
+  const { label, tone } = CONNECTION[useStore(connection)];
+  return (
+    <header className="sidebar">
+      <Link className="brand" href={href("/")}>
+        <img src={logo} alt="" /> Pawl
+      </Link>
+      <Select
+        label="Namespace"
+        value={NAMESPACE}
+        options={namespaces.map(({ name }) => name)}
+        onChange={(namespace) => location.assign(href(section, {}, namespace))}
+      />
+      <nav aria-label="Sections">
+        {SECTIONS.map(({ path, label, Icon }) => (
+          <Link key={path} href={href(path)} aria-current={path === section ? "page" : undefined}>
+            <Icon />
+            <span>{label}</span>
+            {path === "/errors" && !!groups?.items.length && <span className="nav-count">{errorTotal(groups)}</span>}
+          </Link>
+        ))}
+      </nav>
+      <div className="sidebar-foot">
+        <span className={`connection tone-${tone}`}>{label}</span>
+        <ThemeToggle />
+      </div>
+    </header>
+  );
+}
