@@ -21,7 +21,11 @@ test("changed code is a ModifiedDecider incident, which a Version mends", async 
   await run.send("Go");
   const { kind, message, stack, detail } = await incidentOf(api, run);
   assert.equal(kind, "ModifiedDecider");
-  assert.match(message, /At step 2 the history has task Step\("c"\), but the code asked for task Step\("b"\)/);
+  assert.deepEqual(message.split("\n").slice(0, 3), [
+    "Workflow Signup has changed: at step 2 the history has task Step, and the code asked for it with a different input.",
+    'Recorded: task Step("c")',
+    'Asked for: task Step("b")',
+  ]);
   assert.match(stack, /fixtures\/releases\.mjs:8:/);
   assert.deepEqual(detail, { step: 2, recorded: 'task Step("c")', asked: 'task Step("b")' });
   assert.equal((await faulty.stop()).stdout, "");

@@ -10,3 +10,15 @@ export function rejecting<T>(action: () => Promise<T>): Promise<T> {
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as Partial<PromiseLike<unknown>> | null | undefined)?.then === "function";
 }
+
+/** Runs `action` on each item, at most `limit` at once. Items are taken only as they are needed. */
+export async function forEachAtOnce<T>(
+  items: IterableIterator<T> | AsyncIterableIterator<T>,
+  limit: number,
+  action: (item: T) => Promise<void>,
+): Promise<void> {
+  const work = async () => {
+    for await (const item of items) await action(item);
+  };
+  await Promise.all(Array.from({ length: limit }, work));
+}

@@ -7,8 +7,9 @@ import { ExternalZenatonError } from "../errors";
 import { Cache } from "./cache";
 import { Credit } from "./credit";
 import { Decider, type LiveInstance } from "./decider";
-import { say } from "./output";
+import { count, say } from "./output";
 import { startPulse } from "./pulse";
+import { Rehearser } from "./rehearser";
 import { TaskRunner } from "./task-runner";
 
 /** How many activations may be on their way here or unanswered. */
@@ -21,12 +22,10 @@ export interface AgentOptions {
   readonly tasks: Map<string, WireTaskOptions | null>;
   readonly concurrency: number;
   readonly cacheSize: number;
-  readonly build: string | undefined;
+  readonly build: string;
   /** The server will never take this agent. */
   onRefused(error: Error): void;
 }
-
-const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 /** Serves workflows and tasks over one connection, which it reopens whenever it is lost. */
 export class Agent implements Listener {
@@ -37,6 +36,7 @@ export class Agent implements Listener {
   readonly #cache: Cache<LiveInstance>;
   readonly #decider: Decider;
   readonly #runner: TaskRunner;
+  readonly #rehearser: Rehearser;
   #isDraining = false;
   #hasSaidAway = false;
 
@@ -47,6 +47,7 @@ export class Agent implements Listener {
     this.#cache = new Cache(options.cacheSize, () => new Set(Array.from(this.#runner.held, ({ id }) => id)));
     this.#decider = new Decider(this.#connection, this.#credit, this.#cache);
     this.#runner = new TaskRunner(this.#connection, this.#credit, (id, outcome) => this.#decider.offer(id, outcome));
+    this.#rehearser = new Rehearser(this.#connection);
     if (options.tasks.size > 0) startPulse(options.settings, this.#id);
   }
 
@@ -72,14 +73,15 @@ export class Agent implements Listener {
   opened(): void {
     const { settings, workflows, tasks, build, concurrency } = this.#options;
     const holding = Array.from(this.#runner.held, ({ id, step, number }) => [id, step, number]);
-    const offer = { agent: this.#id, name: `${hostname()}:${process.pid}`, build, workflows, tasks, holding };
+    const name = `${hostname()}:${process.pid}`;
+    const offer = { agent: this.#id, name, build, workflows, tasks, holding, rehearses: true };
     this.#connection.request(["serve", 0, offer], "once", (error, serverTime) => {
       if (error instanceof ExternalZenatonError) this.#options.onRefused(error);
       if (error) return;
       this.#runner.clockOffset = Math.round((serverTime as number) - Date.now());
       this.#hasSaidAway = false;
       const served = `${count(workflows.size, "workflow")} and ${count(tasks.size, "task")}`;
-      say(`serving ${served} in namespace ${settings.namespace}`);
+      say(`serving ${served} in namespace ${settings.namespace}, as build ${build}`);
     });
     if (this.#isDraining) this.drain();
     else this.#credit.give(concurrency - this.#runner.running, ACTIVATION_WINDOW);
@@ -96,6 +98,9 @@ export class Agent implements Listener {
         break;
       case "abort":
         this.#runner.abort(work);
+        break;
+      case "rehearse":
+        this.#rehearser.rehearse(work);
     }
   }
 
@@ -108,6 +113,7 @@ export class Agent implements Listener {
     this.#credit.reset();
     // Which decisions were stored is unknown. The server activates anew each instance that needs it.
     this.#cache.clear();
+    this.#rehearser.abandon();
     if (cause instanceof ExternalZenatonError) this.#options.onRefused(cause);
     if (!this.#hasSaidAway) say(`waiting for a server at ${this.#options.settings.urls.join(", ")} (${cause.message})`);
     this.#hasSaidAway = true;

@@ -13,7 +13,10 @@ Runs the workflows and tasks that FILE defines or loads.
   --except NAMES           Serve all but these
   --cache N                Idle workflows that are kept in memory (default 10000)
   --drain-timeout SECONDS  How long running tasks get to finish after SIGTERM (default 30)
-  --build LABEL            Names this release in incidents
+  --build LABEL            Names this release in histories and incidents (default: a hash of its source files)
+  --check                  Serve nothing: replay every open instance on this code, and report those that do not fit.
+                           Exits with 0 if all fit, 1 if some do not, and 2 if it could not check
+  --json                   With --check, print the report as JSON
   --help, --version
 
 The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too, as are
@@ -27,6 +30,8 @@ export interface CommandLine {
   only: string[] | undefined;
   except: string[] | undefined;
   build: string | undefined;
+  check: boolean;
+  json: boolean;
 }
 
 function wholeNumber(flag: string, text: string, least: number): number {
@@ -56,6 +61,8 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
       app_id: text,
       api_token: text,
       app_env: text,
+      check: { type: "boolean" },
+      json: { type: "boolean" },
       help: { type: "boolean", short: "h" },
       version: { type: "boolean" },
     },
@@ -63,6 +70,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
   if (values.help) return "help";
   if (values.version) return "version";
   if (!values.boot) throw new Error("--boot FILE is required");
+  if (values.json && !values.check) throw new Error("--json goes with --check");
 
   const { env } = process;
   const fromFile = values.env === undefined ? {} : parseEnv(readFileSync(values.env));
@@ -77,6 +85,8 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
     drainSeconds: wholeNumber("--drain-timeout", values["drain-timeout"] ?? "30", 0),
     only: names(values.only ?? env.ZENATON_HANDLE_ONLY),
     except: names(values.except ?? env.ZENATON_HANDLE_EXCEPT),
-    build: values.build,
+    build: values.build || undefined,
+    check: values.check ?? false,
+    json: values.json ?? false,
   };
 }

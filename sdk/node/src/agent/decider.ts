@@ -6,7 +6,8 @@ import { ExternalZenatonError, type ZenatonError } from "../errors";
 import { activate, type Activation } from "../workflow/activation";
 import type { Execution, Turn } from "../workflow/execution";
 import { explain, type Failure, thrown } from "../workflow/failure";
-import { clockAfter, readHistory, replay } from "../workflow/replay";
+import { readHistory } from "../workflow/history";
+import { clockAfter, explainChoice, replay } from "../workflow/replay";
 import type { Cache } from "./cache";
 import type { Credit } from "./credit";
 import { say } from "./output";
@@ -17,6 +18,10 @@ export class LiveInstance {
   /** The position and version that the server has acknowledged. */
   position = 0;
   version: string | null = null;
+  /** Why it takes the version that it is about to. */
+  note: string | undefined;
+  /** What activations before this position offer, a restart has discarded or offered anew. */
+  restartedAt = 0;
   /** From the start of a turn until the server's reply. What comes meanwhile is put aside in the two lists. */
   isBusy = false;
   activations: ActivateMessage[] = [];
@@ -34,6 +39,15 @@ interface Answer {
   readonly credit: number;
   turn: Turn | undefined;
   failure: Failure | undefined;
+}
+
+/** Adds the outcomes among `items` that no restart has come after. */
+function addOutcomes(outcomes: Outcome[], items: readonly Item[]): void {
+  const before = outcomes.length;
+  for (const item of items) {
+    if (item[0] === "outcome") outcomes.push(item);
+    else if (item[0] === "restart") outcomes.length = before;
+  }
 }
 
 /** Takes workflows' turns: on the server's activations, and on the results of tasks that ran here. */
@@ -95,17 +109,11 @@ export class Decider {
       activate(this.#takeTurn(instance, activations, latest[3], latest[5]));
     } else {
       const version = latest[3];
-      fetchHistory(instance.id, (request) => this.#ask(request)).then(
+      fetchHistory(instance.id, (request) => this.#connection.ask(request, "endless")).then(
         (items) => activate(this.#takeTurn(instance, activations, version, items)),
         (error: unknown) => this.#historyRefused(instance, activations, error as ZenatonError),
       );
     }
-  }
-
-  #ask(request: Message): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      this.#connection.request(request, "endless", (error, result) => (error ? reject(error) : resolve(result)));
-    });
   }
 
   /** The server still expects an answer, and an instance must not stop in silence. */
@@ -128,7 +136,7 @@ export class Decider {
       let isAsked = false;
       for (const message of activations) {
         isAsked ||= message[4] === instance.position;
-        for (const item of message[5]) if (item[0] === "outcome") offered.push(item);
+        if (message[4] >= instance.restartedAt) addOutcomes(offered, message[5]);
       }
       const execution = instance.execution as Execution;
       const outcomes = offered.concat(instance.outcomes).filter((outcome) => execution.awaits(outcome));
@@ -145,9 +153,13 @@ export class Decider {
   /** Returns the outcomes that the history has not delivered. */
   *#rebuild(instance: LiveInstance, version: string | null, items: Item[]): Activation<Outcome[]> {
     const history = readHistory(items);
-    instance.position = history.turns.length;
+    instance.position = history.position;
+    instance.restartedAt = history.restartedAt;
     instance.version = version;
-    const execution = yield* replay(instance, history);
+    const replayed = yield* replay(instance, history);
+    const { execution } = replayed;
+    const takesVersion = version === instance.workflow && execution.definition.name !== version;
+    instance.note = takesVersion ? explainChoice(replayed) : undefined;
     instance.execution = execution;
     execution.onFailure = () => {
       if (instance.execution === execution && this.#isCurrent(instance)) this.#advance(instance);
@@ -174,6 +186,7 @@ export class Decider {
     const { clock, listens, definition } = execution;
     const version = definition.name === instance.version ? null : definition.name;
     const request: Message = ["decide", 0, id, position, clock, version, listens, delivered, commands];
+    if (version !== null && instance.note) request.push(instance.note);
     if (commands.length > 1 && !fitsInFrame(request)) {
       const message = `Workflow ${definition.name} gave ${commands.length} commands at once, with over ${FRAME_LIMITS}`;
       this.#raise(instance, thrown(new ExternalZenatonError(`${message}. Await them in smaller batches.`)));

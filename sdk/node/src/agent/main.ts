@@ -5,11 +5,16 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
+import { check } from "../check/check";
+import { reserveStdout } from "../check/streams";
+import { inWords } from "../check/wording";
 import { currentSession } from "../client/session";
+import { ZenatonError } from "../errors";
 import { tasks, workflows } from "../jobs/registry";
 import { VERSION } from "../version";
 import { claimException, claimRejection, prepareProcess } from "../workflow/guard";
 import { Agent } from "./agent";
+import { hashLoadedCode } from "./build";
 import { type CommandLine, readCommandLine, USAGE } from "./command-line";
 import { say } from "./output";
 
@@ -22,12 +27,10 @@ function exit(code: number, line: string): never {
   process.exit(code);
 }
 
-function crash(error: unknown): never {
-  exit(1, inspect(error));
-}
+type Crash = (error: unknown) => never;
 
 /** An error of one instance or task is that one's alone. Any other ends the process, as Node would have it. */
-function guardAgainstUncaughtErrors(): void {
+function guardAgainstUncaughtErrors(crash: Crash): void {
   process.on("uncaughtException", (error) => claimException(error) || crash(error));
   process.on("unhandledRejection", (reason) => claimRejection(reason) || crash(reason));
   // Without a listener, Node warns of each step that is awaited only after it has failed.
@@ -61,14 +64,31 @@ async function drain(agent: Agent, seconds: number): Promise<never> {
   exit(0, "stopped");
 }
 
-async function serve(commandLine: CommandLine): Promise<void> {
-  const boot = resolve(commandLine.boot);
+async function load(bootFile: string, crash: Crash): Promise<void> {
+  const boot = resolve(bootFile);
   if (!existsSync(boot)) exit(2, `the boot file ${boot} does not exist`);
   prepareProcess();
-  guardAgainstUncaughtErrors();
+  guardAgainstUncaughtErrors(crash);
   await import(pathToFileURL(boot).href);
+}
+
+async function checkAndExit(commandLine: CommandLine, crash: Crash): Promise<never> {
+  const print = reserveStdout();
+  await load(commandLine.boot, crash);
+  const selected = new Set(selectJobs(commandLine).workflows.keys());
+  const report = await check(currentSession().settings, selected).catch((error: unknown) =>
+    error instanceof ZenatonError ? exit(2, `could not check: ${error.message}`) : crash(error),
+  );
+  await print(commandLine.json ? JSON.stringify(report) : inWords(report));
+  process.exit(report.misfit > 0 ? 1 : 0);
+}
+
+async function serve(commandLine: CommandLine, crash: Crash): Promise<void> {
+  await load(commandLine.boot, crash);
+  const build = commandLine.build ?? (await hashLoadedCode(commandLine.boot));
   const agent = new Agent({
     ...commandLine,
+    build,
     ...selectJobs(commandLine),
     settings: currentSession().settings,
     onRefused: (error) => exit(1, error.message),
@@ -92,7 +112,12 @@ function main(): void {
   }
   if (commandLine === "help") console.log(USAGE);
   else if (commandLine === "version") console.log(VERSION);
-  else serve(commandLine).catch(crash);
+  else {
+    // From a check, 1 means that instances do not fit.
+    const [run, crashStatus] = commandLine.check ? [checkAndExit, 2] : [serve, 1];
+    const crash: Crash = (error) => exit(crashStatus, inspect(error));
+    run(commandLine, crash).catch(crash);
+  }
 }
 
 main();

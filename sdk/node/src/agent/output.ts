@@ -2,3 +2,7 @@
 export function say(line: string): void {
   process.stderr.write(`pawl-agent: ${line}\n`);
 }
+
+export const figure = (n: number) => n.toLocaleString("en-US");
+
+export const count = (n: number, noun: string) => `${figure(n)} ${noun}${n === 1 ? "" : "s"}`;

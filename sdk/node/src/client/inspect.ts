@@ -1,9 +1,9 @@
-import { setImmediate } from "node:timers/promises";
 import { fetchHistory } from "../connection/history";
-import { type Activation, activated } from "../workflow/activation";
+import { type Activation, activatedInSlices } from "../workflow/activation";
 import type { Execution } from "../workflow/execution";
 import { claimRejection, prepareProcess } from "../workflow/guard";
-import { clockAfter, type History, readHistory, replay } from "../workflow/replay";
+import { type History, readHistory } from "../workflow/history";
+import { replay, takeNextTurn } from "../workflow/replay";
 import type { Status } from "./handle";
 import type { Session } from "./session";
 
@@ -15,13 +15,11 @@ function onRejection(reason: unknown): void {
 }
 
 function* catchUp(status: Status, history: History): Activation<Execution> {
-  const execution = yield* replay(status, history);
+  const { execution } = yield* replay(status, history);
   if (execution.failure) throw execution.failure.error;
   // The turn that an agent is about to take counts too, so that an event shows as soon as it has been sent.
   const outcomes = status.state === "running" ? history.undelivered : [];
-  if (outcomes.length > 0 || history.turns.length === 0) {
-    yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
-  }
+  if (outcomes.length > 0 || history.turns.length === 0) yield* takeNextTurn(execution, outcomes);
   return execution;
 }
 
@@ -31,10 +29,8 @@ export async function inspect(session: Session, status: Status): Promise<Executi
   prepareProcess();
   if (replays++ === 0) process.on("unhandledRejection", onRejection);
   try {
-    return await activated(catchUp(status, readHistory(items)));
+    return await activatedInSlices(catchUp(status, readHistory(items)));
   } finally {
-    // Rejections are reported only once the ticks have run out.
-    await setImmediate();
     if (--replays === 0) process.off("unhandledRejection", onRejection);
   }
 }

@@ -94,6 +94,13 @@ export class Connection {
     this.post(message, weight);
   }
 
+  /** `request`, as a promise. */
+  ask(message: Message, persistence: Persistence): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.request(message, persistence, (error, result) => (error ? reject(error) : resolve(result)));
+    });
+  }
+
   /** Sends a message that has no reply, if the connection is open. */
   post(message: Message, weight = weigh(message)): void {
     if (!this.#transport) return;

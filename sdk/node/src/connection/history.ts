@@ -1,11 +1,14 @@
 import type { Item, Message } from "./protocol";
 
+/** Sends a request, and resolves to its result. */
+export type Ask = (request: Message) => Promise<unknown>;
+
 /** Fetches every page of an instance's replay items. */
-export async function fetchHistory(id: string, request: (message: Message) => Promise<unknown>): Promise<Item[]> {
+export async function fetchHistory(id: string, ask: Ask): Promise<Item[]> {
   const pages = [];
   let cursor: unknown = null;
   do {
-    const [items, next = null] = (await request(["history", 0, id, cursor])) as [Item[], unknown];
+    const [items, next = null] = (await ask(["history", 0, id, cursor])) as [Item[], unknown];
     pages.push(items);
     cursor = next;
   } while (cursor !== null);

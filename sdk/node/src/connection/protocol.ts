@@ -58,9 +58,13 @@ export type Outcome = [
   attempt?: number,
 ];
 
+export type AgentItem = [type: "agent", name?: string | null, build?: string | null];
+
 export type Item =
   | StartItem
   | Outcome
+  | AgentItem
+  | [type: "restart", turns: number, step: number]
   | [type: "turn", clock: number]
   | [type: "deliver", ref: number]
   | [type: "command", ...command: Command];
@@ -86,7 +90,11 @@ export type TaskMessage = [
 
 export type AbortMessage = [type: "abort", id: string, step: number, attempt: number, reason: string];
 
-export type Work = ActivateMessage | TaskMessage | AbortMessage;
+export type OpenInstance = [id: string, workflow: string, version?: string | null];
+
+export type RehearseMessage = [type: "rehearse", number: number, instances: OpenInstance[]];
+
+export type Work = ActivateMessage | TaskMessage | AbortMessage | RehearseMessage;
 
 export type ErrorMessage = [type: "error", r: number, status: number, code: string, detail: string, id?: string | null];
 

@@ -29,6 +29,8 @@ export class Definition {
   /** The reserved members. A job that is served elsewhere has none. */
   readonly hooks: Partial<Record<string, Handler>> = {};
   readonly options: WireTaskOptions | null;
+  /** The stack frames of the code that defined a workflow. */
+  definedAt: readonly string[] = [];
   readonly #methods: [string, unknown][] = [];
   readonly #inputLabel: string;
   /** A handler that never says `this` gets its argument untouched. */

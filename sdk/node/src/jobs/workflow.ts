@@ -5,6 +5,7 @@ import { checkKey, checkName } from "../limits";
 import { rejecting } from "../promises";
 import { callingWorkflow } from "../scope";
 import { encode } from "../values/encode";
+import { callers } from "../workflow/place";
 import { WorkflowContext } from "./context";
 import { Definition, membersOf } from "./definition";
 import { DefinedJob, type Defining } from "./job";
@@ -144,6 +145,7 @@ function defineWorkflow(name: string, ...rest: [definition?: unknown]): Workflow
   checkName(name, "A workflow's name");
   if (rest.length === 0) return workflows.get(name)?.jobClass as WorkflowClass | undefined;
   const definition = new Definition(name, membersOf(`Workflow ${name}`, rest[0]), RESERVED);
+  definition.definedAt = callers();
   const jobClass = workflowClass(definition);
   workflows.add(name, { jobClass, versions: [definition] });
   return jobClass;

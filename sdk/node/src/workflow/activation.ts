@@ -1,5 +1,6 @@
 // Runs workflow code, one instance at a time. Whatever a workflow does by promises alone is over before the next
 // outcome is delivered, so the order of deliveries is all that a replay needs.
+import { setImmediate } from "node:timers/promises";
 import type { Execution } from "./execution";
 
 /** Yields each time that it has set workflow code going, and is resumed when that code is blocked. */
@@ -7,6 +8,9 @@ export type Activation<Result = void> = Generator<undefined, Result, undefined>;
 
 /** The instance whose code may run now. */
 export let active: Execution | undefined;
+
+/** How many outcomes are delivered before other work gets its turn. */
+const SLICE = 250;
 
 const resolved = Promise.resolve();
 let queue: Activation[] = [];
@@ -38,8 +42,7 @@ export function enter(execution: Execution): void {
   active = execution;
 }
 
-/** Runs an activation in its turn, and resolves to what it returns. */
-export function activated<Result>(activation: Activation<Result>): Promise<Result> {
+function activated<Result>(activation: Activation<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     function* run(): Activation {
       try {
@@ -50,4 +53,26 @@ export function activated<Result>(activation: Activation<Result>): Promise<Resul
     }
     activate(run());
   });
+}
+
+/**
+ * Runs an activation without holding up the event loop, and resolves to what it returns. By then Node has reported
+ * the rejections that it left unhandled, which it does only once the ticks have run out.
+ */
+export async function activatedInSlices<Result>(activation: Activation<Result>): Promise<Result> {
+  let interrupted: Execution | undefined;
+  function* slice(): Activation<IteratorReturnResult<Result> | undefined> {
+    active = interrupted;
+    for (let count = 0; count < SLICE; count++) {
+      const progress = activation.next();
+      if (progress.done) return progress;
+      yield;
+    }
+    interrupted = active;
+    return undefined;
+  }
+  for (;;) {
+    const end = await activated(slice()).finally(setImmediate);
+    if (end) return end.value;
+  }
 }

@@ -9,6 +9,7 @@ import { encode } from "../values/encode";
 import { type Activation, active, enter } from "./activation";
 import { EventPromise } from "./event-promise";
 import { type Failure, isSameCommand, modified, notDurable, thrown } from "./failure";
+import { callers } from "./place";
 import { Random } from "./random";
 
 /** What one turn did. */
@@ -41,12 +42,16 @@ export class Execution {
   isFinished = false;
   /** Told of a failure, which may come at any time. */
   onFailure: (() => void) | undefined;
+  /** The number of the next command. A restart leaves a gap. */
+  nextStep = 1;
+  /** The step whose caller a ModifiedDecider names, if it has no caller of its own. */
+  tracedStep = 0;
+  #trace: string[] | undefined;
   /** Kept until the first turn. */
   #start: StartItem | undefined;
   readonly #seed: string;
   #random: Random | undefined;
   readonly #open = new Map<number, OpenStep>();
-  #steps = 0;
   #lastEvent = 0;
   #branches = 0;
   /** How `handle` ended, or the business error that ends the instance. */
@@ -108,7 +113,7 @@ export class Execution {
   /** Gives a command that has an outcome. */
   perform(command: Command): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      if (this.#issue(command)) this.#open.set(this.#steps, { resolve, reject });
+      if (this.#issue(command)) this.#open.set(this.nextStep - 1, { resolve, reject });
     });
   }
 
@@ -126,7 +131,8 @@ export class Execution {
     const promise = new Promise((resolve, reject) => (open = { resolve, reject }));
     const begin = (waitOptions: WaitOptions | null) => {
       isCancelled = false;
-      if (this.#issue(["wait", null, null, description, null, waitOptions])) this.#open.set((step = this.#steps), open);
+      if (this.#issue(["wait", null, null, description, null, waitOptions]))
+        this.#open.set((step = this.nextStep - 1), open);
     };
     begin(options);
     const hold = () => {
@@ -172,16 +178,23 @@ export class Execution {
 
   #issue(command: Command): boolean {
     if (!this.#mayAct()) return false;
-    this.#steps++;
     if (this.#recorded) {
       const recorded = this.#recorded[this.#turn.commands.length];
       if (!recorded || !isSameCommand(recorded, command)) {
-        this.fail(modified(this.definition.name, this.#steps, recorded, command));
+        this.#differ(recorded, command);
         return false;
       }
+      if (this.nextStep === this.tracedStep) this.#trace = callers();
     }
+    this.nextStep++;
     this.#turn.commands.push(command);
     return true;
+  }
+
+  #differ(recorded: Command | undefined, asked?: Command): void {
+    if (this.failure) return;
+    const { name, definedAt } = this.definition;
+    this.fail(modified(name, this.#trace?.length ? this.#trace : definedAt, this.nextStep, recorded, asked));
   }
 
   #begin(start: StartItem): void {
@@ -257,6 +270,6 @@ export class Execution {
     // With onEvent, a promise of the workflow's own can still be resolved by an event.
     const isStranded = !this.isFinished && this.#open.size === 0 && !this.listens;
     if (isStranded) this.fail(notDurable(this.definition.name, "is waiting for"));
-    else if (missing) this.fail(modified(this.definition.name, this.#steps + 1, missing));
+    else if (missing) this.#differ(missing);
   }
 }

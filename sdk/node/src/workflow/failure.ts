@@ -2,15 +2,26 @@
 import { inspect } from "node:util";
 import type { Command } from "../connection/protocol";
 import { ExternalZenatonError, ModifiedDeciderError } from "../errors";
+import { callers } from "./place";
 
 export interface Failure {
   readonly kind: "ModifiedDecider" | "WorkflowError";
   readonly error: unknown;
   readonly detail?: { step: number; recorded: string | null; asked: string | null };
+  /** No code of the user's was running, so the stack leads only near the cause. */
+  readonly lacksCaller?: boolean;
 }
 
 const SHOWN_IN_MESSAGE = 200;
 const SHOWN_IN_DETAIL = 4096;
+
+const NO_STEP = "no further step";
+const OUTLINES: Partial<Record<Command[0], string>> = {
+  wait: "a wait",
+  cancel: "the cancelling of a wait",
+  complete: "the end of the workflow",
+  fail: "the failure of the workflow",
+};
 
 const INSTEAD =
   "A workflow may await only tasks, waits and child workflows. " +
@@ -32,7 +43,7 @@ export function isSameCommand(a: Command, b: Command): boolean {
 }
 
 /** Shows `text` around the place where it first differs from `other`. */
-function excerpt(text: string, other: string, length: number): string {
+export function excerpt(text: string, other: string, length: number): string {
   if (text.length <= length) return text;
   let difference = 0;
   while (difference < text.length && text[difference] === other[difference]) difference++;
@@ -49,16 +60,43 @@ function describe(command: Command | undefined, other: Command | undefined, leng
     .join(" ");
 }
 
-/** Made at the point of the difference, so that the stack leads to the user's line. */
-export function modified(workflow: string, step: number, recorded?: Command, asked?: Command): Failure {
-  const message =
-    `Workflow ${workflow} has changed since this instance began. ` +
-    `At step ${step} the history has ${describe(recorded, asked, SHOWN_IN_MESSAGE) ?? "no further step"}, ` +
-    `but the code asked for ${describe(asked, recorded, SHOWN_IN_MESSAGE) ?? "no further step"}. ` +
-    "Restore the old code, or list it before the new code in a Version, then retry.";
+function outline(command: Command | undefined): string {
+  if (!command) return NO_STEP;
+  const [kind, name] = command;
+  return name ? `${kind} ${name}` : (OUTLINES[kind] ?? kind);
+}
+
+/** Without inputs or keys: incidents are grouped by their first line, and all instances of one change belong together. */
+function contrast(recorded: Command | undefined, asked: Command | undefined): string {
+  const [before, now] = [outline(recorded), outline(asked)];
+  if (before !== now) return `the history has ${before}, but the code asked for ${now}`;
+  const isInput = (recorded?.[3] ?? null) !== (asked?.[3] ?? null);
+  return `the history has ${before}, and the code asked for it with a different ${isInput ? "input" : "key or target"}`;
+}
+
+/** Made at the point of the difference, so that the stack leads to the user's line. If it does not, `nearby` is used. */
+export function modified(
+  workflow: string,
+  nearby: readonly string[],
+  step: number,
+  recorded?: Command,
+  asked?: Command,
+): Failure {
+  const error = new ModifiedDeciderError(
+    [
+      `Workflow ${workflow} has changed: at step ${step} ${contrast(recorded, asked)}.`,
+      `Recorded: ${describe(recorded, asked, SHOWN_IN_MESSAGE) ?? NO_STEP}`,
+      `Asked for: ${describe(asked, recorded, SHOWN_IN_MESSAGE) ?? NO_STEP}`,
+      "Restore the old code, or list it before the new code in a Version, then retry. pawl-agent --check proposes the list.",
+    ].join("\n"),
+  );
+  const own = callers();
+  const frames = own.length > 0 ? own : nearby;
+  if (frames.length > 0) error.stack = [`${error.name}: ${error.message}`, ...frames].join("\n");
   return {
     kind: "ModifiedDecider",
-    error: new ModifiedDeciderError(message),
+    error,
+    lacksCaller: own.length === 0,
     detail: {
       step,
       recorded: describe(recorded, asked, SHOWN_IN_DETAIL),

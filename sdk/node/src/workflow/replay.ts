@@ -1,22 +1,10 @@
-import type { Command, Item, Outcome, StartItem } from "../connection/protocol";
+import type { Outcome } from "../connection/protocol";
 import { ExternalZenatonError } from "../errors";
 import type { Definition } from "../jobs/definition";
 import { workflows } from "../jobs/registry";
 import type { Activation } from "./activation";
 import { Execution } from "./execution";
-
-interface RecordedTurn {
-  readonly clock: number;
-  readonly outcomes: Outcome[];
-  readonly commands: Command[];
-}
-
-export interface History {
-  readonly start: StartItem;
-  readonly turns: RecordedTurn[];
-  /** The outcomes that no turn has delivered. */
-  readonly undelivered: Outcome[];
-}
+import type { History, RecordedTurn } from "./history";
 
 export interface InstanceName {
   readonly id: string;
@@ -24,23 +12,16 @@ export interface InstanceName {
   readonly version: string | null;
 }
 
-/** Sorts a whole history into turns. */
-export function readHistory(items: readonly Item[]): History {
-  const start = items[0] as StartItem;
-  const turns: RecordedTurn[] = [];
-  if (items.length === 1) return { start, turns, undelivered: [] };
-  const outcomes = new Map<number, Outcome>();
-  for (const item of items) {
-    if (item[0] === "outcome") outcomes.set(item[1], item);
-    else if (item[0] === "turn") turns.push({ clock: item[1], outcomes: [], commands: [] });
-    else if (item[0] === "command") turns.at(-1)?.commands.push(item.slice(1) as Command);
-    else if (item[0] === "deliver") {
-      const outcome = outcomes.get(item[1]);
-      if (outcome) turns.at(-1)?.outcomes.push(outcome);
-      outcomes.delete(item[1]);
-    }
-  }
-  return { start, turns, undelivered: [...outcomes.values()] };
+/** One version's run through a history. */
+export interface Pass {
+  readonly execution: Execution;
+  /** The turn in which it failed, or else the last. */
+  readonly turn: RecordedTurn | undefined;
+}
+
+export interface Replay extends Pass {
+  /** The versions that the history does not fit, in the order tried. */
+  readonly misfits: readonly Pass[];
 }
 
 /** The time that a turn sees if it delivers these outcomes. */
@@ -51,27 +32,61 @@ export function clockAfter(execution: Execution, outcomes: readonly Outcome[]): 
 }
 
 /** The code that may run an instance, in the order in which to try it. */
-function candidates({ workflow, version }: InstanceName): readonly Definition[] {
+export function candidates({ workflow, version }: InstanceName): readonly Definition[] {
   const versions = workflows.get(workflow)?.versions ?? [];
   if (version === null) return versions.slice(-1);
   return version === workflow ? versions : versions.filter(({ name }) => name === version);
 }
 
+function* pass(definition: Definition, id: string, history: History, tracedStep = 0): Activation<Pass> {
+  const execution = new Execution(definition, id, history.start);
+  execution.tracedStep = tracedStep;
+  let turn: RecordedTurn | undefined;
+  for (turn of history.turns) {
+    if (turn.nextStep !== undefined) execution.nextStep = turn.nextStep;
+    yield* execution.takeTurn(turn.clock, turn.outcomes, turn.commands);
+    if (execution.failure) return { execution, turn };
+  }
+  if (history.nextStep !== undefined) execution.nextStep = history.nextStep;
+  return { execution, turn };
+}
+
+/** Code that asks for nothing is on no stack. Another pass notes where it asked for the step before. */
+function* located(misfit: Pass, id: string, history: History): Activation<Pass> {
+  const { definition, failure, nextStep } = misfit.execution;
+  if (!failure?.lacksCaller || nextStep === 1) return misfit;
+  const again = yield* pass(definition, id, history, nextStep - 1);
+  return again.execution.failure ? again : misfit;
+}
+
 /**
  * Rebuilds an instance's live function, on the first candidate that its history fits. If it fits none, the execution
- * that is returned has the first one's failure. Nothing is sent and no task runs.
+ * is the one that got furthest, with its failure. Nothing is sent and no task runs.
  */
-export function* replay(name: InstanceName, history: History): Activation<Execution> {
-  let first: Execution | undefined;
+export function* replay(name: InstanceName, history: History): Activation<Replay> {
+  const misfits: Pass[] = [];
   for (const definition of candidates(name)) {
-    const execution = new Execution(definition, name.id, history.start);
-    for (const { clock, outcomes, commands } of history.turns) {
-      yield* execution.takeTurn(clock, outcomes, commands);
-      if (execution.failure) break;
-    }
-    if (!execution.failure) return execution;
-    first ??= execution;
+    const { execution, turn } = yield* pass(definition, name.id, history);
+    if (!execution.failure) return { execution, turn, misfits };
+    misfits.push({ execution, turn });
   }
-  if (first) return first;
-  throw new ExternalZenatonError(`Workflow ${name.version ?? name.workflow} is not defined in this process`);
+  if (misfits.length === 0) {
+    throw new ExternalZenatonError(`Workflow ${name.version ?? name.workflow} is not defined in this process`);
+  }
+  for (const [index, misfit] of misfits.entries()) misfits[index] = yield* located(misfit, name.id, history);
+  const furthest = misfits.reduce((best, next) => (next.execution.nextStep > best.execution.nextStep ? next : best));
+  return { ...furthest, misfits };
+}
+
+/** Takes the turn that would follow a replay, for its effect on `execution` alone. */
+export function* takeNextTurn(execution: Execution, outcomes: readonly Outcome[]): Activation {
+  if (!execution.isFinished) yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
+}
+
+/** For the history of an instance that began before there were versions, and now takes one. */
+export function explainChoice({ execution, misfits }: Replay): string {
+  const began = "It began before the workflow had versions";
+  if (misfits.length === 0) return `${began}, so it takes the first.`;
+  const others = misfits.map(({ execution: { definition, nextStep } }) => `${definition.name} (at step ${nextStep})`);
+  return `${began}. Its history does not fit ${others.join(" or ")}, and ${execution.definition.name} is the first that it fits.`;
 }

@@ -1,0 +1,48 @@
+// The default label of a release.
+import { createHash } from "node:crypto";
+import { readFileSync, realpathSync } from "node:fs";
+import { dirname, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const SDK = dirname(dirname(__dirname)) + sep;
+const LABEL_LENGTH = 8;
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+
+/** Only the debugger can list ES modules. It names every script at once when it is switched on. */
+async function compiledFiles(): Promise<string[]> {
+  const files: string[] = [];
+  try {
+    const session = new (await import("node:inspector")).Session();
+    session.connect();
+    session.on("Debugger.scriptParsed", ({ params: { url } }) => {
+      if (url.startsWith("file:///")) files.push(fileURLToPath(url));
+    });
+    session.post("Debugger.enable");
+    session.disconnect();
+  } catch {
+    // This Node has no inspector, or forbids it. The boot file and CommonJS modules still count.
+  }
+  return files;
+}
+
+/** JSON is left out because it often holds one machine's settings. */
+function isUsersSource(file: string): boolean {
+  return !file.startsWith(SDK) && !file.split(sep).includes("node_modules") && !/\.(json|node)$/.test(file);
+}
+
+function hashOf(file: string): string {
+  try {
+    return sha256(readFileSync(file, "utf8").replaceAll("\r\n", "\n"));
+  } catch {
+    // A loader may give a name to code that is in no file.
+    return "";
+  }
+}
+
+/** A short hash of the source files that have been loaded. Their paths, order and line ends do not count. */
+export async function hashLoadedCode(boot: string): Promise<string> {
+  const loaded = [...Object.keys(require.cache), ...(await compiledFiles())].filter(isUsersSource);
+  const files = new Set([realpathSync(boot), ...loaded]);
+  return sha256(Array.from(files, hashOf).sort().join("")).slice(0, LABEL_LENGTH);
+}

@@ -1,0 +1,37 @@
+// Finds the user's own lines in stack traces.
+import { dirname, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const SDK_CODE = dirname(__dirname) + sep;
+/** The SDK's own frames can fill the default limit of 10. */
+const FRAMES = 30;
+const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?$/;
+
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+}
+
+function userFrames(stack: string | null | undefined): string[] {
+  return String(stack)
+    .split("\n")
+    .filter((frame) => FRAME.test(frame) && !frame.includes(SDK_CODE) && !/[( ]node:/.test(frame));
+}
+
+/** The frames of the current stack that are the user's, innermost first. */
+export function callers(): string[] {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = FRAMES;
+  const { stack } = new Error();
+  Error.stackTraceLimit = stackTraceLimit;
+  return userFrames(stack);
+}
+
+/** The innermost place in a stack that is the user's. A library's counts only if there is no other. */
+export function placeIn(stack: string | null): Place | undefined {
+  const frames = userFrames(stack);
+  const frame = frames.find((each) => !each.includes("node_modules")) ?? frames[0];
+  const [, file, line] = FRAME.exec(frame ?? "") ?? [];
+  if (file === undefined) return undefined;
+  return { file: file.startsWith("file:///") ? fileURLToPath(file) : file, line: Number(line) };
+}
