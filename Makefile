@@ -81,7 +81,8 @@ build/asan/pawl: $(ASAN_OBJECTS)
 $(C_TESTS): %: %.o $(TEST_HELPERS) $(filter-out build/asan/src/main.o,$(ASAN_OBJECTS))
 	$(call link,$(SANITIZE_LINK),-lcmocka)
 
-build/generated/asset_table.c: scripts/embed-assets.sh $(foreach asset,$(ASSETS),$(lastword $(subst =, ,$(asset))))
+build/generated/asset_table.c: scripts/embed-assets.sh Makefile \
+		$(foreach asset,$(ASSETS),$(lastword $(subst =, ,$(asset))))
 	@mkdir -p $(@D)
 	@scripts/embed-assets.sh $(ASSETS) $(HASHED_ASSETS) >$@
 
