@@ -285,7 +285,7 @@ static bool apply_to_step(Record *record, const Entry *entry)
 static void add_receipt(Record *record, const Entry *entry)
 {
     Receipt *receipt = g_new(Receipt, 1);
-    *receipt = (Receipt){entry->number, entry->time, entry->fingerprint, entry->ordinal, entry->status};
+    *receipt = (Receipt){entry->number, entry->time, entry->fingerprint, entry->ordinal, entry->status, entry->count};
     numbered_insert(&record->receipts, &receipt->number, receipt, g_free);
 }
 

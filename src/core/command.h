@@ -17,7 +17,7 @@ typedef enum {
     COMMAND_SKIP,  /* step, value */
     COMMAND_DEADLINE, /* step, until */
     COMMAND_RESTART,  /* rewind */
-    COMMAND_SWITCH,   /* workflow, key, starts (the pause), name and value (of the job that follows it up) */
+    COMMAND_SWITCH,   /* workflow, key, starts (the pause), name and value (of the job that follows it up), count */
     COMMAND_WAKE,     /* does what is due */
     COMMAND_DECIDE,   /* decision */
     COMMAND_RAISE,    /* decision's position, incident, agent */
@@ -77,6 +77,7 @@ typedef struct {
     int64_t duration;
     int64_t not_after;
     int64_t until;
+    int64_t count;
     int64_t parent_step;
     Text *workflow;
     Text *key;

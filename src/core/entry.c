@@ -7,7 +7,7 @@ static const Field ENTRY_FIELDS[] = {
     FIELD(Entry, name),   FIELD(Entry, key),      FIELD(Entry, target),       FIELD(Entry, value),
     FIELD(Entry, events), FIELD(Entry, agent),    FIELD(Entry, version),      FIELD(Entry, instance),
     FIELD(Entry, seed),   INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry), FIELD(Entry, from),
-    FIELD(Entry, build),
+    FIELD(Entry, build),  FIELD(Entry, count),
 };
 
 const Schema ENTRY_SCHEMA = SCHEMA(ENTRY_FIELDS);

@@ -116,6 +116,7 @@ typedef struct {
     int64_t ordinal;
     int64_t fingerprint;
     int64_t from;
+    int64_t count;
     Text *space;
     Text *name;
     Text *key;

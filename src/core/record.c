@@ -48,7 +48,7 @@ static const Field EVENT_FIELDS[] = {
 
 static const Field RECEIPT_FIELDS[] = {
     FIELD(Receipt, number),  FIELD(Receipt, time),   FIELD(Receipt, fingerprint),
-    FIELD(Receipt, ordinal), FIELD(Receipt, status),
+    FIELD(Receipt, ordinal), FIELD(Receipt, status), FIELD(Receipt, count),
 };
 
 const Schema RECORD_SCHEMA = SCHEMA(RECORD_FIELDS);

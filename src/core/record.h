@@ -93,6 +93,7 @@ typedef struct {
     int64_t fingerprint;
     int64_t ordinal;
     int64_t status;
+    int64_t count;
 } Receipt;
 
 typedef struct {

@@ -139,6 +139,7 @@ static bool apply_once(Stepping *stepping)
     if (receipt != NULL) {
         verdict->ordinal = (uint32_t)receipt->ordinal;
         verdict->status = (SendStatus)receipt->status;
+        verdict->count = receipt->count;
         return receipt->fingerprint == command->fingerprint ||
                fail(stepping->error, PAWL_ERROR_IDEMPOTENCY, "the Idempotency-Key \"%s\" was used for another request",
                     command->id->data);
@@ -146,7 +147,7 @@ static bool apply_once(Stepping *stepping)
     if (!apply_rule(stepping))
         return false;
     EMIT(stepping, ENTRY_RECEIPT, .number = number, .fingerprint = command->fingerprint, .ordinal = verdict->ordinal,
-         .status = verdict->status);
+         .status = verdict->status, .count = verdict->count);
     return true;
 }
 
@@ -160,7 +161,7 @@ static bool may_have_used_hint(const Command *command, const Verdict *verdict)
 
 Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects)
 {
-    Verdict verdict = {0};
+    Verdict verdict = {.count = command->count};
     Stepping stepping = {record, command, surroundings, surroundings->now, effects, &verdict, &verdict.error};
     if (!find_target(&stepping))
         return verdict;

@@ -22,6 +22,7 @@ typedef struct {
     GError *error;
     uint32_t ordinal; /* The run that the command was about, also when it is refused. It may be an earlier one. */
     SendStatus status;
+    int64_t count; /* The command's, or for a repeat that of the first time. */
 } Verdict;
 
 /* An attempt whose holder should stop working on it. */

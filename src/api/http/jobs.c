@@ -42,10 +42,9 @@ static void put_started_job(GString *out, G_GNUC_UNUSED const Engine *engine, co
     end_object(out);
 }
 
-static void put_switch(GString *out, const Command *command, G_GNUC_UNUSED const Verdict *verdict)
+static void put_switch(GString *out, G_GNUC_UNUSED const Command *command, const Verdict *verdict)
 {
-    g_auto(JobPlan) plan = job_plan_of(&(Record){.run.input = command->value});
-    put_match(out, plan.matched, NULL);
+    put_match(out, verdict->count, NULL);
     end_object(out);
 }
 
@@ -114,6 +113,7 @@ static void start_job(Planning *planning)
     Answering answering = {.status = MHD_HTTP_OK};
     if (command->kind == COMMAND_SWITCH) {
         command->value = job_plan_format(&planning->plan);
+        command->count = planning->plan.matched;
         answering.from_verdict = put_switch;
     } else {
         command->input = job_plan_format(&planning->plan);
