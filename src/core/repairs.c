@@ -5,6 +5,10 @@ static const Step *find_step(Stepping *stepping, bool (*allows)(const Step *step
 {
     if (!check_open(stepping))
         return NULL;
+    if (stepping->record->kind == RECORD_JOB) {
+        fail(stepping->error, PAWL_ERROR_WRONG_STEP, "a job has no step to repair: pause, resume or kill it");
+        return NULL;
+    }
     const Step *step = record_step(stepping->record, stepping->command->step);
     if (step != NULL && allows(step))
         return step;

@@ -21,7 +21,8 @@ static Command repair(Exchange *exchange, CommandKind kind)
     input_id(exchange->id, strlen(exchange->id), &command.target, &exchange->error);
     if (kind != COMMAND_RETRY)
         body_require(&exchange->body, "step");
-    command.step = body_integer(&exchange->body, "step", 0, INT32_MAX, ALL_STEPS);
+    /* Step 0 stands for the workflow's code, which can only be retried. */
+    command.step = body_integer(&exchange->body, "step", kind == COMMAND_RETRY ? 0 : 1, INT32_MAX, ALL_STEPS);
     return command;
 }
 
