@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { parse as parseEnv } from "dotenv";
+import { readEnvFile } from "./env-file";
 
 export const USAGE = `Usage: pawl-agent --boot FILE [options]
 
@@ -73,7 +72,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
   if (values.json && !values.check) throw new Error("--json goes with --check");
 
   const { env } = process;
-  const fromFile = values.env === undefined ? {} : parseEnv(readFileSync(values.env));
+  const fromFile = values.env === undefined ? {} : readEnvFile(values.env);
   for (const [name, value] of Object.entries(fromFile)) env[name] ??= value;
   for (const flag of ["app_id", "api_token", "app_env"] as const) {
     if (values[flag] !== undefined) env[`ZENATON_${flag.toUpperCase()}`] = values[flag];
