@@ -101,6 +101,14 @@ test("some values come back in a simpler form", () => {
   assert.ok(error instanceof BusinessError && error.code === 4);
 });
 
+test("an error keeps its causes", () => {
+  const error = roundTrip(new Error("a", { cause: new AggregateError([new TypeError("c"), 4n], "b") }));
+  assert.ok(error.cause instanceof AggregateError);
+  assert.deepEqual([error.cause.message, error.cause.errors], ["b", [new TypeError("c"), 4n]]);
+  assert.deepEqual([Object.keys(error), Object.keys(error.cause)], [[], []]);
+  assert.deepEqual(roundTrip(new BusinessError("no", { cause: new RangeError("far") })).cause, new RangeError("far"));
+});
+
 test("what cannot be stored is refused by path and type", () => {
   class Secretive {
     #state = 1;
@@ -108,12 +116,26 @@ test("what cannot be stored is refused by path and type", () => {
       return this.#state;
     }
   }
+  const cents = new WeakMap();
+  class Compiled {
+    currency = "EUR";
+    constructor() {
+      cents.set(this, 5);
+    }
+    toJSON() {
+      return cents.get(this);
+    }
+  }
+  const PRIVATE = "which has private state. Convert it to plain data";
   for (const [value, message] of [
     [() => {}, "it is a function"],
     [{ order: { lines: [1, Symbol()] } }, "order.lines[1] is a symbol"],
     [{ total: Promise.resolve() }, "total is an instance of Promise"],
     [[new EventEmitter()], "[0] is an instance of EventEmitter"],
-    [{ price: new Secretive() }, "price is an instance of Secretive"],
+    [{ price: new Secretive() }, `price is an instance of Secretive, ${PRIVATE}`],
+    [Object.assign(new Secretive(), { currency: "EUR" }), `it is an instance of Secretive, ${PRIVATE}`],
+    [new Compiled(), `it is an instance of Compiled, ${PRIVATE}`],
+    [new Error("a", { cause: () => {} }), "cause is a function"],
   ]) {
     assert.throws(
       () => serializer.encode(value),

@@ -10,6 +10,7 @@ export interface StoredBusinessError {
   message?: string;
   code?: string | number;
   data?: unknown;
+  cause?: unknown;
   classes?: string[];
 }
 
@@ -51,6 +52,7 @@ export function storeBusinessError(error: BusinessError): StoredBusinessError {
   const stored: StoredBusinessError = { name: error.name, message: error.message };
   if (error.code !== undefined) stored.code = error.code;
   if (error.data !== undefined) stored.data = error.data;
+  if (error.cause !== undefined) stored.cause = error.cause;
   const classes = restoredClasses.get(error) ?? subclassNames(error);
   if (classes.length > 0) stored.classes = classes;
   return stored;
@@ -58,8 +60,8 @@ export function storeBusinessError(error: BusinessError): StoredBusinessError {
 
 /** @internal */
 export function restoreBusinessError(stored: unknown): BusinessError {
-  const { name, message, code, data, classes } = (stored ?? {}) as StoredBusinessError;
-  const error = new BusinessError(message, { code, data });
+  const { name, message, code, data, cause, classes } = (stored ?? {}) as StoredBusinessError;
+  const error = new BusinessError(message, cause === undefined ? { code, data } : { code, data, cause });
   if (name !== undefined) error.name = name;
   if (Array.isArray(classes)) restoredClasses.set(error, classes);
   return error;

@@ -6,6 +6,7 @@ import { rejecting } from "../promises";
 import { callingWorkflow } from "../scope";
 import { decode } from "../values/decode";
 import { encode } from "../values/encode";
+import { STORED_AS } from "../values/forms";
 import { currentSession, newCommandId, type Session } from "./session";
 
 export interface Status {
@@ -123,6 +124,11 @@ export class Run<Result = unknown> extends Handle<Result> {
   constructor(id: string, session?: Session) {
     super([null, id], session);
     this.id = id;
+  }
+
+  /** @internal */
+  [STORED_AS](): unknown {
+    return Object.fromEntries(Object.entries(this));
   }
 }
 

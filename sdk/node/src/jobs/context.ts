@@ -1,5 +1,6 @@
 import { ExternalZenatonError } from "../errors";
 import { scopes } from "../scope";
+import { STORED_AS } from "../values/forms";
 
 export class TaskContext {
   /** The same on every attempt of one step. Null in the context of a job that is not running. */
@@ -29,6 +30,11 @@ export class TaskContext {
   /** @internal */
   abort(reason: Error): void {
     (this.#controller ??= new AbortController()).abort(reason);
+  }
+
+  /** @internal */
+  [STORED_AS](): object {
+    return Object.fromEntries(Object.entries(this));
   }
 }
 

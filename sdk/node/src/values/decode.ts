@@ -120,9 +120,14 @@ class Reviver {
   }
 
   #fromError(fields: Fields, id: unknown): Error {
-    const error = this.#name(id, new (ERROR_TYPES.get(fields.name) ?? Error)(""));
+    const isAggregate = fields.name === AggregateError.name;
+    const error = this.#name(
+      id,
+      isAggregate ? new AggregateError([]) : new (ERROR_TYPES.get(fields.name) ?? Error)(""),
+    );
+    const hidden = ["name", "message", "cause", ...(isAggregate ? ["errors"] : [])];
     for (const [key, member] of Object.entries(this.revive(fields) as Fields)) {
-      setField(error, key, member, key !== "name" && key !== "message");
+      setField(error, key, member, !hidden.includes(key));
     }
     return error;
   }

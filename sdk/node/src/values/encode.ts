@@ -4,17 +4,23 @@ import { BusinessError, storeBusinessError } from "../business-error";
 import type { Value } from "../connection/protocol";
 import { InvalidArgumentError } from "../errors";
 import { isLongerThan, MAX_VALUE_BYTES, MAX_VALUE_DEPTH, MIB } from "../limits";
-import { Call, TAG, TYPED_ARRAYS } from "./forms";
+import { Call, STORED_AS, TAG, TYPED_ARRAYS } from "./forms";
+import { hasHiddenState } from "./hidden-state";
 
 /** Whether an object that occurs twice stays one object, or is written twice for readers of plain JSON. */
 export type Sharing = "keep" | "copy";
 
 /** Turns a value into JSON text. `what` names it in the error for something that cannot be stored. */
-export function encode(value: unknown, what: string, sharing: Sharing = "keep"): Value {
+export function encode(given: unknown, what: string, sharing: Sharing = "keep"): Value {
+  const value = storedAs(given);
   if (value === undefined) return null;
   const text = JSON.stringify(isPlain(value, undefined, 0) ? value : new Packer(what, sharing).packAll(value));
   if (isLongerThan(text, MAX_VALUE_BYTES)) throw tooLarge(what);
   return text;
+}
+
+function storedAs(value: unknown): unknown {
+  return typeof value === "object" && value && STORED_AS in value ? (value[STORED_AS] as () => unknown)() : value;
 }
 
 function tooLarge(what: string): Error {
@@ -94,7 +100,8 @@ class Packer {
     return finish(this.#pack(value, 0));
   }
 
-  *#pack(value: unknown, depth: number, step?: string | number): Packing {
+  *#pack(given: unknown, depth: number, step?: string | number): Packing {
+    const value = storedAs(given);
     if (++this.#forms > MAX_VALUE_BYTES / 2) throw tooLarge(this.#what);
     this.#path.push(step);
     let packed;
@@ -168,7 +175,9 @@ class Packer {
     }
     if (value instanceof Error) {
       // No stack: it changes with every release, and replay compares inputs.
-      const fields = { ...(value as object), name: value.name, message: value.message };
+      const fields: Record<string, unknown> = { ...(value as object), name: value.name, message: value.message };
+      if (Object.hasOwn(value, "cause")) fields.cause = value.cause;
+      if (value instanceof AggregateError) fields.errors = value.errors;
       return this.#tag("Error", depth, { value: yield* this.#packFields(fields, depth + 1) });
     }
     return undefined;
@@ -177,9 +186,11 @@ class Packer {
   /** A class's instance is stored as its own fields, unless its state is plainly somewhere else. */
   #checkInstance(value: object): object {
     const isOrdinary = Object.prototype.toString.call(value) === "[object Object]" && !(value instanceof EventEmitter);
-    if (isOrdinary && Object.keys(value).length > 0) return value;
+    const isHidden = isOrdinary && hasHiddenState(value);
+    if (isOrdinary && !isHidden && Object.keys(value).length > 0) return value;
     const { constructor } = value as { constructor?: { name?: string } };
-    throw this.#refuse(`an instance of ${constructor?.name || "a class"}`);
+    const reason = isHidden ? ", which has private state. Convert it to plain data" : "";
+    throw this.#refuse(`an instance of ${constructor?.name || "a class"}${reason}`);
   }
 
   *#packList(members: unknown[], depth: number): Packing {

@@ -2,6 +2,9 @@
 
 export const TAG = "$pawl";
 
+/** The method by which one of the SDK's own objects gives the value that is stored in its place. */
+export const STORED_AS = Symbol("storedAs");
+
 export const TYPED_ARRAYS = new Map<string, new (buffer: ArrayBuffer) => ArrayBufferView>(
   [
     DataView,
