@@ -14,6 +14,7 @@ export interface Failure {
 
 const SHOWN_IN_MESSAGE = 200;
 const SHOWN_IN_DETAIL = 4096;
+const MAX_CAUSES = 20;
 
 const NO_STEP = "no further step";
 const OUTLINES: Partial<Record<Command[0], string>> = {
@@ -105,9 +106,31 @@ export function modified(
   };
 }
 
+function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return typeof error === "string" ? error : typeof message === "string" && message ? message : inspect(error);
+}
+
+/** The message, then a line for each cause that adds to it. The first line, which groups incidents, stays as it is. */
+function messageWithCauses(error: unknown): string {
+  let text = messageOf(error);
+  const found = new Set([error]);
+  for (const each of found) {
+    if (!text.includes(messageOf(each))) {
+      text += `\nCaused by ${each instanceof Error ? `${each.name}: ` : ""}${messageOf(each)}`;
+    }
+    if (!(each instanceof Error)) continue;
+    const members: unknown = each instanceof AggregateError && each.errors;
+    for (const cause of [each.cause].concat(Array.isArray(members) ? members : [])) {
+      if (cause !== undefined && found.size <= MAX_CAUSES) found.add(cause);
+    }
+  }
+  return text;
+}
+
 /** The message and stack of anything that was thrown, cut to what the server keeps. */
 export function explain(error: unknown): [message: string, stack: string | null] {
-  const { message, stack } = Object(error) as { message?: unknown; stack?: unknown };
-  const text = typeof error === "string" ? error : typeof message === "string" && message ? message : inspect(error);
+  const { stack } = Object(error) as { stack?: unknown };
+  const text = messageWithCauses(error);
   return [text.slice(0, 8192).toWellFormed(), typeof stack === "string" ? stack.slice(0, 32_768).toWellFormed() : null];
 }

@@ -23,7 +23,7 @@ function replace(
     const execution = running();
     return execution ? inWorkflow(execution, ...args) : original.apply(this, args);
   };
-  methods[name] = Object.defineProperty(replacement, "name", { value: name });
+  methods[name] = Object.assign(Object.defineProperty(replacement, "name", { value: name }), original);
 }
 
 function replaceDate(): void {
@@ -40,6 +40,40 @@ function replaceDate(): void {
   globalThis.Date = RealDate.prototype.constructor = proxy;
 }
 
+/** Given no date, a formatter reads the clock without going through `Date`. */
+function replaceFormatters(): void {
+  const { prototype } = Intl.DateTimeFormat;
+  type Format = (this: unknown, date?: Date | number) => unknown;
+  const withClock = (format: Format): Format =>
+    function (date = running()?.clock) {
+      return format.call(this, date);
+    };
+  const boundFormat = (Object.getOwnPropertyDescriptor(prototype, "format") as { get: (this: unknown) => Format }).get;
+  Object.defineProperties(prototype, {
+    format: {
+      get() {
+        return withClock(boundFormat.call(this));
+      },
+    },
+    formatToParts: { value: withClock(Reflect.get(prototype, "formatToParts") as Format) },
+  });
+}
+
+/** These count from an arbitrary origin. In a workflow that is 1970, which is the same for every process. */
+function replaceStopwatches(): void {
+  const prototype = Object.getPrototypeOf(performance) as object;
+  const { timeOrigin } = performance;
+  replace(prototype, "now", ({ clock }) => clock);
+  Object.defineProperty(prototype, "timeOrigin", { get: () => (running() ? 0 : timeOrigin) });
+  replace(process, "uptime", ({ clock }) => clock / 1000);
+  replace(process.hrtime, "bigint", ({ clock }) => BigInt(clock) * 1_000_000n);
+  replace(process, "hrtime", ({ clock }, since) => {
+    const [seconds, nanoseconds] = (since ?? [0, 0]) as [number, number];
+    const elapsed = clock - seconds * 1000 - nanoseconds / 1e6;
+    return [Math.floor(elapsed / 1000), Math.round((elapsed % 1000) * 1e6)];
+  });
+}
+
 function replaceCombinator(name: "race" | "any" | "all" | "allSettled"): void {
   const original = (Promise[name] as (members: unknown) => Promise<unknown>).bind(Promise);
   replace(Promise, name, (_execution, members) =>
@@ -51,6 +85,8 @@ function replaceCombinator(name: "race" | "any" | "all" | "allSettled"): void {
 
 export function replaceGlobals(): void {
   replaceDate();
+  replaceFormatters();
+  replaceStopwatches();
   replace(Math, "random", ({ random }) => random.fraction());
   replace(crypto, "randomUUID", ({ random }) => random.uuid());
   replace(Object.getPrototypeOf(crypto.webcrypto) as object, "randomUUID", ({ random }) => random.uuid());
