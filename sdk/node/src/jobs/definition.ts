@@ -4,25 +4,22 @@ import { InvalidArgumentError } from "../errors";
 import { decode } from "../values/decode";
 import { encode } from "../values/encode";
 import { Call } from "../values/forms";
+import { attach, holdsData, Overlay } from "./self";
 
 export type Handler = (this: unknown, ...args: unknown[]) => unknown;
 
-/** Gives a definition's members, whether it is one function or an object with `handle`. */
-export function membersOf(label: string, definition: unknown): Record<string, unknown> {
-  const members = (typeof definition === "function" ? { handle: definition } : definition) as Record<string, unknown>;
-  if (typeof members !== "object" || (members as unknown) === null) {
-    throw new InvalidArgumentError(`${label} must be defined by a function or an object`);
-  }
-  if (typeof members.handle !== "function") throw new InvalidArgumentError(`${label} needs a handle function`);
-  return members;
+/**
+ * True only if the source proves that a function cannot see its arguments. `length` does not: it is 0 for a wrapper,
+ * and for rest and default parameters. The source of a bound function or a proxy is "[native code]".
+ */
+function ignoresArguments(handler: Handler): boolean {
+  const source = Function.prototype.toString.call(handler);
+  return /^[\w$\s]*\(\s*\)/.test(source) && !/\b(arguments|eval|native code)\b/.test(source);
 }
 
-/** Hidden members are not data: they are neither stored nor listed. */
-function attach(self: object, name: string, value: unknown): void {
-  Object.defineProperty(self, name, { value, writable: true, configurable: true });
+function isEmptyObject(value: unknown): boolean {
+  return value instanceof Object && value.constructor === Object && Object.keys(value).length === 0;
 }
-
-const holdsData = (self: unknown, name: string) => Object.prototype.propertyIsEnumerable.call(self, name);
 
 /** A user's task or workflow, and the rules by which its arguments become `this`, its input, and arguments again. */
 export class Definition {
@@ -33,9 +30,7 @@ export class Definition {
   definedAt: readonly string[] = [];
   readonly #methods: [string, unknown][] = [];
   readonly #inputLabel: string;
-  /** A handler that never says `this` gets its argument untouched. */
-  readonly #usesThis: boolean;
-  /** What `init` was given need not be storable, unless the handler has parameters too. */
+  /** What `init` was given need not be storable, unless the handler may read it too. */
   readonly #storesArguments: boolean;
 
   constructor(
@@ -45,14 +40,15 @@ export class Definition {
     options: WireTaskOptions | null = null,
   ) {
     for (const [key, member] of Object.entries(members)) {
-      if (!reserved.includes(key)) this.#methods.push([key, member]);
-      else if (typeof member === "function") this.hooks[key] = member as Handler;
+      if (!reserved.includes(key)) {
+        // A class's field that is only declared is left for `init` to set.
+        if (member !== undefined) this.#methods.push([key, member]);
+      } else if (typeof member === "function") this.hooks[key] = member as Handler;
       else throw new InvalidArgumentError(`"${key}" of ${name} must be a function`);
     }
     this.options = options;
     this.#inputLabel = `the input of ${name}`;
-    this.#usesThis = Object.values(this.hooks).some((hook) => /\bthis\b/.test(String(hook)));
-    this.#storesArguments = !/^[^(=]*\(\s*\)/.test(String(this.hooks.handle));
+    this.#storesArguments = !this.hooks.handle || !ignoresArguments(this.hooks.handle);
   }
 
   get isRemote(): boolean {
@@ -73,6 +69,13 @@ export class Definition {
     return data;
   }
 
+  /** A job's arguments now. Without `init` the first of them is its data, which may have been changed or replaced. */
+  argumentsFor(args: unknown[], data: unknown): unknown[] {
+    if (this.hooks.init || data === args[0]) return args;
+    const standsForFalsy = !args[0] && isEmptyObject(data);
+    return standsForFalsy ? args : [data, ...args.slice(1)];
+  }
+
   encodeInput(args: unknown[], data: unknown): Value {
     let input = args.length > 1 ? new Call(args) : args[0];
     if (this.hooks.init) input = new Call(this.#storesArguments ? args : [], data);
@@ -89,14 +92,18 @@ export class Definition {
 
   /** What `this` is in the user's functions: the data, with the other methods and the context. */
   bind(data: unknown, context?: object): unknown {
-    if (!this.#usesThis) return data;
-    const boxed = Object(data) as object;
+    const { init, handle } = this.hooks;
+    const boxed = Object(data || {}) as object;
+    if (Overlay.fits(boxed) && (!init || holdsData(boxed, "context") || !Object.isExtensible(boxed))) {
+      const members = this.#methods.length > 0 ? this.#withMethods({}) : undefined;
+      return new Overlay(this.name, members, context, !init && Boolean(handle?.length)).over(boxed);
+    }
     const self = this.#withMethods(Object.isExtensible(boxed) ? boxed : { ...boxed });
     if (context && !holdsData(self, "context")) attach(self, "context", context);
     return self;
   }
 
-  #withMethods(self: object): object {
+  #withMethods<Self extends object>(self: Self): Self {
     for (const [name, member] of this.#methods) {
       // A workflow may have members that are not functions. Shared, they would carry state between instances.
       attach(self, name, typeof member === "function" ? member : decode(encode(member, `"${name}" of ${this.name}`)));

@@ -3,15 +3,20 @@ import { currentSession } from "../client/session";
 import type { Message, Value } from "../connection/protocol";
 import { ExternalZenatonError, ZenatonError } from "../errors";
 import { scopes } from "../scope";
+import { guardAgainstAwait } from "./await-guard";
 import type { TaskContext, WorkflowContext } from "./context";
 import type { Definition } from "./definition";
 
-/** `this` in a handler: the job's data, with its context. Give a method a `this` parameter to type the data. */
-export type Self<Context> = Record<string, unknown> & { readonly context: Context };
+/** TypeScript cannot infer what `init` assigns, nor a definition's other methods while it infers the result. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+type Untyped = Record<string, any>;
+
+/** `this` in a handler: the job's data and methods, with its context. A method's `this` parameter types them. */
+export type Self<Context> = Untyped & { readonly context: Context };
 
 /** A handler alone, or an object with the reserved `Members` and any other methods. */
 export type Defining<Args extends unknown[], Result, Context, Members> =
-  ((this: Self<Context>, ...args: Args) => Result) | (Members & Record<string, unknown> & ThisType<Self<Context>>);
+  ((this: Self<Context>, ...args: Args) => Result) | (Members & Untyped & ThisType<Self<Context>>);
 
 /** A task, workflow or wait that is ready to run. */
 export abstract class Job<Result = unknown> {
@@ -29,15 +34,16 @@ export abstract class Job<Result = unknown> {
   }
 }
 
+guardAgainstAwait(Job.prototype);
+
 /** A job that a user has defined, with the arguments that it was made with. */
 export abstract class DefinedJob<Result, Context extends TaskContext | WorkflowContext> extends Job<Result> {
   readonly name: string;
-  /** What the handler sees as `this`. */
+  /** What the handler sees as `this` and, without `init`, as its first argument. */
   data: unknown;
   /** @internal */
   protected readonly definition: Definition;
-  /** @internal */
-  protected readonly args: unknown[];
+  readonly #args: unknown[];
   #context: Context | undefined;
 
   /** @internal */
@@ -46,7 +52,12 @@ export abstract class DefinedJob<Result, Context extends TaskContext | WorkflowC
     this.name = definition.name;
     this.data = data;
     this.definition = definition;
-    this.args = args;
+    this.#args = args;
+  }
+
+  /** @internal */
+  protected get args(): unknown[] {
+    return this.definition.argumentsFor(this.#args, this.data);
   }
 
   /** Set it, once, to choose the context of a local `execute()`. */

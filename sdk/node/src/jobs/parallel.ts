@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "../errors";
 import { rejecting } from "../promises";
+import { guardAgainstAwait } from "./await-guard";
 import { Job } from "./job";
 import { optionalNew } from "./optional-new";
 
@@ -28,6 +29,8 @@ export class ParallelJobs<Jobs extends readonly Job[]> {
   }
 }
 
+guardAgainstAwait(ParallelJobs.prototype);
+
 export interface ParallelFactory {
   new <Jobs extends readonly Job[]>(...jobs: Jobs): ParallelJobs<Jobs>;
   new <const Jobs extends readonly Job[]>(jobs: Jobs): ParallelJobs<Jobs>;
@@ -39,6 +42,7 @@ export const Parallel = optionalNew("Parallel", ParallelJobs) as ParallelFactory
 
 declare global {
   interface Array<T> {
+    /** TypeScript never types `[a, b]` before a dot as a tuple. `Parallel(a, b)` keeps each result's own type. */
     execute<Jobs extends readonly (T & Job)[]>(this: Jobs): Promise<Results<Jobs, "execute">>;
     dispatch<Jobs extends readonly (T & Job)[]>(this: Jobs): Promise<Results<Jobs, "dispatch">>;
   }

@@ -6,8 +6,10 @@ import { checkName } from "../limits";
 import { rejecting } from "../promises";
 import { callingWorkflow, scopes } from "../scope";
 import { TaskContext } from "./context";
-import { Definition, membersOf } from "./definition";
+import { Definition } from "./definition";
+import { detachedRun } from "./detached-run";
 import { DefinedJob, type Defining } from "./job";
+import { membersOf } from "./members";
 import { type OptionalNew, optionalNew } from "./optional-new";
 import { tasks } from "./registry";
 import { splitTaskOptions, type TaskOptions } from "./task-options";
@@ -23,12 +25,12 @@ export class TaskJob<Result = unknown> extends DefinedJob<Result, TaskContext> {
     }) as Promise<Result>;
   }
 
-  /** Resolves once the task is stored. In a workflow it is a step that does not block, and resolves to undefined. */
+  /** Resolves once the task is stored. In a workflow it is a step that does not block, and its run cannot be used. */
   dispatch(): Promise<Run<Result>> {
     const { options } = this.definition;
     return rejecting<unknown>(
       () =>
-        callingWorkflow()?.emit(["dispatch", this.name, null, this.input(), null, options]) ??
+        detachedRun(this.name, callingWorkflow()?.emit(["dispatch", this.name, null, this.input(), null, options])) ??
         this.start(["startTask", 0, newCommandId(), this.name, this.input(), options]),
     ) as Promise<Run<Result>>;
   }

@@ -7,10 +7,13 @@ import { callingWorkflow } from "../scope";
 import { encode } from "../values/encode";
 import { callers } from "../workflow/place";
 import { WorkflowContext } from "./context";
-import { Definition, membersOf } from "./definition";
+import { Definition } from "./definition";
+import { detachedRun } from "./detached-run";
 import { DefinedJob, type Defining } from "./job";
+import { membersOf } from "./members";
 import { type OptionalNew, optionalNew } from "./optional-new";
 import { workflows } from "./registry";
+import { dataOf } from "./self";
 
 const HOOKS = ["init", "handle", "id", "onEvent"];
 const RESERVED = [...HOOKS, "onStart", "onSuccess", "onFailure", "onTimeout", "onFailureRetryDelay"];
@@ -35,12 +38,12 @@ export class WorkflowJob<Result = unknown> extends DefinedJob<Result, WorkflowCo
     }) as Promise<Result>;
   }
 
-  /** Resolves once the instance is stored. In a workflow it is a step that does not block, and resolves to undefined. */
+  /** Resolves once the instance is stored. In a workflow it is a step that does not block, and its run cannot be used. */
   dispatch(options?: StartOptions): Promise<Run<Result>> {
     return rejecting<unknown>(() => {
       const key = this.#key(options);
       return (
-        callingWorkflow()?.emit(["spawn", this.workflow, key, this.input()]) ??
+        detachedRun(this.name, callingWorkflow()?.emit(["spawn", this.workflow, key, this.input()])) ??
         this.start(["start", 0, newCommandId(), this.workflow, key, this.input()])
       );
     }) as Promise<Run<Result>>;
@@ -93,7 +96,7 @@ export class KeyHandle<Result = unknown> extends Handle<Result> {
     if (!status) return null;
     const { inspect } = await import("../client/inspect.js");
     const { definition, args, self, context } = await inspect(session, status);
-    const job = new WorkflowJob<Result>(definition, args, self);
+    const job = new WorkflowJob<Result>(definition, args, dataOf(self));
     const { prototype } = workflows.get(definition.name)?.jobClass as { prototype: object };
     return Object.assign(Object.setPrototypeOf(job, prototype) as typeof job, { workflow: status.workflow, context });
   }
