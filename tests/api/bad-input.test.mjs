@@ -87,7 +87,6 @@ test("a field that is unknown, missing, repeated or of the wrong type is named",
       { step: 1, until },
       /"until"/,
     ]),
-    [`${instance}/retry`, { input: 1 }, /"step"/],
     [`${instance}/skip`, { step: 1, input: 1 }, /"input"/],
     [`${instance}/restart`, { step: 1, dryRun: "no" }, /"dryRun"/],
   ];

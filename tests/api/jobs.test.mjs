@@ -17,7 +17,7 @@ import {
 import { switchWorkflow, untilCounts, untilEqual, untilJobsEnd } from "./operator.mjs";
 
 const server = await startServer({ after });
-/** At this pace a job takes its first incident at once, and its second long after the test. */
+/** At this pace a job takes one incident whenever it starts or is taken up again, and no other during the test. */
 const CRAWL = 0.001;
 const job = (api, id) => api.get(`/v1/jobs/${id}`);
 
@@ -38,14 +38,13 @@ test("a job shows what it selects and how far it is, and can be stopped", async 
 
 test("a paused job goes on when it is resumed, and retries each incident once", async (t) => {
   const api = freshSpace(server);
-  const ids = await raiseMany(t, api, "W", 3);
-  const { id } = await api.post("/v1/incidents/retry", { perSecond: 1 });
+  const ids = await raiseMany(t, api, "W", 2);
+  const { id } = await api.post("/v1/incidents/retry", { perSecond: CRAWL });
+  await untilCounts(api, { running: 1, stuck: 1 });
   await steer(api, id, "pause");
-  await until(
-    async () => (await entries(api, id, "TaskStarted")).length === (await entries(api, id, "TaskReleased")).length,
-  );
+  await until(async () => (await entries(api, id, "TaskReleased")).length);
   const { state, remaining } = await job(api, id);
-  assert.deepEqual([state, remaining], ["paused", (await countsOf(api, "W")).stuck ?? 0]);
+  assert.deepEqual([state, remaining], ["paused", 1]);
   await steer(api, id, "resume");
   await untilJobsEnd(api);
   assert.equal((await job(api, id)).remaining, 0);

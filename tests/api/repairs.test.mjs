@@ -32,19 +32,23 @@ test("a corrected input goes to the task and its later attempts, but not into th
   assert.equal(items.find(([kind]) => kind === "command")[4], '"wrong"');
 });
 
-test("null is a corrected input too", async (t) => {
-  const { agent, repair } = await setUp(t, [task("1")]);
+test("a corrected input needs its step, and may be null", async (t) => {
+  const { api, agent, id, repair } = await setUp(t, [task("1")]);
   await failNext(agent);
+  await refused(tryPost(api, `/v1/instances/${id}/retry`, { input: null }), 400, "invalid", /step/);
   await repair("retry", { step: 1, input: null });
   assert.equal((await agent.takeTask()).input, "null");
 });
 
-test("only a task's input can be corrected", async (t) => {
+test("a child that was refused starts with a corrected input", async (t) => {
   const api = freshSpace(server);
-  await api.post("/v1/instances", { workflow: "Taken", key: "k" });
-  const { id, refuses } = await setUp(t, [["child", "Taken", "k"]], { api });
+  const holder = await api.post("/v1/instances", { workflow: "Taken", key: "k" });
+  const { id, repair } = await setUp(t, [["child", "Taken", "k"]], { api });
   await api.untilInstance(id, "stuck");
-  await refuses("retry", { step: 1, input: 1 });
+  await steer(api, holder.id, "kill");
+  await repair("retry", { step: 1, input: "corrected" });
+  const { waitingFor } = await api.untilInstance(id, (parent) => parent.waitingFor[0].instance);
+  assert.equal((await show(api, waitingFor[0].instance)).input, "corrected");
 });
 
 for (const [state, reach] of Object.entries({

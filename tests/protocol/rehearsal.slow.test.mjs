@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { startServer } from "../support/index.mjs";
-import { countsOf, failedTask, freshSpace, pluck, range, tryPost } from "../support/shortcuts.mjs";
+import { countsOf, freshSpace, pluck, range, tryPost } from "../support/shortcuts.mjs";
 import { AWAIT_GO, answerEach, begin, leave, raiseMany, serveAs } from "./turns.mjs";
 
 const server = await startServer({ after });
@@ -50,7 +50,10 @@ test("at most ten causes are given", async (t) => {
 
 test("what no agent can take is unserved, and tasks are not tried", async (t) => {
   const { api } = await stuckSpace(t, 3);
-  await failedTask(api, "T", "broken");
+  const worker = await serveAs(t, api, { tasks: { T: null } });
+  await worker.startTask("T");
+  await worker.call("fail", ...(await worker.takeTask()).ref, "broken");
+  await leave(api, worker);
   judgeEach(await rehearser(t, freshSpace(server)));
   assert.deepEqual(await rehearse(api), { ...NONE, unserved: 4 });
   await serveAs(t, api, { tasks: { T: null } });
@@ -96,7 +99,7 @@ test("an agent that never answers leaves them unchecked, and its late answer is 
 });
 
 test("no malformed answer counts as clean, and each incident is counted once", async (t) => {
-  const answers = [[], [5, 5], [["Unknown", "m"], []], "text", range(50).map(() => [null, null])];
+  const answers = [[], [5, 5], [["WorkflowError"], [1, 2]], "text", range(50).map(() => [null, null])];
   const attempts = answers.map(async (answer) => {
     const { api } = await stuckSpace(t, 2);
     const agent = await rehearser(t, api);
