@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { connect, createServer as createTcpServer } from "node:net";
 import { test } from "node:test";
 import { configure, Errors } from "pawl";
+import { startOnFaultyDisk } from "../durability/faulty-disk.mjs";
 import { defer, ROOT, run as runProcess, startServer } from "../support/index.mjs";
 import { Relay } from "./fixtures/common.mjs";
 
@@ -71,6 +72,28 @@ test("a call whose reply was lost applies once", async (t) => {
   await run.send("Ping");
   assert.equal((await server.list("/v1/instances")).length, 2);
   assert.equal((await server.history(run.id)).filter(({ type }) => type === "EventReceived").length, 1);
+});
+
+test("a call that gets 503 is repeated until the disk recovers, and applies once", async (t) => {
+  const { server, disk } = await startOnFaultyDisk(t);
+  configure({ url: server.url, timeout: 60 });
+  const first = await Relay().dispatch();
+  disk.suffer("sync-fails");
+  const calls = Promise.all([Relay().dispatch(), first.send("Ping")]);
+  await server.process.printed(/I\/O error/, "stderr");
+  disk.recover();
+  await calls;
+  await server.restart({ crash: true });
+  assert.equal((await server.list("/v1/instances")).length, 2);
+  assert.equal((await server.history(first.id)).filter(({ type }) => type === "EventReceived").length, 1);
+});
+
+test("a call that gets 503 for longer than its timeout fails with the cause", async (t) => {
+  const { server, disk } = await startOnFaultyDisk(t);
+  configure({ url: server.url, timeout: 0.3 });
+  disk.suffer("full");
+  const expected = { name: "InternalZenatonError", status: 503, code: "storage", message: /disk is full/ };
+  await assert.rejects(Relay().dispatch(), expected);
 });
 
 test("the token is sent as a bearer, and a refusal is final", async (t) => {

@@ -1,19 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { seededRandom } from "../support/index.mjs";
-import { Program } from "./fixtures/random-programs.mjs";
+import { Program, randomTree } from "./fixtures/random-programs.mjs";
 import { sharedServer } from "./stage.mjs";
 
 const stage = await sharedServer("random-programs.mjs");
 const PROGRAMS = 60;
-
-function randomTree(random, depth, label) {
-  if (depth === 0 || random.below(5) === 0) {
-    return [random.pick(["task", "task", "task", "refusal", "timer", "event", "ticks"]), label];
-  }
-  const parts = Array.from({ length: 1 + random.below(3) }, (_, index) => randomTree(random, depth - 1, label + index));
-  return [random.pick(["sequence", "sequence", "all", "race", "any", "allSettled"]), label, ...parts];
-}
 
 for (const [cache, agents] of [
   [0, 1],

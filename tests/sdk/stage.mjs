@@ -45,3 +45,10 @@ export async function takeTask(api, name) {
 export const resultOf = async (job, options) => (await job.dispatch(options)).result();
 
 export const entriesOf = async (api, run, type) => (await api.history(run.id)).filter((entry) => entry.type === type);
+
+/** Ends an instance of fixtures/repairs.mjs whose key is "key". Asserts its result, live and in a replay. */
+export async function assertEnd(type, run, expected) {
+  await run.send("Done");
+  assert.deepEqual(await run.result(), expected);
+  assert.deepEqual((await type.whereId("key").find()).data.result, expected);
+}

@@ -124,7 +124,12 @@ export class Findings {
     const turn = trial?.turn ?? history.turns.at(-1);
     if (turn) noteBuild(problem, turn);
     this.#neededVersions.add(version ?? workflow);
-    entry(this.#repairs, workflow, () => new Repair(workflow)).add(version ?? workflow, key, history);
+    const recorded = differences.map((difference) => difference.recorded).join(" ");
+    entry(this.#repairs, workflow, () => new Repair(workflow)).add(version ?? workflow, {
+      problem: key,
+      recorded,
+      history,
+    });
   }
 
   #warn({ id, workflow }: InstanceName, where: Pick<Warning, "message" | "file" | "line">): void {

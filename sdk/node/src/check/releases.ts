@@ -5,6 +5,14 @@ import type { History } from "../workflow/history";
 const PATHS = 64;
 const PATH_TURNS = 200;
 
+export interface Misfit {
+  /** The same for all instances with one cause. */
+  readonly problem: string;
+  /** The steps of its history that the local code does not give. */
+  readonly recorded: string;
+  readonly history: History;
+}
+
 export interface Release {
   readonly build: string | null;
   lastAt: number;
@@ -13,12 +21,21 @@ export interface Release {
 }
 
 /** The build that took a history's last turn has replayed all of it, so its code is sure to fit. */
-export function lastBuild({ turns }: History): string | null {
+function lastBuild({ turns }: History): string | null {
   return turns.at(-1)?.agent?.[2] ?? null;
 }
 
-function pathOf(problem: string, { turns }: History): string {
-  let path = `${problem}\n`;
+/** The words of a step that the instance's input and results do not account for, and so come from the code. */
+function ownWords(step: string, { start, turns }: History): string {
+  const data = [start[2], start[3], ...turns.flatMap(({ outcomes }) => outcomes.map((outcome) => outcome[4]))];
+  const words = step.match(/[\p{L}\d]+/gu) ?? [];
+  const isData = (word: string) => /\d/.test(word) || data.some((text) => text?.includes(word));
+  return words.filter((word) => !isData(word)).join();
+}
+
+function pathOf({ problem, recorded, history }: Misfit): string {
+  const { turns } = history;
+  let path = `${problem}\n${ownWords(recorded, history)}\n`;
   for (const { commands } of turns.slice(0, PATH_TURNS)) {
     for (const [kind, name] of commands.slice(0, PATH_TURNS)) path += `${kind} ${name ?? ""}\n`;
   }
@@ -35,12 +52,13 @@ function covers(release: Release, other: Release): boolean {
 export class Releases {
   readonly #byBuild = new Map<string | null, Release>();
 
-  add(problem: string, history: History): void {
+  add(misfit: Misfit): void {
+    const { history } = misfit;
     const build = lastBuild(history);
     const release = this.#byBuild.get(build) ?? { build, lastAt: 0, paths: new Set() };
     this.#byBuild.set(build, release);
     release.lastAt = Math.max(release.lastAt, history.turns.at(-1)?.clock ?? 0);
-    if (release.paths.size < PATHS) release.paths.add(pathOf(problem, history));
+    if (release.paths.size < PATHS) release.paths.add(pathOf(misfit));
   }
 
   /** Oldest first. Most builds change other code, so one stands for all whose instances took only its courses. */

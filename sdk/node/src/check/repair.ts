@@ -1,7 +1,6 @@
 // Proposes the list of versions that would fix one workflow.
 import { workflows } from "../jobs/registry";
-import type { History } from "../workflow/history";
-import { Releases } from "./releases";
+import { type Misfit, Releases } from "./releases";
 import type { Fix, ProposedVersion } from "./report";
 
 /** The names of a workflow's versions in the local code. There are none if it is not a Version. */
@@ -19,10 +18,10 @@ export class Repair {
     this.#workflow = workflow;
   }
 
-  add(version: string, problem: string, history: History): void {
+  add(version: string, misfit: Misfit): void {
     const releases = this.#needs.get(version) ?? new Releases();
     this.#needs.set(version, releases);
-    releases.add(problem, history);
+    releases.add(misfit);
   }
 
   /** Whatever is added goes before the last version, so that new instances get the newest code. */
