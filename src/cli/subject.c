@@ -50,7 +50,12 @@ bool subject_is_given(const Invocation *invocation)
 char *subject_action_path(const Invocation *invocation, GError **error)
 {
     g_autofree char *path = subject_path(invocation, error);
-    return path != NULL ? g_strconcat(path, "/", invocation->command->name, NULL) : NULL;
+    /* The key may have gone on to its next instance since it was looked up. */
+    bool means_latest =
+        invocation->argument == NULL &&
+        g_strv_contains((const char *const[]){"pause", "resume", "kill", NULL}, invocation->command->name);
+    return path != NULL ? g_strconcat(path, "/", invocation->command->name, means_latest ? "?latest=true" : NULL, NULL)
+                        : NULL;
 }
 
 bool subject_post(const Invocation *invocation, const char *path, const char *body, GError **error)

@@ -335,6 +335,7 @@ bool record_apply(Record *record, const Entry *entry)
         return true;
     case ENTRY_VERSION_CHOSEN:
     case ENTRY_DISPATCH_STARTED:
+    case ENTRY_TASK_ABANDONED:
         return true;
     case ENTRY_RESTARTED:
         restart_run(record, entry);

@@ -116,6 +116,7 @@ bool rule_decide(Stepping *stepping)
     Text *version = decision->version != NULL ? decision->version : record->run.version ? NULL : record->workflow;
     if (text_equal(record->run.version, record->workflow) && version != NULL && !text_equal(version, record->workflow))
         EMIT(stepping, ENTRY_VERSION_CHOSEN, .version = version, .incident.message = decision->note);
+    int64_t last_message = record->last_message;
     bool listened = record->run.listens;
     EMIT(stepping, ENTRY_DECIDED, .clock = decision->clock, .status = decision->listens,
          .version = text_equal(version, record->run.version) ? NULL : version);
@@ -125,6 +126,8 @@ bool rule_decide(Stepping *stepping)
         offer_unhandled_events(stepping);
     for (size_t i = 0; i < decision->instruction_count; i++)
         follow(stepping, &decision->instructions[i]);
+    if (!record_is_open(record) && record->last_message > last_message)
+        stepping->effects->successor = outbox_find_successor(record, last_message);
     return true;
 }
 

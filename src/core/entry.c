@@ -57,6 +57,7 @@ const EntryTraits ENTRY_TRAITS[ENTRY_TYPES] = {
     [ENTRY_WORKFLOW_RESUMED] = {.name = "WorkflowResumed"},
     [ENTRY_STEP_SKIPPED] = {.name = "StepSkipped", .outcome = OUTCOME_VALUE},
     [ENTRY_DEADLINE_MOVED] = {.name = "DeadlineMoved"},
+    [ENTRY_TASK_ABANDONED] = {.name = "TaskAbandoned"},
     [ENTRY_RESTARTED] = {.name = "Restarted"},
 };
 

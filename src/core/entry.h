@@ -62,6 +62,7 @@ typedef enum {
     ENTRY_OUTCOME_RESTORED,    /* step, number (a StepKind), status (an OutcomeStatus), event, name, value */
     ENTRY_STEP_REOPENED,       /* number (a StepKind), and what the step's command had */
     ENTRY_EVENT_RETURNED,      /* event, name, value, status (whether it has been handled) */
+    ENTRY_TASK_ABANDONED,      /* step, name */
     ENTRY_TYPES,
 } EntryType;
 

@@ -72,15 +72,15 @@ Command message_command(const Record *sender, const Entry *message)
     return command;
 }
 
-bool outbox_starts_successor(const Record *record)
+int64_t outbox_find_successor(const Record *record, int64_t after)
 {
     FOR_EACH_NODE (node, record->key == NULL ? NULL : record->outbox) {
         const Entry *message = g_tree_node_value(node);
-        if (message->type == ENTRY_WORKFLOW_DISPATCHED && text_equal(message->name, record->workflow) &&
-            text_equal(message->key, record->key))
-            return true;
+        if (message->number > after && message->type == ENTRY_WORKFLOW_DISPATCHED &&
+            text_equal(message->name, record->workflow) && text_equal(message->key, record->key))
+            return message->number;
     }
-    return false;
+    return 0;
 }
 
 static const Step *find_waiting_child(const Record *record, int64_t ordinal, int64_t number)

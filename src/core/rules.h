@@ -78,4 +78,5 @@ void raise_incident(Stepping *stepping, const Step *step, const char *kind, Inci
 /* messages.c */
 bool rule_return(Stepping *stepping);
 bool rule_settle(Stepping *stepping);
-bool outbox_starts_successor(const Record *record);
+/* The number of the first message past `after` that starts the next run under the same key, or 0. */
+int64_t outbox_find_successor(const Record *record, int64_t after);

@@ -82,8 +82,12 @@ void finish_run(Stepping *stepping, Entry *ending)
 {
     Record *record = stepping->record;
     bool is_killed = ending->type == ENTRY_KILLED;
-    FOR_EACH_NODE (node, record->steps)
-        stop_step(stepping, g_tree_node_value(node), is_killed ? "killed" : "cancelled", is_killed);
+    FOR_EACH_NODE (node, record->steps) {
+        const Step *step = g_tree_node_value(node);
+        stop_step(stepping, step, is_killed ? "killed" : "cancelled", is_killed);
+        if (!is_killed && step->kind == STEP_TASK && step->phase != PHASE_DONE)
+            EMIT(stepping, ENTRY_TASK_ABANDONED, .step = step->number, .name = step->name);
+    }
     emit(stepping, ending);
     stepping->effects->finished = true;
     if (record->run.parent_step != 0) {
@@ -94,7 +98,7 @@ void finish_run(Stepping *stepping, Entry *ending)
              .status = status, .value = record->run.result);
     }
     if (tree_size(record->inbox.events) > 0)
-        release_unread_events(stepping, outbox_starts_successor(record));
+        release_unread_events(stepping, outbox_find_successor(record, 0) != 0);
 }
 
 bool rule_control(Stepping *stepping)

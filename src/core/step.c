@@ -24,6 +24,7 @@ void effects_reset(Effects *effects)
     if (effects->aborts->len > 0)
         g_array_set_size(effects->aborts, 0);
     effects->finished = false;
+    effects->successor = 0;
 }
 
 void effects_clear(Effects *effects)

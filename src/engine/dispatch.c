@@ -34,11 +34,13 @@ static void queue_free(void *data)
 void dispatch_init(Engine *engine)
 {
     engine->queues = text_table_new(queue_free);
+    engine->open_turns = address_table_new(g_free);
 }
 
 void dispatch_clear(Engine *engine)
 {
     g_hash_table_unref(engine->queues);
+    g_hash_table_unref(engine->open_turns);
 }
 
 static void set_busy(Engine *engine, Queue *queue, bool is_busy)
@@ -69,6 +71,8 @@ void dispatch_rewind(Engine *engine)
 
 void dispatch_note_hint(Engine *engine, const Hint *hint, bool added)
 {
+    if (!added && hint->group->data[0] == GROUP_DECISIONS[0])
+        suspects_forget(engine, &hint->key);
     Queue *queue = g_hash_table_lookup(engine->queues, hint->group);
     if (queue == NULL)
         return;
@@ -234,6 +238,7 @@ void worker_close(Worker *worker)
     if (!engine->will_sweep)
         engine_after(engine, SWEEP_PAUSE, sweep_queues, engine);
     engine->will_sweep = true;
+    suspects_note_closed(worker);
     leases_note_closed(worker);
     worker_unref(worker);
 }
@@ -291,7 +296,8 @@ static Worker *choose_worker(const Queue *queue, uint64_t favourite)
         Worker *worker = queue->workers->pdata[i];
         int64_t credit = worker->credit[queue->kind];
         bool is_better = worker->id == favourite || best == NULL || credit > best->credit[queue->kind];
-        if (!is_better || credit <= 0 || !worker->is_taking || !worker_is_reachable(worker))
+        if (!is_better || credit <= 0 || !worker->is_taking || !worker_is_reachable(worker) ||
+            (queue->kind == CREDIT_TURNS && suspects_occupy(worker)))
             continue;
         if (worker->id == favourite)
             return worker;

@@ -32,7 +32,7 @@ struct Engine {
     GHashTable *watches;
     bool is_loading;
     bool is_committing;
-    Effects effects[2]; /* A step may lead to a claim, which is one more step inside it. */
+    Effects effects[2]; /* A step may lead to a claim, or to a successor's start, which is one more step inside it. */
     size_t depth;
 
     /* timers.c and outbox.c */
@@ -43,6 +43,7 @@ struct Engine {
 
     /* dispatch.c */
     GHashTable *queues;
+    GHashTable *open_turns; /* See suspects.c. */
     GQueue busy_queues;
     GQueue new_workers;
     uint64_t last_worker;
@@ -90,6 +91,8 @@ int64_t timers_fire(Engine *engine);
 
 /* outbox.c */
 void outbox_send(Engine *engine);
+/* See Effects. */
+void outbox_start_successor(Engine *engine, const Record *record, int64_t number);
 
 /* dispatch.c */
 void dispatch_init(Engine *engine);

@@ -49,8 +49,10 @@ static void prepare_turn(Request *request, const Record *record)
     Offer *offer = (Offer *)request;
     Worker *worker = offer->worker;
     /* If it differs, the right hint has been offered or will be. */
-    if (!hint_equal(&record->hints[HINT_DECISION], &offer->hint))
+    if (!hint_equal(&record->hints[HINT_DECISION], &offer->hint)) {
+        suspects_forget(worker->engine, &offer->hint.key);
         return;
+    }
     const Slot *slot = cache_find(&worker->engine->cache, &offer->hint.key.address);
     offer->turn = worker->ops->describe_turn(worker->owner, record, slot->decider == worker->id);
     promise(offer, offer->turn->len);
@@ -129,6 +131,7 @@ void offer_task(Worker *worker, const Text *group, const HintKey *key, const Tas
 
 void offer_turn(Worker *worker, const Text *group, const HintKey *key)
 {
+    suspects_note_offer(worker, key);
     engine_submit(worker->engine, &offer_new(worker, CREDIT_TURNS, group, key)->request);
 }
 

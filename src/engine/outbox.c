@@ -22,10 +22,10 @@ typedef struct {
     int64_t number;
 } Letter;
 
-static void letter_free(void *letter)
+static void request_free(Request *request)
 {
-    request_clear(letter);
-    g_free(letter);
+    request_clear(request);
+    g_free(request);
 }
 
 static void dismiss(Courier *courier)
@@ -96,6 +96,22 @@ static void send_letters(Request *request)
         engine_submit(courier->engine, courier->letters->pdata[i]);
 }
 
+/* Neither is repeated if the write fails, since the message fails with it. */
+void outbox_start_successor(Engine *engine, const Record *record, int64_t number)
+{
+    InstanceId next = {record->write.address, (uint32_t)record->run.ordinal + 1};
+    Command commands[] = {
+        {.kind = COMMAND_SETTLE,
+         .target.address = next.address,
+         .step = number,
+         .child = text_from(id_format(&next).text)},
+        message_command(record, tree_find(record->outbox, &number)),
+    };
+    g_clear_pointer(&commands[1].id, text_unref);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        engine_submit(engine, g_memdup2(&(Request){.command = commands[i], .done = request_free}, sizeof(Request)));
+}
+
 void outbox_send(Engine *engine)
 {
     while (g_hash_table_size(engine->couriers) < COURIERS_MAX && feed_peek(engine->outboxes) != NULL) {
@@ -110,7 +126,7 @@ void outbox_send(Engine *engine)
         *courier = (Courier){
             .reading = {.command.target.address = key.address, .inspect = collect_letters, .done = send_letters},
             .engine = engine,
-            .letters = g_ptr_array_new_with_free_func(letter_free),
+            .letters = g_ptr_array_new_with_free_func((GDestroyNotify)request_free),
             .key = key,
         };
         g_hash_table_insert(engine->couriers, &courier->key.address, courier);

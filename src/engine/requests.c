@@ -125,7 +125,9 @@ static void act_on_effects(Engine *engine, Slot *slot, const Request *request, c
         answer_watches(engine, slot);
     for (guint i = 0; i < effects->aborts->len; i++)
         leases_abort(engine, slot, &g_array_index(effects->aborts, Abort, i));
-    for (guint i = 0; i < effects->queued->len; i++) {
+    if (effects->successor != 0)
+        outbox_start_successor(engine, slot->record, effects->successor);
+    for (guint i = 0; i < effects->queued->len && !effects->finished; i++) {
         const Step *task = record_step(slot->record, g_array_index(effects->queued, int64_t, i));
         if (task != NULL && task->phase == PHASE_QUEUED)
             dispatch_at_once(engine, slot, task, i == 0 ? request->worker : 0);

@@ -25,6 +25,7 @@ struct Worker {
     bool is_taking;
     bool is_draining;
     bool is_closed;
+    HintKey suspect; /* The latest turn that it was to have to itself. */
     Holder *holder;
     GList new_link; /* In `new_workers` until its queues have been looked at. Its data is NULL otherwise. */
 };
@@ -43,6 +44,13 @@ void offer_task(Worker *worker, const Text *group, const HintKey *key, const Tas
 void offer_turn(Worker *worker, const Text *group, const HintKey *key);
 /* Hands it a task that it holds already. `key` is from its GROUP_LEASE_HOLDS. */
 void offer_task_again(Worker *worker, const HintKey *key);
+
+/* suspects.c. Keys are those of decisions' hints. */
+void suspects_note_offer(Worker *worker, const HintKey *key);
+void suspects_forget(Engine *engine, const HintKey *key);
+/* Whether the worker must get no other turn for now. */
+bool suspects_occupy(const Worker *worker);
+void suspects_note_closed(const Worker *worker);
 
 /* leases.c */
 void leases_note_closed(Worker *worker);

@@ -88,6 +88,13 @@ Text *query_choice(Exchange *exchange, const char *name, const char *const *choi
     return value != NULL && input_choice(what, value, choices, &exchange->error) ? g_steal_pointer(&value) : NULL;
 }
 
+bool query_flag(Exchange *exchange, const char *name)
+{
+    static const char *const FLAGS[] = {"true", "false", NULL};
+    g_autoptr(Text) flag = query_choice(exchange, name, FLAGS);
+    return text_is(flag, "true");
+}
+
 double query_number(Exchange *exchange, const char *name, double least, double most, double otherwise)
 {
     g_autoptr(Text) value = query_text(exchange, name, input_name);

@@ -52,6 +52,7 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 /* Query parameters. A bad one sets `error`. */
 Text *query_text(Exchange *exchange, const char *name, InputCheck check);
 Text *query_choice(Exchange *exchange, const char *name, const char *const *choices);
+bool query_flag(Exchange *exchange, const char *name);
 double query_number(Exchange *exchange, const char *name, double least, double most, double otherwise);
 
 /* Calls `end` once, when the time is up, the client has gone or the server stops, unless it is answered before. */

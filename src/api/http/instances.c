@@ -36,6 +36,8 @@ static void act(Exchange *exchange, CommandKind kind)
 {
     Command command = exchange_command(exchange, kind);
     input_id(exchange->id, strlen(exchange->id), &command.target, &exchange->error);
+    if (query_flag(exchange, "latest"))
+        command.target.ordinal = 0;
     exchange_submit(exchange, &command, with_instance(exchange, MHD_HTTP_OK));
 }
 

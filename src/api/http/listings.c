@@ -31,10 +31,8 @@ static bool write_history(Listing *listing, Store *store, GError **error)
 
 void get_history(Exchange *exchange)
 {
-    static const char *const FLAGS[] = {"true", "false", NULL};
     Listing *listing = listing_new(exchange, write_history);
-    g_autoptr(Text) brief = query_choice(exchange, "brief", FLAGS);
-    listing->is_brief = text_is(brief, "true");
+    listing->is_brief = query_flag(exchange, "brief");
     if (exchange->error == NULL)
         input_id(exchange->id, strlen(exchange->id), &listing->id, &exchange->error);
     listing_run(listing);

@@ -86,6 +86,13 @@ static void put_waits(GString *out, const Engine *engine, const Record *record)
         put_time(out, "since", record_decision_time(record));
         end_object(out);
     }
+    /* A workflow that listens may be waiting for a promise of its own. */
+    if (shown == 0 && record->run.listens && record_is_open(record) && tree_size(record->steps) == 0) {
+        put_object(out, NULL);
+        put_string(out, "type", "event");
+        put_time(out, "since", record->run.base_time);
+        end_object(out);
+    }
     FOR_EACH_NODE (node, record->steps) {
         const Step *step = g_tree_node_value(node);
         if (step->phase == PHASE_DONE || step->kind == STEP_CODE)
