@@ -80,7 +80,7 @@ test("it replays running, stuck, paused and new instances, and only reads", asyn
   const requests = new Set();
   const { code, stdout, stderr } = await check(await relayed(t, api, (name) => requests.add(name)), "a,chatter,c");
   assert.equal(code, 0);
-  assert.match(stderr, /^booted\n(pawl-agent: checking \d of 4\n)+$/);
+  assert.match(stderr, /^booted\npawl-agent: checking 4 open instances\n(pawl-agent: checked \d of 4\n)*$/);
   assert.deepEqual(stdout.split("\n"), [
     `Warning: the next turn of 1 instance of Signup throws at tests/sdk/fixtures/releases.mjs:${lineWith("Poisoned")}: Poisoned (for example ${stuck.id})`,
     `Checked 4 open instances in namespace ${api.namespace}: all fit this code.`,
@@ -112,7 +112,7 @@ To fix Signup, define it with these versions, and check again:
     Workflow("Signup_v2", …), // the new code; new instances take the last
   ]);
 
-Checked 3 open instances in namespace ${api.namespace}: 3 would get stuck on this code.
+Checked 3 open instances in namespace ${api.namespace}: 3 would not go on with this code.
 `,
   );
   await assertFix(api, await reportOn(api, "a,greet,c"), "a,greet,c", "Signup_v1=a,c Signup_v2=a,greet,c");

@@ -14,6 +14,7 @@ test("the on-call story: 490 instances get stuck, and all finish with no task ru
   assert.match(warning, /490 instances began on other code[^]*changes\.js:\d+[^]*exit status 1/);
   assert.match(outage, /^490 × ModifiedDecider: .* the history has a wait, but the code asked for task AddToCrm\.$/m);
   assert.match(firstFix, /10 instances began before there were versions[^]*build faulty \(10\)[^]*exit status 1/);
+  assert.match(firstFix, /new code +task AddToCrm\("late-\d+@example.com","low"\)/);
   assert.match(firstFix, /_v1", …\).*\n.*_faulty", …\).*\n.*_v2", …\)/);
   assert.match(fix, /Checked 500 open instances .*: all fit[^]*exit status 0/);
   assert.deepEqual(recovery.trim().split("\n"), [

@@ -18,7 +18,7 @@ async function* openInstances(ask: Ask, progress: Progress): AsyncGenerator<Inst
   let cursor: unknown = null;
   do {
     const [page, next = null, total] = (await ask(["open", 0, cursor])) as [OpenInstance[], unknown, number];
-    if (cursor === null) progress.total = total;
+    if (cursor === null) progress.begin(total);
     for (const [id, workflow, version = null] of page) yield { id, workflow, version };
     cursor = next;
   } while (cursor !== null);

@@ -1,9 +1,11 @@
 // Works out which earlier releases must be kept for the instances that fit none of the local code.
+import type { Value } from "../connection/protocol";
 import type { History } from "../workflow/history";
 
 /** Bounds on the evidence that is kept for each build. */
 const PATHS = 64;
 const PATH_TURNS = 200;
+const VALUE_LENGTH = 4096;
 
 export interface Misfit {
   /** The same for all instances with one cause. */
@@ -25,12 +27,15 @@ function lastBuild({ turns }: History): string | null {
   return turns.at(-1)?.agent?.[2] ?? null;
 }
 
+const wordsOf = (text: Value | undefined): string[] => text?.slice(0, VALUE_LENGTH).match(/[\p{L}\d]+/gu) ?? [];
+
 /** The words of a step that the instance's input and results do not account for, and so come from the code. */
 function ownWords(step: string, { start, turns }: History): string {
-  const data = [start[2], start[3], ...turns.flatMap(({ outcomes }) => outcomes.map((outcome) => outcome[4]))];
-  const words = step.match(/[\p{L}\d]+/gu) ?? [];
-  const isData = (word: string) => /\d/.test(word) || data.some((text) => text?.includes(word));
-  return words.filter((word) => !isData(word)).join();
+  const values = [start[2], start[3], ...turns.flatMap(({ outcomes }) => outcomes.map((outcome) => outcome[4]))];
+  const data = new Set(values.flatMap(wordsOf));
+  return wordsOf(step)
+    .filter((word) => !/\d/.test(word) && !data.has(word))
+    .join();
 }
 
 function pathOf({ problem, recorded, history }: Misfit): string {

@@ -87,7 +87,7 @@ function noteLines({ warnings, skipped, unneeded, finished }: Report): string[] 
 
 function verdict({ fit, misfit, namespace }: Report): string {
   const checked = `${count(fit + misfit, "open instance")} in namespace ${namespace}`;
-  if (misfit > 0) return `Checked ${checked}: ${figure(misfit)} would get stuck on this code.`;
+  if (misfit > 0) return `Checked ${checked}: ${figure(misfit)} would not go on with this code.`;
   return fit > 0 ? `Checked ${checked}: all fit this code.` : `Namespace ${namespace} has no open instance to check.`;
 }
 

@@ -16,6 +16,7 @@ const SHOWN_IN_MESSAGE = 200;
 const SHOWN_IN_DETAIL = 4096;
 const MAX_CAUSES = 20;
 
+const CALL_OPENING = '{"$pawl":"call","arguments":[';
 const NO_STEP = "no further step";
 const OUTLINES: Partial<Record<Command[0], string>> = {
   wait: "a wait",
@@ -52,10 +53,16 @@ export function excerpt(text: string, other: string, length: number): string {
   return `${from > 0 ? "…" : ""}${text.slice(from, from + length)}${from + length < text.length ? "…" : ""}`;
 }
 
+/** Several arguments are shown as they were written, without the form that holds them. */
+function argumentsOf(command: Command | undefined): string {
+  const value = command?.[3] ?? "";
+  return value.startsWith(CALL_OPENING) && value.endsWith("]}") ? value.slice(CALL_OPENING.length, -2) : value;
+}
+
 function describe(command: Command | undefined, other: Command | undefined, length: number): string | null {
   if (!command) return null;
-  const [kind, name, key, value, target] = command;
-  const shown = excerpt(value ?? "", other?.[3] ?? "", length).toWellFormed();
+  const [kind, name, key, , target] = command;
+  const shown = excerpt(argumentsOf(command), argumentsOf(other), length).toWellFormed();
   return [kind, name ? `${name}(${shown})` : shown, target && `to ${target}`, key && `with key ${key}`]
     .filter(Boolean)
     .join(" ");
