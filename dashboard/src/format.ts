@@ -54,6 +54,7 @@ export function relative(ms: number, now: number): string {
   return ms < now ? `${inUnits(seconds, 1)} ago` : `in ${inUnits(seconds, 2)}`;
 }
 
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const firstLine = (text: string) => text.split("\n", 1)[0]!;
 
 /** Enough of an id to tell it from its neighbours. */

@@ -1,4 +1,5 @@
 // Requests to /v1 in the page's namespace.
+import { capitalised } from "../format";
 import { NAMESPACE, withQuery, type Query } from "../navigation/location";
 import { parseExactly, writeBody, type Body } from "./json";
 import type { List } from "./types";
@@ -9,7 +10,7 @@ export class Problem extends Error {
     readonly status: number,
     detail: string,
   ) {
-    super(detail.charAt(0).toUpperCase() + detail.slice(1));
+    super(capitalised(detail));
   }
 
   /** The same request may succeed later, and may have applied already. */

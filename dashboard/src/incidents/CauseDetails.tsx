@@ -5,11 +5,11 @@ import { ModifiedDecider, type Subject } from "./ModifiedDecider";
 
 /** What went wrong in one instance, what that means, and the stack. */
 export function CauseDetails({ cause, subject }: { cause: Cause; subject: Subject }) {
-  const { kind, message, stack, detail } = cause;
+  const { kind, message, stack } = cause;
   if (kind === "ModifiedDecider") {
     return (
       <>
-        <ModifiedDecider subject={subject} detail={detail} />
+        <ModifiedDecider subject={subject} cause={cause} />
         <details>
           <summary>Message and stack</summary>
           <Code label="Stack" text={stack?.includes(message) ? stack : `${message}\n${stack ?? ""}`} />

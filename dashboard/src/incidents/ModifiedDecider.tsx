@@ -1,5 +1,6 @@
 // Explains a ModifiedDecider error to someone who has never heard of one.
 import { Check, X } from "lucide-react";
+import type { Cause } from "../api/types";
 import type { Row } from "../history/timeline";
 import { useTimeline } from "../history/useTimeline";
 import { wordingOf } from "../history/words";
@@ -28,6 +29,17 @@ function isDifference(detail: unknown): detail is Difference {
 
 const titleOf = (row: Row) => wordingOf(row.entries[0]).title;
 
+/** An agent writes a command as `task Name(INPUT)` or `wait DESCRIPTION`. Its start does for a title. */
+function Command({ text, row }: { text: string | null; row?: Row }) {
+  if (text === null) return "No further step";
+  return (
+    <>
+      {row ? titleOf(row) : text.replace(/^task /, "").split(/[({]/, 1)[0]}
+      <small className="mono">{text}</small>
+    </>
+  );
+}
+
 function Comparison({ instance, difference: { step, recorded, asked } }: { instance: string; difference: Difference }) {
   const timeline = useTimeline(instance).data?.timeline;
   return (
@@ -53,8 +65,12 @@ function Comparison({ instance, difference: { step, recorded, asked } }: { insta
           <th>
             <X aria-label="Different" /> {step}
           </th>
-          <td className="tone-info">{recorded ?? "No further step"}</td>
-          <td className="tone-danger">{asked ?? "No further step"}</td>
+          <td className="tone-info">
+            <Command text={recorded} row={timeline?.step(step)} />
+          </td>
+          <td className="tone-danger">
+            <Command text={asked} />
+          </td>
         </tr>
         {timeline?.neighbours(step, 1, STEPS_AFTER).map((row) => (
           <tr key={row.step}>
@@ -72,9 +88,10 @@ function versionSnippet({ workflow, version }: Subject): string {
   const quote = JSON.stringify;
   if (version === null || version === workflow) {
     return [
-      `const V1 = Workflow(${quote(`${workflow}_v1`)}, oldCode);`,
-      `const V2 = Workflow(${quote(`${workflow}_v2`)}, newCode);`,
-      `module.exports = Version(${quote(workflow)}, [V1, V2]);`,
+      `const name = ${quote(workflow)};`,
+      'const V1 = Workflow(name + "_v1", oldCode);',
+      'const V2 = Workflow(name + "_v2", newCode);',
+      "module.exports = Version(name, [V1, V2]);",
     ].join("\n");
   }
   return [
@@ -84,7 +101,8 @@ function versionSnippet({ workflow, version }: Subject): string {
   ].join("\n");
 }
 
-export function ModifiedDecider({ subject, detail }: { subject: Subject; detail: unknown }) {
+export function ModifiedDecider({ subject, cause: { detail, stack } }: { subject: Subject; cause: Cause }) {
+  const place = stack && /^ +at (.+)$/m.exec(stack)?.[1];
   return (
     <div className="columns explanation">
       <div className="stack">
@@ -96,6 +114,11 @@ export function ModifiedDecider({ subject, detail }: { subject: Subject; detail:
           has run twice.
         </p>
         {isDifference(detail) && <Comparison instance={subject.instance} difference={detail} />}
+        {place && (
+          <small>
+            The new code asks for it at <span className="mono">{place}</span>
+          </small>
+        )}
       </div>
       <div className="stack">
         <h3>How to fix it</h3>

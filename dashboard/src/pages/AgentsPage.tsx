@@ -1,23 +1,36 @@
 import { Server } from "lucide-react";
 import { useAgents, useQueues } from "../api/queries";
 import type { Agent } from "../api/types";
+import { namedVersions } from "../api/versions";
 import { number } from "../format";
 import { Link } from "../navigation/Link";
 import { workflowHref } from "../navigation/location";
 import { Badge } from "../ui/Badge";
 import { Card, Empty, Facts, Loaded, PageHeader } from "../ui/layout";
 import { QueueTable } from "../ui/QueueTable";
-import { Time } from "../ui/Time";
+import { Time, useNow } from "../ui/Time";
+
+/** All work passes through a queue. It is a backlog once it has waited this long. */
+const BACKLOG_MS = 1000;
 
 function AgentCard({ agent }: { agent: Agent }) {
-  const workflows = Object.entries(agent.workflows).map(([name, versions]) => {
-    const named = versions.filter((version) => version !== name);
-    return (
-      <Link key={name} href={workflowHref(name)}>
-        {name} {named.length > 0 && <span className="muted">{named.join(", ")}</span>}
-      </Link>
-    );
-  });
+  const served = Object.entries(agent.workflows).map(([name, versions]) => ({
+    name,
+    named: namedVersions(name, versions),
+  }));
+  const versions = new Set(served.flatMap(({ named }) => named));
+  const workflows = served
+    .filter(({ name }) => !versions.has(name))
+    .map(({ name, named }) => {
+      return (
+        <Link key={name} href={workflowHref(name)}>
+          {name}{" "}
+          {named.map((version) => (
+            <small key={version}>{version}</small>
+          ))}
+        </Link>
+      );
+    });
   const tasks = agent.tasks.map((name) => <span key={name}>{name}</span>);
   const state = agent.draining ? <Badge tone="warning">Draining</Badge> : <Badge tone="success">Connected</Badge>;
   return (
@@ -40,7 +53,8 @@ export function AgentsPage() {
   const agents = useAgents();
   const queues = useQueues().data ?? [];
   const unserved = queues.filter(({ served }) => !served);
-  const backlog = queues.filter(({ served }) => served);
+  const now = useNow();
+  const backlog = queues.filter(({ served, oldestAt }) => served && now - Date.parse(oldestAt) > BACKLOG_MS);
   return (
     <>
       <PageHeader title="Agents" summary="The processes that run your code, and the work that waits for one." />

@@ -1,7 +1,7 @@
 import { Clock, Inbox, MailX } from "lucide-react";
 import { usePage } from "../api/queries";
 import type { StrayEvent } from "../api/types";
-import { shortId } from "../format";
+import { capitalised, shortId } from "../format";
 import { Link } from "../navigation/Link";
 import { filterBy, href, instanceHref, useParameter } from "../navigation/location";
 import { Badge } from "../ui/Badge";
@@ -26,7 +26,7 @@ function Summary({ event: { name, data, reason, expiresAt, workflow, key, instan
         <Link href={addressee}>{key ?? (instance && shortId(instance))}</Link>
       </span>
       <small>
-        {reason}
+        {reason && capitalised(reason)}
         {!reason && expiresAt && (
           <>
             No open instance has this key. The hold ends <Time at={expiresAt} />

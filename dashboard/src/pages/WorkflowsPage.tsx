@@ -1,6 +1,7 @@
 import { Workflow as WorkflowIcon } from "lucide-react";
 import { useStats, useWorkflows } from "../api/queries";
 import { STATES, type Workflow } from "../api/types";
+import { namedVersions } from "../api/versions";
 import { Sparkline } from "../charts/marks";
 import { useRange } from "../charts/range";
 import { Throughput } from "../charts/Throughput";
@@ -13,7 +14,10 @@ import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
 import { Table, type Column } from "../ui/Table";
 
 function Name({ workflow: { name, paused, agents, versions } }: { workflow: Workflow }) {
-  const named = versions.filter(({ version }) => version !== null && version !== name).length;
+  const named = namedVersions(
+    name,
+    versions.map(({ version }) => version),
+  ).length;
   return (
     <>
       <Link className="name" href={workflowHref(name)}>

@@ -13,6 +13,7 @@ import { WorkflowPage } from "../pages/workflow/WorkflowPage";
 import { WorkflowsPage } from "../pages/WorkflowsPage";
 import { useStore } from "../store";
 import { Toast } from "../ui/Toast";
+import { Boundary } from "./Boundary";
 import { Sidebar } from "./Sidebar";
 
 /** The server lists the same paths, in src/api/http/dashboard.c. */
@@ -64,7 +65,7 @@ export function App() {
           </div>
         )}
         <div className="page" key={view}>
-          {pageAt(path, name, group)}
+          <Boundary>{pageAt(path, name, group)}</Boundary>
         </div>
       </main>
       <Toast />

@@ -2,6 +2,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { useEffect, useId, useRef, useState, type ReactNode, type SyntheticEvent } from "react";
+import { createPortal } from "react-dom";
 import { post } from "../api/http";
 import type { Body } from "../api/json";
 import { refresh } from "../api/live";
@@ -44,7 +45,12 @@ export function DialogButton({ dialog, ...button }: ButtonProps & { dialog(close
   return (
     <>
       <Button {...button} onClick={() => setOpen(true)} />
-      {isOpen && dialog(() => setOpen(false))}
+      {/* A modal dialog would stop being one if a live list moved its row. */}
+      {isOpen &&
+        createPortal(
+          dialog(() => setOpen(false)),
+          document.body,
+        )}
     </>
   );
 }

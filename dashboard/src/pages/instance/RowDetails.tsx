@@ -29,7 +29,7 @@ function EntryItem({ id, entry, first, timeline }: { id: string; entry: Entry; f
     type === "EventMatched" && name,
     attempt && `attempt ${attempt}`,
     agent && `on ${timeline.agentName(agent)}`,
-    until && `until ${dateTime(Date.parse(until))}`,
+    until && `${type.startsWith("Task") ? "again at" : "until"} ${dateTime(Date.parse(until))}`,
   ].filter(Boolean);
   return (
     <li>

@@ -1,5 +1,6 @@
 import { useStats } from "../../api/queries";
 import type { Series, Stats, Tally } from "../../api/types";
+import { unchosenLast } from "../../api/versions";
 import { Chart } from "../../charts/Chart";
 import type { Trace } from "../../charts/marks";
 import { useRange } from "../../charts/range";
@@ -14,6 +15,7 @@ const TALLIES: [title: string, tally: Tally][] = [
 ];
 
 function Charts({ workflow, stats }: { workflow: string; stats: Stats }) {
+  const all = unchosenLast(stats.series);
   // A version has the same colour in every chart.
   const traceOf = (series: Series, index: number, measure: keyof Series["total"]): Trace => ({
     label: versionName(workflow, series.version),
@@ -21,7 +23,7 @@ function Charts({ workflow, stats }: { workflow: string; stats: Stats }) {
     values: series[measure],
     total: series.total[measure],
   });
-  const durations = stats.series.flatMap((series, index) => {
+  const durations = all.flatMap((series, index) => {
     const [median, slow] = [traceOf(series, index, "p50"), traceOf(series, index, "p95")];
     if (median.total === null) return [];
     return [
@@ -32,7 +34,7 @@ function Charts({ workflow, stats }: { workflow: string; stats: Stats }) {
   return (
     <div className="columns">
       {TALLIES.map(([title, tally]) => {
-        const traces = stats.series.map((series, index) => traceOf(series, index, tally)).filter(({ total }) => total);
+        const traces = all.map((series, index) => traceOf(series, index, tally)).filter(({ total }) => total);
         return (
           <Card key={tally} title={title} padded>
             <Chart label={title} stats={stats} traces={traces} shape="bars" />

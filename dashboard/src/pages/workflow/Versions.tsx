@@ -1,5 +1,6 @@
 import { Tag, Trash2 } from "lucide-react";
 import type { Version, Workflow } from "../../api/types";
+import { unchosenLast } from "../../api/versions";
 import { number, versionName } from "../../format";
 import { Badge, StatusBadge } from "../../ui/Badge";
 import { countColumns } from "../../ui/counts";
@@ -29,10 +30,13 @@ export function Versions({ workflow: { name, versions } }: { workflow: Workflow 
     {
       title: "Version",
       look: "main",
-      cell: ({ version }) => (
+      cell: ({ version, open, current, safeToDelete }) => (
         <>
           <span className="name">{versionName(name, version)}</span>
           {version === name && <small>Began while the workflow had no versions</small>}
+          {version !== null && version !== name && open === 0 && !current && !safeToDelete && (
+            <small>An unversioned instance may still take it</small>
+          )}
           {version === null && <small>Took no turn on an agent</small>}
         </>
       ),
@@ -46,7 +50,7 @@ export function Versions({ workflow: { name, versions } }: { workflow: Workflow 
   ];
   return (
     <Card title="Versions">
-      <Table items={versions} columns={columns} keyOf={({ version }) => version ?? ""} />
+      <Table items={unchosenLast(versions)} columns={columns} keyOf={({ version }) => version ?? ""} />
     </Card>
   );
 }
