@@ -272,6 +272,10 @@ test("when it cannot check, the exit status is 2", async (t) => {
   assert.deepEqual([broken.code, broken.stdout], [2, ""]);
   assert.match(broken.stderr, /No such module/);
 
+  writeFileSync(boot, "process.exit(0);");
+  const ended = await check(server, "a", { boot });
+  assert.deepEqual([ended.code, ended.stderr], [2, "pawl-agent: could not check: the code ended the process\n"]);
+
   await server.stop();
   const { code, stdout, stderr } = await check(server, "a", { env: { PAWL_TIMEOUT: "0.1" } });
   assert.deepEqual([code, stdout], [2, ""]);

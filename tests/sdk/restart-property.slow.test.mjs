@@ -50,13 +50,13 @@ for (const [cache, agents] of [
       assert.deepEqual(pings, ["Ping 0", "Ping 1", "Ping 2"], about);
     }
 
-    /** A step that an earlier restart has discarded is refused, and another is drawn. */
+    /** It draws again if the step has been discarded already, or the instance has moved on meanwhile. */
     async function restartAtRandom(run, choose, about) {
       for (;;) {
         const { steps } = await api.get(`/v1/instances/${run.id}`);
         const { status, body } = await tryPost(api, `/v1/instances/${run.id}/restart`, { step: 1 + choose(steps) });
         if (status === 200) return;
-        assert.equal(body.code, "wrong-step", `${about}: ${body.detail}`);
+        assert.match(body.code, /^(wrong-step|stale-decision)$/, `${about}: ${body.detail}`);
       }
     }
 

@@ -74,13 +74,20 @@ async function load(bootFile: string, crash: Crash): Promise<void> {
 
 async function checkAndExit(commandLine: CommandLine, crash: Crash): Promise<never> {
   const print = reserveStdout();
+  let status = 2;
+  // Users' code may end the process early, and that must not pass for a verdict.
+  process.on("exit", (code) => {
+    if (code !== status) say("could not check: the code ended the process");
+    process.exitCode = status;
+  });
   await load(commandLine.boot, crash);
   const selected = new Set(selectJobs(commandLine).workflows.keys());
   const report = await check(currentSession().settings, selected).catch((error: unknown) =>
     error instanceof ZenatonError ? exit(2, `could not check: ${error.message}`) : crash(error),
   );
   await print(commandLine.json ? JSON.stringify(report) : inWords(report));
-  process.exit(report.misfit > 0 ? 1 : 0);
+  status = report.misfit > 0 ? 1 : 0;
+  process.exit(status);
 }
 
 async function serve(commandLine: CommandLine, crash: Crash): Promise<void> {
