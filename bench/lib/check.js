@@ -39,7 +39,7 @@ async function runCheck(engine, dir) {
 export const replayCheck = {
   name: "check",
   // Only Pawl's adapter says that it can restart, and only it has a check.
-  restarts: true,
+  needs: "restartable",
   spareSeconds: 1800,
   async run({ engine, instances, dir, report }) {
     const count = Math.min(instances, MOST_INSTANCES);

@@ -24,8 +24,8 @@ function pick(list, known) {
 async function describe(path, outside) {
   if (!existsSync(path)) throw new Error(`no such adapter: ${path}`);
   const { default: adapter } = await import(pathToFileURL(path));
-  const { name = basename(path, ".js"), durable = true, restartable = false } = adapter;
-  return { path, outside, name, durable, restartable };
+  const { name = basename(path, ".js"), durable = true, restartable = false, hasDashboard = false } = adapter;
+  return { path, outside, name, durable, abilities: { restartable, hasDashboard } };
 }
 
 async function readOptions() {
@@ -95,9 +95,9 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
 
 const rows = {};
 const failures = [];
-for (const { name: caseName, restarts, spareSeconds = SPARE_SECONDS } of cases) {
-  for (const { name, path, restartable } of engines) {
-    if (restarts && !restartable) continue;
+for (const { name: caseName, needs, spareSeconds = SPARE_SECONDS } of cases) {
+  for (const { name, path, abilities } of engines) {
+    if (needs && !abilities[needs]) continue;
     console.error(`${caseName}: ${name}`);
     const record = ({ row, value, better }) => ((rows[row] ??= { better, values: {} }).values[name] = value);
     const dir = emptyDataDir(name);

@@ -1,6 +1,8 @@
 // The workloads. Each is a list of cases, and each case gets a fresh engine.
 // A case hands its figures to `report(row, value)` as it finds them.
 import { setTimeout as sleep } from "node:timers/promises";
+import { replayCheck } from "./check.js";
+import { percentile, total } from "./statistics.js";
 import { cpuSeconds, diskMiB, memoryMiB, peakMiB } from "./usage.js";
 
 const CAP_SECONDS = 120;
@@ -10,8 +12,6 @@ const CROWD = { batch: 10_000, concurrency: 512, restarts: 5, woken: 1000 };
 export class CapReached extends Error {}
 
 const now = () => performance.now() / 1000;
-const percentile = (sorted, share) => sorted[Math.ceil(sorted.length * share) - 1];
-const total = (byRole) => Object.values(byRole).reduce((a, b) => a + b, 0);
 
 let serial = 0;
 
@@ -39,7 +39,7 @@ function keepBusy(concurrency, more, task) {
   );
 }
 
-/** Runs 3-step workflows for `seconds`, and returns their sorted latencies in ms. */
+/** Runs 3-step workflows for `seconds`, and returns their latencies in ms. */
 async function load(engine, concurrency, seconds) {
   const latencies = [];
   const end = now() + seconds;
@@ -76,7 +76,6 @@ const steady = (name, concurrency) => ({
   async run({ engine, seconds, report }) {
     await load(engine, concurrency, seconds / 2);
     const { outcome: latencies, elapsed, cpu } = await measure(engine, () => load(engine, concurrency, seconds));
-    latencies.sort((a, b) => a - b);
     if (concurrency > 1) report("workflows/s", latencies.length / elapsed, "higher");
     report("p50 ms", percentile(latencies, 0.5));
     report("p99 ms", percentile(latencies, 0.99));
@@ -166,15 +165,12 @@ async function restartMs(engine, signal, work) {
     await work?.();
     times.push(await engine.restart(signal));
   }
-  return percentile(
-    times.sort((a, b) => a - b),
-    0.5,
-  );
+  return percentile(times, 0.5);
 }
 
 const crowd = {
   name: "crowd",
-  restarts: true,
+  needs: "restartable",
   spareSeconds: 3600,
   async run({ engine, instances, dir, report }) {
     const serverMiB = async () => memoryMiB({ server: (await engine.pids()).server });
@@ -204,6 +200,13 @@ const crowd = {
   },
 };
 
+const pages = {
+  name: "pages",
+  needs: "hasDashboard",
+  spareSeconds: 3600,
+  run: ({ engine, instances, report }) => engine.measurePages(instances, report),
+};
+
 const footprint = {
   name: "footprint",
   async run({ adapter, engine, launchedAt, report }) {
@@ -223,4 +226,6 @@ export const workloads = {
   parked: [parked],
   footprint: [footprint],
   crowd: [crowd],
+  pages: [pages],
+  check: [replayCheck],
 };

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const ROOT = join(import.meta.dirname, "../..");
 const SERVER = join(ROOT, "build/pawl");
 const SDK = join(ROOT, "sdk/node");
+const AGENT = join(SDK, "bin/pawl-agent.js");
 const BOOT = join(import.meta.dirname, "workflows.cjs");
 const PORT = 7295;
 
@@ -26,13 +27,14 @@ async function untilReady(kit, server) {
 export default {
   name: "pawl",
   restartable: true,
+  hasDashboard: true,
   installed,
 
   async start(kit) {
     process.env.PAWL_URL = `http://127.0.0.1:${PORT}`;
     const launchServer = () => kit.launch("server", SERVER, ["serve", "--listen", `127.0.0.1:${PORT}`]);
     let server = launchServer();
-    kit.launch("worker", process.execPath, [join(SDK, "bin/pawl-agent.js"), "--boot", BOOT, "--concurrency", "1000"]);
+    kit.launch("worker", process.execPath, [AGENT, "--boot", BOOT, "--concurrency", "1000"]);
     const { default: workflows } = await import("./workflows.cjs");
     await untilReady(kit, server);
 
@@ -42,8 +44,19 @@ export default {
       run: async (workflow, key, input) => (await submit(workflow, key, input)).result(),
       signal: (key, event) => workflows.wait.whereId(key).send("event", event),
       result: (key) => workflows.wait.whereId(key).result(),
+      launchCheck: () => kit.launch("check", process.execPath, [AGENT, "--boot", BOOT, "--check", "--json"]),
+      async isBusy() {
+        const [queues, agents] = await Promise.all(["/v1/queues", "/v1/agents"].map((path) => kit.request(PORT, path)));
+        return queues.items.length > 0 || agents.items.some(({ running }) => running > 0);
+      },
       pids: kit.pids,
       stop: kit.stop,
+      async measurePages(instances, report) {
+        // Loaded only now, so that the driver of the other workloads stays small.
+        const { measurePages } = await import("./pages/measure.js");
+        const call = (path, body) => kit.request(PORT, path, body);
+        await measurePages({ url: process.env.PAWL_URL, call, instances, report });
+      },
       async restart(signal) {
         server.kill(signal);
         await once(server, "exit");

@@ -1,12 +1,17 @@
 // The agent's boot file. The driver loads it too, to start the workflows.
-const { Task, Wait, Workflow } = require("pawl");
+const { BusinessError, Task, Wait, Workflow } = require("pawl");
 
 const Step = Task("step", async (value) => value + 1);
 
-exports.chain = Workflow("chain", async ({ value, steps }) => {
+async function chain({ value, steps }) {
   for (let i = 0; i < steps; i++) value = await new Step(value).execute();
   return value;
-});
+}
+
+exports.chain = Workflow("chain", chain);
+
+// It stays open after its steps, so that there is a history to check.
+exports.held = Workflow("held", async (input) => (await chain(input)) + (await new Wait("event").execute()).data);
 
 exports.fanout = Workflow("fanout", async ({ value, steps }) => {
   const results = await Promise.all(Array.from({ length: steps }, (_, i) => new Step(value + i).execute()));
@@ -15,3 +20,18 @@ exports.fanout = Workflow("fanout", async ({ value, steps }) => {
 
 // With a time limit, as most real waits have, so each parked instance also has a timer.
 exports.wait = Workflow("wait", async ({ value }) => value + (await new Wait("event").days(30).execute()).data);
+
+// The rest give the dashboard something to show: incidents of tasks and of code, and instances that failed.
+const Refuse = Task("refuse", async (value) => {
+  throw new Error(`The ${["bank", "carrier", "warehouse", "mail server"][value % 4]} refused request ${value}`);
+});
+
+exports.outage = Workflow("outage", async ({ value }) => new Refuse(await new Step(value).execute()).execute());
+
+exports.bug = Workflow("bug", async ({ value }) => {
+  throw new TypeError(`Cannot handle ${await new Step(value).execute()}`);
+});
+
+exports.declined = Workflow("declined", async () => {
+  throw new BusinessError("Declined");
+});
