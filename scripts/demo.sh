@@ -52,7 +52,9 @@ echo
 
 if [[ -t 1 ]]; then
     cat <<TEXT
-The server and the agent are still running. In another terminal, try:
+The dashboard is at $PAWL_URL
+
+The server and the agent are still running. In another terminal, try this, and watch it there:
 
     export PAWL_URL=$PAWL_URL
     $pawl start Order --key order-4 --input '{"id": "order-4", "items": ["lamp"], "total": 40}'

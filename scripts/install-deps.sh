@@ -68,7 +68,8 @@ if [ -n "$missing" ]; then
     -o DPkg::Lock::Timeout=300 $missing >&2
 fi
 
-# Distributions' own Node is often older than the SDK allows, so it is not installed here.
-if ! has_command npm || ! node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)'; then
-  die "Node.js 20 or later is needed, with npm: https://nodejs.org/en/download"
+# Distributions' own Node is often older than the dashboard's build allows, so it is not installed here.
+is_recent='const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor >= 2019 ? 0 : 1)'
+if ! has_command npm || ! node -e "$is_recent"; then
+  die "Node.js 20.19 or later is needed, with npm: https://nodejs.org/en/download"
 fi

@@ -20,6 +20,8 @@ interface Difference {
 
 const STEPS_BEFORE = 3;
 const STEPS_AFTER = 2;
+/** The folder, file and line at the top of a stack. */
+const FIRST_FRAME = /^ +at .*?((?:[^/ (]+\/)?[^/ (]+:\d+):\d+\)?$/m;
 
 /** An agent may send any value as the detail. */
 function isDifference(detail: unknown): detail is Difference {
@@ -102,7 +104,7 @@ function versionSnippet({ workflow, version }: Subject): string {
 }
 
 export function ModifiedDecider({ subject, cause: { detail, stack } }: { subject: Subject; cause: Cause }) {
-  const place = stack && /^ +at (.+)$/m.exec(stack)?.[1];
+  const place = stack && FIRST_FRAME.exec(stack)?.[1];
   return (
     <div className="columns explanation">
       <div className="stack">
