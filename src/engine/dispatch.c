@@ -239,6 +239,7 @@ void worker_close(Worker *worker)
         engine_after(engine, SWEEP_PAUSE, sweep_queues, engine);
     engine->will_sweep = true;
     suspects_note_closed(worker);
+    rehearsals_note_closed(worker);
     leases_note_closed(worker);
     worker_unref(worker);
 }

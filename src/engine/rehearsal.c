@@ -203,6 +203,23 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
     engine_after(engine, 0, begin, rehearsal);
 }
 
+static gboolean take_back(G_GNUC_UNUSED gpointer number, gpointer data, gpointer worker)
+{
+    Batch *batch = data;
+    if (batch->worker != ((const Worker *)worker)->id)
+        return FALSE;
+    batch->worker = 0;
+    g_array_set_size(batch->ids, 0);
+    engine_run(batch->rehearsal->engine, &batch->job);
+    return TRUE;
+}
+
+void rehearsals_note_closed(Worker *worker)
+{
+    if (worker->rehearses)
+        g_hash_table_foreach_remove(worker->engine->rehearsing, take_back, worker);
+}
+
 static Batch *find_batch(const Engine *engine, uint64_t worker, int64_t number)
 {
     Batch *batch = g_hash_table_lookup(engine->rehearsing, &number);

@@ -52,5 +52,8 @@ void suspects_forget(Engine *engine, const HintKey *key);
 bool suspects_occupy(const Worker *worker);
 void suspects_note_closed(const Worker *worker);
 
+/* rehearsal.c. Passes what it was asked on to another agent. */
+void rehearsals_note_closed(Worker *worker);
+
 /* leases.c */
 void leases_note_closed(Worker *worker);

@@ -88,6 +88,16 @@ test("an agent that leaves when it is asked counts for nothing", async (t) => {
   assert.deepEqual([clean, failing, unchecked + unserved], [0, 0, 3]);
 });
 
+test("what a leaving agent was asked goes to another", async (t) => {
+  const { api } = await stuckSpace(t, 3);
+  const leaving = await rehearser(t, api);
+  const dryRun = rehearse(api);
+  await leaving.take("rehearse");
+  judgeEach(await rehearser(t, api));
+  leaving.close();
+  assert.deepEqual(await dryRun, { ...NONE, clean: 3 });
+});
+
 test("an agent that never answers leaves them unchecked, and its late answer is ignored", async (t) => {
   const { api } = await stuckSpace(t, 3);
   const agent = await rehearser(t, api);

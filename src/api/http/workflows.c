@@ -15,6 +15,7 @@ typedef struct {
     Text *name;
     GArray *versions;
     int64_t agents;
+    bool is_stored; /* It has instances, or is paused. */
 } Workflow;
 
 static void version_clear(void *version)
@@ -70,6 +71,17 @@ static void add_agent(GTree *workflows, const AgentProfile *agent)
         version->agents += !agent->is_draining;
         version->is_current = version->is_current || (is_last && !agent->is_draining);
         workflow->agents += is_last && !agent->is_draining;
+    }
+}
+
+/* An agent serves each version under its own name too. That is no workflow to users, unless it has instances. */
+static void drop_versions(GTree *workflows, const AgentProfile *agent)
+{
+    for (guint i = 0; i < agent->versions->len; i++) {
+        const ServedVersion *served = &g_array_index(agent->versions, ServedVersion, i);
+        const Workflow *namesake = g_tree_lookup(workflows, served->version);
+        if (namesake != NULL && !namesake->is_stored && !text_equal(served->version, served->workflow))
+            g_tree_remove(workflows, served->version);
     }
 }
 
@@ -148,11 +160,12 @@ static void write_workflows(Listing *listing)
     for (guint i = listing->groups->len; i-- > 0;) {
         const GroupCount *group = &g_array_index(listing->groups, GroupCount, i);
         g_autoptr(Text) name = group_name(group->group, 1);
-        if (group->group->data[0] == GROUP_PAUSED[0])
-            find_workflow(workflows, name);
-        else
+        find_workflow(workflows, name)->is_stored = true;
+        if (group->group->data[0] != GROUP_PAUSED[0])
             add_group(workflows, group);
     }
+    for (guint i = 0; i < agents->len; i++)
+        drop_versions(workflows, &g_array_index(agents, AgentProfile, i));
     for (GTreeNode *node = g_tree_upper_bound(workflows, listing->cursor); node != NULL;
          node = g_tree_node_next(node)) {
         put_workflow(listing, g_tree_node_value(node));
