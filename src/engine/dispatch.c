@@ -307,14 +307,25 @@ static Worker *choose_worker(const Queue *queue, uint64_t favourite)
     return best;
 }
 
-static bool has_overdue_task(Engine *engine, const Worker *worker)
+static bool has_overdue(Engine *engine, const Worker *worker, CreditKind kind)
 {
     FOR_EACH_LINK (link, &engine->busy_queues) {
         Queue *queue = link->data;
-        if (queue->kind != CREDIT_TASKS || !g_hash_table_contains(worker->queues, queue))
+        if (queue->kind != kind || !g_hash_table_contains(worker->queues, queue))
             continue;
         const HintKey *first = feed_peek(queue->feed);
         if (first == NULL ? !feed_is_drained(queue->feed) : first->order < engine->latest_time - OVERTAKING_MAX)
+            return true;
+    }
+    return false;
+}
+
+bool dispatch_is_behind(Engine *engine, const Text *group)
+{
+    const Queue *queue = g_hash_table_lookup(engine->queues, group);
+    for (guint i = 0; queue != NULL && i < queue->workers->len; i++) {
+        const Worker *worker = queue->workers->pdata[i];
+        if (has_overdue(engine, worker, CREDIT_TASKS) || has_overdue(engine, worker, CREDIT_TURNS))
             return true;
     }
     return false;
@@ -329,7 +340,7 @@ void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64
     Queue *queue = g_hash_table_lookup(engine->queues, group);
     Worker *worker = queue == NULL ? NULL : choose_worker(queue, favourite);
     bool has_slice = favourite != 0 && task->since < slot->served_at + TIME_SLICE;
-    if (worker != NULL && (has_slice || !has_overdue_task(engine, worker)))
+    if (worker != NULL && (has_slice || !has_overdue(engine, worker, CREDIT_TASKS)))
         offer_task(worker, NULL, &(HintKey){task->since, record->write.address, task->number},
                    g_hash_table_lookup(worker->queues, queue));
 }

@@ -100,6 +100,8 @@ void dispatch_clear(Engine *engine);
 void dispatch_work(Engine *engine);
 void dispatch_rewind(Engine *engine);
 void dispatch_note_hint(Engine *engine, const Hint *hint, bool added);
+/* Whether work has been waiting for the workers that serve that group. */
+bool dispatch_is_behind(Engine *engine, const Text *group);
 /* Claims a task that has just become ready in the same write, if a worker is free. `favourite` goes first. */
 void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64_t favourite);
 

@@ -6,6 +6,8 @@
 #define JOBS_AT_ONCE 64
 /* Each round waits for its commit, so other work is never behind more than this many of a job's commands. */
 #define ROUND_HINTS 256
+/* A retry with no pace of its own waits for agents that are behind, and then does only this many a second. */
+#define YIELDING_HINTS 16
 #define LEASE (3 * SECOND)
 #define PAUSE_MIN 50
 
@@ -19,6 +21,8 @@ typedef struct {
     bool is_paused;
     int64_t began;
     int64_t sent;
+    Text *queue; /* That its latest retry went to. */
+    int64_t sent_at;
     HintScan scan;
     GArray *hints;
     size_t unanswered;
@@ -46,6 +50,7 @@ static void end(Sweep *sweep, CommandKind kind)
     if (!engine->is_stopping)
         worker_add_credit(engine->job_worker, CREDIT_TASKS, 1);
     job_plan_clear(&sweep->plan);
+    text_unref(sweep->queue);
     g_free(sweep);
 }
 
@@ -116,6 +121,11 @@ static void send_commands(Job *job)
         finish_round(sweep);
         return;
     }
+    if (sweep->plan.action == JOB_RETRY) {
+        text_unref(sweep->queue);
+        sweep->queue = incident_queue(&g_array_index(sweep->hints, Hint, sweep->hints->len - 1));
+        sweep->sent_at = engine_steady(sweep->engine);
+    }
     for (guint i = 0; i < sweep->hints->len; i++) {
         Stroke *stroke = g_new(Stroke, 1);
         *stroke = (Stroke){
@@ -137,6 +147,19 @@ static void look_at_job(Request *request, const Record *record)
     }
 }
 
+/* How many the next round may take. If none, it may lengthen `pause`. */
+static size_t count_allowed(const Sweep *sweep, int64_t *pause)
+{
+    int64_t now = engine_steady(sweep->engine);
+    double rate = sweep->plan.per_second / SECOND;
+    if (rate == 0 && sweep->queue != NULL && dispatch_is_behind(sweep->engine, sweep->queue))
+        return now - sweep->sent_at < SECOND ? 0 : YIELDING_HINTS;
+    double allowed = rate == 0 ? ROUND_HINTS : 1 + rate * (double)(now - sweep->began) - (double)sweep->sent;
+    if (allowed < 1)
+        *pause = (int64_t)CLAMP((1 - allowed) / rate + 1, PAUSE_MIN, SECOND);
+    return (size_t)CLAMP(allowed, 0, ROUND_HINTS);
+}
+
 static void go_on(Request *request)
 {
     Sweep *sweep = (Sweep *)request;
@@ -149,14 +172,12 @@ static void go_on(Request *request)
         end(sweep, COMMAND_RELEASE);
         return;
     }
-    double rate = sweep->plan.per_second / SECOND;
-    double allowed = rate == 0 ? ROUND_HINTS
-                               : 1 + rate * (double)(engine_steady(sweep->engine) - sweep->began) - (double)sweep->sent;
-    if (allowed < 1) {
-        engine_after(sweep->engine, (int64_t)CLAMP((1 - allowed) / rate + 1, PAUSE_MIN, SECOND), begin_round, sweep);
+    int64_t pause = PAUSE_MIN;
+    sweep->scan.limit = count_allowed(sweep, &pause);
+    if (sweep->scan.limit == 0) {
+        engine_after(sweep->engine, pause, begin_round, sweep);
         return;
     }
-    sweep->scan.limit = (size_t)MIN(allowed, ROUND_HINTS);
     engine_run(sweep->engine, &sweep->read);
 }
 

@@ -258,6 +258,18 @@ Text *incident_group_label(const Text *group)
     return text_printf("%016" PRIx64, (uint64_t)digest(group->data, group->size));
 }
 
+Text *incident_queue(const Hint *incident)
+{
+    g_autoptr(Text) space = group_name(incident->group, 0);
+    g_autoptr(Text) workflow = group_name(incident->group, 1);
+    g_autoptr(Text) kind = group_name(incident->group, 2);
+    g_autoptr(Text) version = group_name(incident->group, 3);
+    g_autoptr(Text) name = group_name(incident->group, 4);
+    if (name == NULL)
+        return decision_group(space, workflow, version);
+    return text_is(kind, "ChildRefused") ? decision_group(space, name, NULL) : GROUP(GROUP_TASKS, space, name);
+}
+
 GArray *query_incident_groups(Store *store, const IncidentFilter *filter, GError **error)
 {
     g_autoptr(GArray) groups =

@@ -53,6 +53,8 @@ typedef struct {
 void incident_filter_clear(IncidentFilter *filter);
 /* The name that users know a group of incidents by. */
 Text *incident_group_label(const Text *group);
+/* The group of tasks or decisions that a retry of the incident goes to. */
+Text *incident_queue(const Hint *incident);
 GArray *query_incident_groups(Store *store, const IncidentFilter *filter, GError **error);
 
 /* A hint's key as a cursor, and back. */

@@ -32,18 +32,6 @@ typedef struct {
     guint answered;
 } Batch;
 
-static Text *queue_of(const Hint *incident)
-{
-    g_autoptr(Text) space = group_name(incident->group, 0);
-    g_autoptr(Text) workflow = group_name(incident->group, 1);
-    g_autoptr(Text) kind = group_name(incident->group, 2);
-    g_autoptr(Text) version = group_name(incident->group, 3);
-    g_autoptr(Text) name = group_name(incident->group, 4);
-    if (name == NULL)
-        return decision_group(space, workflow, version);
-    return text_is(kind, "ChildRefused") ? decision_group(space, name, NULL) : GROUP(GROUP_TASKS, space, name);
-}
-
 static void failure_free(void *data)
 {
     RehearsalFailure *failure = data;
@@ -102,7 +90,7 @@ static void send_batch(Job *job)
     Batch *batch = (Batch *)job;
     Rehearsal *rehearsal = batch->rehearsal;
     const Text *group = first_incident(batch)->group;
-    g_autoptr(Text) queue = queue_of(first_incident(batch));
+    g_autoptr(Text) queue = incident_queue(first_incident(batch));
     Worker *worker =
         rehearsal->is_late ? NULL : dispatch_find_rehearser(rehearsal->engine, queue, (uint64_t)batch->number);
     if (worker == NULL || batch->ids->len == 0) {
@@ -189,7 +177,7 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
     for (guint i = 0; i < incidents->len; i++) {
         const Hint *incident = &g_array_index(incidents, Hint, i);
         if (i == 0 || incident->group != incident[-1].group) {
-            g_autoptr(Text) queue = queue_of(incident);
+            g_autoptr(Text) queue = incident_queue(incident);
             is_served = engine_serves(engine, queue);
         }
         if (!is_served)

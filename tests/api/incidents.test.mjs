@@ -41,6 +41,7 @@ test("incidents are grouped by cause, with ids and numbers ignored, largest firs
   const ids = await failTasks(api, 3);
   const groups = await api.list("/v1/incidents");
   assert.deepEqual(pluck(groups, "count"), [3, 2, 1]);
+  assert.equal((await api.get("/v1/incidents?limit=1")).total, 6);
   const { group, kind, workflow, name, message, instance } = groups[0];
   assert.deepEqual([kind, workflow, name, message, instance], ["TaskFailed", null, "T", "order 2 failed", ids[2]]);
   assert.deepEqual(pluck((await show(api, ids[0])).incidents, "group"), [group]);

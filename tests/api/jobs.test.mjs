@@ -14,6 +14,7 @@ import {
   tryGet,
   tryPost,
 } from "../support/shortcuts.mjs";
+import { connectAgent } from "../support/peer.mjs";
 import { switchWorkflow, untilCounts, untilEqual, untilJobsEnd } from "./operator.mjs";
 
 const server = await startServer({ after });
@@ -34,6 +35,24 @@ test("a job shows what it selects and how far it is, and can be stopped", async 
   assert.deepEqual(await api.list("/v1/jobs"), [{ ...running, state: "killed", finishedAt }]);
   assert.deepEqual(await countsOf(api, "W"), { running: 1, stuck: 3 });
   await refused(tryGet(freshSpace(server), `/v1/jobs/${id}`), 404, "not-found");
+});
+
+test("a retry waits for agents that are behind, so that other work does not queue behind it", async (t) => {
+  const api = freshSpace(server);
+  await raiseMany(t, api, "W", 2000);
+  const { startedAt } = await api.post("/v1/instances", { workflow: "W" });
+  await until(() => Date.now() > Date.parse(startedAt) + 200);
+  const agent = await connectAgent(t, api, { workflows: ["W"], credit: 0 });
+  const { id } = await api.post("/v1/incidents/retry", {});
+  // One full round, and then a small one each second.
+  const { remaining } = await until(async () => {
+    const progress = await job(api, id);
+    return progress.remaining < 2000 - 256 && progress;
+  });
+  assert.ok(remaining > 1000, `${remaining} remain`);
+  agent.send(["credit", 0, 3000]);
+  await untilJobsEnd(api);
+  assert.deepEqual(await countsOf(api, "W"), { running: 2001 });
 });
 
 test("a paused job goes on when it is resumed, and retries each incident once", async (t) => {

@@ -52,6 +52,7 @@ export async function getList<Item>(path: string, query: Query, limit: number, s
     const page = await get<List<Item>>(path, { ...query, ...paging }, signal);
     list.items.push(...page.items);
     list.next = page.next;
+    list.total = page.total;
   } while (list.next !== null && list.items.length < limit);
   return list;
 }

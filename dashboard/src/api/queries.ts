@@ -3,7 +3,6 @@ import { useQuery } from "@tanstack/react-query";
 import type { Query } from "../navigation/location";
 import { get, getList, instanceUrl } from "./http";
 import type { Agent, IncidentGroup, Instance, Job, Queue, Stats, Workflow } from "./types";
-import { namedVersions } from "./versions";
 
 const PAGE_SIZE = 50;
 /** A chart's range moves on even while nothing happens. */
@@ -16,29 +15,15 @@ export function usePage<Item>(path: string, query: Query = {}, limit = PAGE_SIZE
   });
 }
 
-function useAll<Item>(path: string, select?: (items: Item[]) => Item[]) {
+function useAll<Item>(path: string) {
   return useQuery({
-    select,
     queryKey: [path],
     queryFn: async ({ signal }) => (await getList<Item>(path, {}, Infinity, signal)).items,
   });
 }
 
-/** Each version is served under its own name too. Unless it has instances of its own, it is no workflow to a reader. */
-function withoutVersions(workflows: Workflow[]): Workflow[] {
-  const names = new Set(
-    workflows.flatMap(({ name, versions }) =>
-      namedVersions(
-        name,
-        versions.map(({ version }) => version),
-      ),
-    ),
-  );
-  return workflows.filter(({ name, counts }) => !names.has(name) || Object.values(counts).some(Boolean));
-}
-
 export const useNamespaces = () => useAll<{ name: string }>("/v1/namespaces");
-export const useWorkflows = () => useAll<Workflow>("/v1/workflows", withoutVersions);
+export const useWorkflows = () => useAll<Workflow>("/v1/workflows");
 export const useAgents = () => useAll<Agent>("/v1/agents");
 export const useQueues = () => useAll<Queue>("/v1/queues");
 export const useJobs = () => usePage<Job>("/v1/jobs");

@@ -6,6 +6,8 @@ export type Counts = Partial<Record<State, number>>;
 export interface List<Item> {
   items: Item[];
   next: string | null;
+  /** Of incident groups that do not fit one page: the incidents of them all. */
+  total?: number;
 }
 
 export interface InstanceSummary {

@@ -63,6 +63,7 @@ static bool write_incidents(Listing *listing, Store *store, GError **error)
             return false;
     }
     listing->next = next < groups->len ? text_printf("%" PRId64, next) : NULL;
+    listing->total = next < groups->len ? groups_total(groups) : 0;
     return true;
 }
 

@@ -34,8 +34,12 @@ static void send_page(Job *job)
     Listing *listing = (Listing *)job;
     if (job->error == NULL && listing->join != NULL)
         listing->join(listing);
-    if (!listing->is_single)
-        end_list(listing->out, listing->next, listing->resume);
+    if (!listing->is_single) {
+        end_items(listing->out, listing->next);
+        maybe_text(listing->out, "resume", listing->resume);
+        maybe_int(listing->out, "total", listing->total);
+        end_object(listing->out);
+    }
     if (job->error != NULL || !http_reserve(listing->exchange, listing->out->len, &job->error))
         respond_error(listing->exchange, job->error, NULL);
     else

@@ -21,6 +21,7 @@ struct Listing {
     size_t count;
     Text *next;
     Text *resume;
+    int64_t total;
     Record *record; /* The one that was read last. */
 
     Text *space;

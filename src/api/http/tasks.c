@@ -45,7 +45,8 @@ static void answer_if_done(void *owner)
     if (poll->count == 0 && !poll->is_over)
         return;
     worker_close(poll->worker);
-    end_list(poll->out, NULL, NULL);
+    end_items(poll->out, NULL);
+    end_object(poll->out);
     respond_json(poll->exchange, MHD_HTTP_OK, poll->out);
     g_free(poll);
 }

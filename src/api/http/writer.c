@@ -138,10 +138,8 @@ void begin_list(GString *out)
     put_array(out, "items");
 }
 
-void end_list(GString *out, const Text *next, const Text *resume)
+void end_items(GString *out, const Text *next)
 {
     end_array(out);
     put_text(out, "next", next);
-    maybe_text(out, "resume", resume);
-    end_object(out);
 }

@@ -34,5 +34,5 @@ void maybe_int(GString *out, const char *name, int64_t number);
 void maybe_time(GString *out, const char *name, int64_t time);
 
 void begin_list(GString *out);
-/* `next` is the cursor, or NULL at the end. `resume` is left out if it is NULL. */
-void end_list(GString *out, const Text *next, const Text *resume);
+/* `next` is the cursor, or NULL at the end. The object stays open. */
+void end_items(GString *out, const Text *next);
