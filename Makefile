@@ -91,14 +91,23 @@ build/generated/asset_table.c: scripts/embed-assets.sh Makefile \
 # ---- Node ----
 
 TOOLS := node_modules/.package-lock.json
-SDK_TOOLS := sdk/node/node_modules/.package-lock.json
+# The root links the SDK and has its dependencies too, so an `npm install` there prunes the SDK's own as duplicates.
+# It leaves their .package-lock.json behind, so this stamp lies inside a package.
+SDK_TOOLS := sdk/node/node_modules/typescript/.installed
 SDK_SOURCES := $(call files,sdk/node/src,*) $(wildcard sdk/node/tsconfig*.json)
 DASHBOARD_TOOLS := dashboard/node_modules/.package-lock.json
 DASHBOARD_SOURCES := $(call files,dashboard/src,*) $(addprefix dashboard/,index.html tsconfig.json vite.config.ts)
 
-$(TOOLS) $(SDK_TOOLS) $(DASHBOARD_TOOLS): %node_modules/.package-lock.json: %package-lock.json
-	cd ./$* && npm ci --ignore-scripts --no-audit --no-fund
-	@touch $@
+define install
+cd $(<D) && npm ci --ignore-scripts --no-audit --no-fund
+@touch $@
+endef
+
+$(TOOLS) $(DASHBOARD_TOOLS): %node_modules/.package-lock.json: %package-lock.json
+	$(install)
+
+$(SDK_TOOLS): sdk/node/package-lock.json
+	$(install)
 
 # npm reads the linked SDK's packages, so they must not be half installed.
 $(TOOLS): | $(SDK_TOOLS)
