@@ -58,6 +58,15 @@ export function storeBusinessError(error: BusinessError): StoredBusinessError {
   return stored;
 }
 
+/** @internal What is left of a cause that cannot be stored. */
+export function reduceCause(cause: unknown): Error {
+  const { name, message, code } = Object(cause) as Record<string, unknown>;
+  const reduced: Error & { code?: unknown } = new Error(typeof message === "string" ? message : "");
+  if (typeof name === "string") reduced.name = name;
+  if (typeof code === "string" || typeof code === "number") reduced.code = code;
+  return reduced;
+}
+
 /** @internal */
 export function restoreBusinessError(stored: unknown): BusinessError {
   const { name, message, code, data, cause, classes } = (stored ?? {}) as StoredBusinessError;

@@ -7,6 +7,9 @@ export function rejecting<T>(action: () => Promise<T>): Promise<T> {
   }
 }
 
+/** Code that must not go on is given this to wait for. */
+export const forever = () => new Promise<never>(() => undefined);
+
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as Partial<PromiseLike<unknown>> | null | undefined)?.then === "function";
 }

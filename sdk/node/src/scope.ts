@@ -6,6 +6,8 @@ import type { Execution } from "./workflow/execution";
 export interface LocalScope {
   readonly durable: false;
   readonly context?: TaskContext | WorkflowContext;
+  /** The instance whose timer this is. The code may do I/O, but a step that it asks for is that instance's fault. */
+  readonly workflow?: Execution;
   /** Takes an exception or rejection that nothing caught. */
   uncaught?(error: unknown): void;
 }
@@ -15,5 +17,5 @@ export const scopes = new AsyncLocalStorage<Execution | LocalScope | undefined>(
 /** The instance whose code is calling, whether or not it is that instance's turn. */
 export function callingWorkflow(): Execution | undefined {
   const scope = scopes.getStore();
-  return scope?.durable ? scope : undefined;
+  return scope?.durable ? scope : scope?.workflow;
 }

@@ -7,9 +7,15 @@ export class Semaphore {
     this.#free = places;
   }
 
+  /** Enters only if that takes no waiting. */
+  tryEnter(): boolean {
+    if (this.#free === 0) return false;
+    this.#free--;
+    return true;
+  }
+
   async enter(): Promise<void> {
-    if (this.#free > 0) this.#free--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    if (!this.tryEnter()) await new Promise<void>((resolve) => this.#waiting.push(resolve));
   }
 
   leave(): void {

@@ -4,6 +4,7 @@ import { Connection, ignore, type Listener } from "../connection/connection";
 import type { WireTaskOptions, Work } from "../connection/protocol";
 import type { Settings } from "../connection/settings";
 import { ExternalZenatonError } from "../errors";
+import { onMemoryPressure } from "../heap";
 import { Cache } from "./cache";
 import { Credit } from "./credit";
 import { Decider, type LiveInstance } from "./decider";
@@ -22,6 +23,7 @@ export interface AgentOptions {
   readonly tasks: Map<string, WireTaskOptions | null>;
   readonly concurrency: number;
   readonly cacheSize: number;
+  readonly blockSeconds: number;
   readonly build: string;
   /** The server will never take this agent. */
   onRefused(error: Error): void;
@@ -48,7 +50,8 @@ export class Agent implements Listener {
     this.#decider = new Decider(this.#connection, this.#credit, this.#cache);
     this.#runner = new TaskRunner(this.#connection, this.#credit, (id, outcome) => this.#decider.offer(id, outcome));
     this.#rehearser = new Rehearser(this.#connection);
-    if (options.tasks.size > 0) startPulse(options.settings, this.#id);
+    onMemoryPressure(() => this.#cache.shed());
+    startPulse(options.settings, this.#id, options.blockSeconds);
   }
 
   /** Whether stopping now would cut nothing off. */

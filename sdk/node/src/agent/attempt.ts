@@ -1,4 +1,4 @@
-import { BusinessError, storeBusinessError } from "../business-error";
+import { BusinessError } from "../business-error";
 import type { TaskMessage, Value } from "../connection/protocol";
 import { ExternalZenatonError, OnFailureRetryDelayRetrievalError } from "../errors";
 import { TaskContext } from "../jobs/context";
@@ -7,7 +7,7 @@ import { tasks } from "../jobs/registry";
 import { toMilliseconds } from "../jobs/task-options";
 import { isThenable } from "../promises";
 import { type LocalScope, scopes } from "../scope";
-import { encode } from "../values/encode";
+import { encode, storableError } from "../values/encode";
 import { explain } from "../workflow/failure";
 import { say } from "./output";
 
@@ -90,7 +90,7 @@ export class Attempt implements LocalScope {
   #threw(error: unknown): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    if (error instanceof BusinessError) this.#produce("error", storeBusinessError(error));
+    if (error instanceof BusinessError) this.#produce("error", storableError(error));
     else void this.#fail(error);
   }
 

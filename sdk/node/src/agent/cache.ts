@@ -2,7 +2,7 @@
 const KEPT_SHARE = 0.9;
 
 /** Instances by id. Those in use are all kept; of the idle ones, at most `size`, least recently used out first. */
-export class Cache<Entry extends { readonly id: string }> {
+export class Cache<Entry extends { readonly id: string; readonly weight: number }> {
   readonly #entries = new Map<string, Entry>();
   readonly #idle = new Set<Entry>();
   readonly #size: number;
@@ -43,6 +43,14 @@ export class Cache<Entry extends { readonly id: string }> {
   clear(): void {
     this.#entries.clear();
     this.#idle.clear();
+  }
+
+  /** Drops the heavier half of the idle entries. A weight only ranks them: what code keeps cannot be measured. */
+  shed(): void {
+    const neededSoon = this.#neededSoon();
+    const isNeeded = ({ id }: Entry) => Number(neededSoon.has(id));
+    const ranked = [...this.#idle].sort((a, b) => isNeeded(a) - isNeeded(b) || b.weight - a.weight);
+    for (const entry of ranked.slice(0, Math.floor(ranked.length / 2))) this.delete(entry);
   }
 
   #trim(): void {

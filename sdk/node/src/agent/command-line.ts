@@ -12,6 +12,7 @@ Runs the workflows and tasks that FILE defines or loads.
   --except NAMES           Serve all but these
   --cache N                Idle workflows that are kept in memory (default 10000)
   --drain-timeout SECONDS  How long running tasks get to finish after SIGTERM (default 30)
+  --block-timeout SECONDS  How long code may block the event loop before the agent ends itself (default 300)
   --build LABEL            Names this release in histories and incidents (default: a hash of its source files)
   --check                  Serve nothing: replay every open instance on this code, and report those that do not fit.
                            Exits with 0 if all fit, 1 if some do not, and 2 if it could not check
@@ -26,6 +27,7 @@ export interface CommandLine {
   concurrency: number;
   cacheSize: number;
   drainSeconds: number;
+  blockSeconds: number;
   only: string[] | undefined;
   except: string[] | undefined;
   build: string | undefined;
@@ -56,6 +58,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
       except: text,
       cache: text,
       "drain-timeout": text,
+      "block-timeout": text,
       build: text,
       app_id: text,
       api_token: text,
@@ -82,6 +85,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
     concurrency: wholeNumber("--concurrency", values.concurrency ?? (env.ZENATON_CONCURRENT_MAX || "100"), 1),
     cacheSize: wholeNumber("--cache", values.cache ?? "10000", 0),
     drainSeconds: wholeNumber("--drain-timeout", values["drain-timeout"] ?? "30", 0),
+    blockSeconds: wholeNumber("--block-timeout", values["block-timeout"] ?? "300", 2),
     only: names(values.only ?? env.ZENATON_HANDLE_ONLY),
     except: names(values.except ?? env.ZENATON_HANDLE_EXCEPT),
     build: values.build || undefined,

@@ -1,16 +1,17 @@
 import type { Connection } from "../connection/connection";
 import { fitsInFrame, FRAME_LIMITS } from "../connection/frames";
-import { fetchHistory } from "../connection/history";
+import type { Ask } from "../connection/history";
 import type { ActivateMessage, Item, Message, Outcome } from "../connection/protocol";
-import { ExternalZenatonError, type ZenatonError } from "../errors";
-import { activate, type Activation } from "../workflow/activation";
+import { ExternalZenatonError } from "../errors";
+import { activate, activated, type Activation } from "../workflow/activation";
 import type { Execution, Turn } from "../workflow/execution";
 import { explain, type Failure, thrown } from "../workflow/failure";
-import { readHistory } from "../workflow/history";
+import { type History, historyOf, withHistory } from "../workflow/history";
 import { clockAfter, explainChoice, replay } from "../workflow/replay";
 import type { Cache } from "./cache";
 import type { Credit } from "./credit";
 import { say } from "./output";
+import { warnOfLooseEnds } from "./warnings";
 
 /** An instance as this agent knows it. */
 export class LiveInstance {
@@ -31,6 +32,10 @@ export class LiveInstance {
     readonly id: string,
     readonly workflow: string,
   ) {}
+
+  get weight(): number {
+    return this.execution?.weight ?? 0;
+  }
 }
 
 /** A turn that is over. It has neither `turn` nor `failure` if there is nothing to say. */
@@ -72,7 +77,7 @@ export class Decider {
   /** Uses the result of a task that ran here, if its workflow lives here too. The report must be on its way. */
   offer(id: string, outcome: Outcome): void {
     const instance = this.#cache.get(id);
-    if (!instance) return;
+    if (!instance?.execution) return;
     instance.outcomes.push(outcome);
     this.#advance(instance);
   }
@@ -106,19 +111,28 @@ export class Decider {
     if (!latest || (instance.execution && instance.position >= latest[4])) {
       activate(this.#takeTurn(instance, activations));
     } else if (latest[5][0]?.[0] === "start") {
-      activate(this.#takeTurn(instance, activations, latest[3], latest[5]));
+      activate(this.#takeTurn(instance, activations, latest[3], historyOf(latest[5])));
     } else {
-      const version = latest[3];
-      fetchHistory(instance.id, (request) => this.#connection.ask(request, "endless")).then(
-        (items) => activate(this.#takeTurn(instance, activations, version, items)),
-        (error: unknown) => this.#historyRefused(instance, activations, error as ZenatonError),
-      );
+      this.#fetchAndTakeTurn(instance, activations, latest[3]);
     }
   }
 
-  /** The server still expects an answer, and an instance must not stop in silence. */
-  #historyRefused(instance: LiveInstance, activations: ActivateMessage[], error: ZenatonError): void {
+  #fetchAndTakeTurn(instance: LiveInstance, activations: ActivateMessage[], version: string | null): void {
+    // It may have to wait for memory, and the history has all of this too.
     instance.execution = undefined;
+    instance.outcomes = [];
+    for (const message of activations) message[5] = [];
+    const ask: Ask = async (request) => {
+      if (!this.#isCurrent(instance)) throw new Error("The connection was lost, and the activation with it");
+      return this.#connection.ask(request, "endless");
+    };
+    withHistory(instance.id, ask, (history) =>
+      activated(this.#takeTurn(instance, activations, version, history)),
+    ).catch((error: unknown) => this.#historyRefused(instance, activations, error));
+  }
+
+  /** The server still expects an answer, and an instance must not stop in silence. */
+  #historyRefused(instance: LiveInstance, activations: ActivateMessage[], error: unknown): void {
     instance.position = Math.max(...activations.map((message) => message[4]));
     this.#answer({ instance, credit: activations.length, turn: undefined, failure: thrown(error) });
   }
@@ -128,18 +142,18 @@ export class Decider {
     instance: LiveInstance,
     activations: ActivateMessage[],
     version?: string | null,
-    items?: Item[],
+    history?: History,
   ): Activation {
     const answer: Answer = { instance, credit: activations.length, turn: undefined, failure: undefined };
     try {
-      const offered = items ? yield* this.#rebuild(instance, version ?? null, items) : [];
+      const offered = history ? yield* this.#rebuild(instance, version ?? null, history) : [];
       let isAsked = false;
       for (const message of activations) {
         isAsked ||= message[4] === instance.position;
         if (message[4] >= instance.restartedAt) addOutcomes(offered, message[5]);
       }
       const execution = instance.execution as Execution;
-      const outcomes = offered.concat(instance.outcomes).filter((outcome) => execution.awaits(outcome));
+      const outcomes = offered.concat(instance.outcomes).filter((outcome) => execution.awaits(outcome[1]));
       instance.outcomes = [];
       if ((isAsked || outcomes.length > 0) && !execution.failure && !execution.isFinished) {
         answer.turn = yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
@@ -150,21 +164,25 @@ export class Decider {
     this.#answer(answer);
   }
 
-  /** Returns the outcomes that the history has not delivered. */
-  *#rebuild(instance: LiveInstance, version: string | null, items: Item[]): Activation<Outcome[]> {
-    const history = readHistory(items);
-    instance.position = history.position;
-    instance.restartedAt = history.restartedAt;
+  /** Returns outcomes that the history has not delivered. The server offers any others after this turn. */
+  *#rebuild(instance: LiveInstance, version: string | null, history: History): Activation<Outcome[]> {
+    instance.position = history.outline.position;
+    instance.restartedAt = history.outline.restartedAt;
     instance.version = version;
     const replayed = yield* replay(instance, history);
-    const { execution } = replayed;
+    const { execution, reader } = replayed;
     const takesVersion = version === instance.workflow && execution.definition.name !== version;
     instance.note = takesVersion ? explainChoice(replayed) : undefined;
     instance.execution = execution;
+    this.#watch(instance, execution);
+    return reader ? yield* reader.undelivered(execution) : [];
+  }
+
+  /** Apart from `#rebuild`, so that the callback does not keep the history alive. */
+  #watch(instance: LiveInstance, execution: Execution): void {
     execution.onFailure = () => {
       if (instance.execution === execution && this.#isCurrent(instance)) this.#advance(instance);
     };
-    return history.undelivered;
   }
 
   #answer(answer: Answer): void {
@@ -181,7 +199,8 @@ export class Decider {
     else this.#continue(instance, true);
   }
 
-  #decide(instance: LiveInstance, execution: Execution, { delivered, commands, logs }: Turn): void {
+  #decide(instance: LiveInstance, execution: Execution, turn: Turn): void {
+    const { delivered, commands, logs } = turn;
     const { id, position } = instance;
     const { clock, listens, definition } = execution;
     const version = definition.name === instance.version ? null : definition.name;
@@ -197,6 +216,7 @@ export class Decider {
         instance.position++;
         instance.version = definition.name;
         if (logs) for (const line of logs) console.log("%s", line);
+        if (execution.isFinished) warnOfLooseEnds(execution, turn);
       } else if (error.status === 400 || error.status === 413) {
         say(`${instance.workflow} ${id} is stuck (WorkflowError): ${error.message}`);
       }

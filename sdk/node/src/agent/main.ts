@@ -13,6 +13,7 @@ import { ZenatonError } from "../errors";
 import { tasks, workflows } from "../jobs/registry";
 import { VERSION } from "../version";
 import { claimException, claimRejection, prepareProcess } from "../workflow/guard";
+import { LooseEnds } from "../workflow/loose-ends";
 import { Agent } from "./agent";
 import { hashLoadedCode } from "./build";
 import { type CommandLine, readCommandLine, USAGE } from "./command-line";
@@ -32,9 +33,9 @@ type Crash = (error: unknown) => never;
 /** An error of one instance or task is that one's alone. Any other ends the process, as Node would have it. */
 function guardAgainstUncaughtErrors(crash: Crash): void {
   process.on("uncaughtException", (error) => claimException(error) || crash(error));
-  process.on("unhandledRejection", (reason) => claimRejection(reason) || crash(reason));
-  // Without a listener, Node warns of each step that is awaited only after it has failed.
-  process.on("rejectionHandled", () => undefined);
+  process.on("unhandledRejection", (reason, promise) => claimRejection(reason, promise) || crash(reason));
+  // Without a listener, Node would also warn of each step that is awaited only after it has failed.
+  process.on("rejectionHandled", (promise) => LooseEnds.handled(promise));
 }
 
 function selectJobs({ boot, only, except }: CommandLine) {

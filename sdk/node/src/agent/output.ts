@@ -1,6 +1,8 @@
+export const ownLine = (line: string) => `pawl-agent: ${line}\n`;
+
 /** The agent's own lines go to stderr, which leaves stdout to users' code. */
 export function say(line: string): void {
-  process.stderr.write(`pawl-agent: ${line}\n`);
+  process.stderr.write(ownLine(line));
 }
 
 export const figure = (n: number) => n.toLocaleString("en-US");

@@ -7,15 +7,17 @@ export const PULSE_MS = 1000;
 export interface PulseData {
   settings: Settings;
   agent: string;
+  /** A main loop that has been blocked for longer is taken to hang. */
+  blockSeconds: number;
   /** The thread adds one with each pulse, and the main loop sets it back to zero whenever it gets to run. */
   missedBeats: Int32Array;
 }
 
-/** Keeps the agent's lease alive from a thread, so that a task which blocks the event loop is not taken for dead. */
-export function startPulse(settings: Settings, agent: string): void {
+/** Keeps the agent's lease alive from a thread, so that code which blocks the event loop is not taken for dead. */
+export function startPulse(settings: Settings, agent: string, blockSeconds: number): void {
   const missedBeats = new Int32Array(new SharedArrayBuffer(4));
   setInterval(() => Atomics.store(missedBeats, 0, 0), PULSE_MS).unref();
-  const workerData: PulseData = { settings, agent, missedBeats };
+  const workerData: PulseData = { settings, agent, blockSeconds, missedBeats };
   new Worker(join(__dirname, "pulse-thread.js"), {
     workerData,
     execArgv: [],

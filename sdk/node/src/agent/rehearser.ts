@@ -3,7 +3,8 @@ import type { Ask } from "../connection/history";
 import type { OpenInstance, RehearseMessage } from "../connection/protocol";
 import { forEachAtOnce } from "../promises";
 import { explain, type Failure, thrown } from "../workflow/failure";
-import { tryOut, withHistory } from "../workflow/trial";
+import { withHistory } from "../workflow/history";
+import { tryOut } from "../workflow/trial";
 
 /** Few enough that real work goes on between them. */
 const AT_ONCE = 32;

@@ -1,9 +1,11 @@
 // Sums up instances as they are examined. Its memory grows with the causes, and not with the instances.
 import { explain, type Failure } from "../workflow/failure";
-import type { RecordedTurn } from "../workflow/history";
 import { placeIn } from "../workflow/place";
 import type { InstanceName, Pass } from "../workflow/replay";
-import type { Examined } from "./examine";
+import type { Trial } from "../workflow/trial";
+import type { RecordedTurn } from "../workflow/turn-reader";
+import type { Course } from "./course";
+import { type Examined, failedPasses } from "./examine";
 import { listedVersions, Repair } from "./repair";
 import type { Cause, Difference, Problem, Report, Skipped, Warning } from "./report";
 
@@ -75,15 +77,16 @@ export class Findings {
       this.#finished++;
       return;
     }
-    const { name, trial } = examined;
-    if (!trial || trial.failure) {
-      this.#addMisfit(examined);
+    const { name, trial, course } = examined;
+    if (course) {
+      this.#addMisfit(examined, course);
       return;
     }
-    const { definition } = trial.execution;
+    const { execution, nextFailure } = trial as Trial;
+    const { definition } = execution;
     this.#fit++;
     this.#neededVersions.add(definition.name);
-    if (trial.nextFailure) this.#warn(name, locate(trial.nextFailure, definition.definedAt));
+    if (nextFailure) this.#warn(name, locate(nextFailure, definition.definedAt));
   }
 
   report(namespace: string, checkedWorkflows: Iterable<string>): Report {
@@ -106,13 +109,11 @@ export class Findings {
     };
   }
 
-  #addMisfit(examined: Examined): void {
-    const { name, history, trial } = examined;
+  #addMisfit(examined: Examined, course: Course): void {
+    const { name, trial } = examined;
     const { id, workflow, version } = name;
     const cause = causeOf(examined);
-    // A rejection that nothing handled comes to light only after its version has been chosen.
-    const passes = trial?.misfits.some((pass) => pass.execution === trial.execution) ? trial.misfits : trial && [trial];
-    const differences = (passes ?? []).map(differenceOf);
+    const differences = failedPasses(trial).map(differenceOf);
     const subject = `${workflow}\n${version}\n`;
     let key = subject + differences.map(signature).join("\n");
     if (this.#problems.size >= MAX_GROUPS && !this.#problems.has(key)) key = subject;
@@ -121,15 +122,10 @@ export class Findings {
     });
     problem.count++;
     this.#misfit++;
-    const turn = trial?.turn ?? history.turns.at(-1);
+    const turn = trial?.turn ?? course.lastTurn;
     if (turn) noteBuild(problem, turn);
     this.#neededVersions.add(version ?? workflow);
-    const recorded = differences.map((difference) => difference.recorded).join(" ");
-    entry(this.#repairs, workflow, () => new Repair(workflow)).add(version ?? workflow, {
-      problem: key,
-      recorded,
-      history,
-    });
+    entry(this.#repairs, workflow, () => new Repair(workflow)).add(version ?? workflow, { problem: key, course });
   }
 
   #warn({ id, workflow }: InstanceName, where: Pick<Warning, "message" | "file" | "line">): void {

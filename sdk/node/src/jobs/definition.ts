@@ -4,7 +4,7 @@ import { InvalidArgumentError } from "../errors";
 import { decode } from "../values/decode";
 import { encode } from "../values/encode";
 import { Call } from "../values/forms";
-import { attach, holdsData, Overlay } from "./self";
+import { attach, dataOf, holdsData, Overlay } from "./self";
 
 export type Handler = (this: unknown, ...args: unknown[]) => unknown;
 
@@ -58,7 +58,7 @@ export class Definition {
   /** The data of a job that is made with these arguments. */
   construct(args: unknown[]): unknown {
     const { init } = this.hooks;
-    const data = init ? this.#withMethods({}) : args[0] || {};
+    const data = init ? this.#withMethods({}) : dataOf(args[0]) || {};
     init?.apply(data, args);
     for (const [name, method] of this.#methods) {
       const isReplaced = init && !isDeepStrictEqual((data as Record<string, unknown>)[name], method);

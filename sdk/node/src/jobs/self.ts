@@ -1,5 +1,6 @@
 // What `this` is in a user's functions: the job's data, with the definition's other members and the context.
 import { ExternalZenatonError } from "../errors";
+import { STORED_AS } from "../values/forms";
 
 type Fields = Record<PropertyKey, unknown>;
 
@@ -58,6 +59,7 @@ export class Overlay implements ProxyHandler<Fields> {
 
   get(data: Fields, key: string | symbol): unknown {
     if (key === DATA) return data;
+    if (key === STORED_AS) return () => data;
     if (key === "context" && this.#context) return this.#readContext(data.context, this.#context);
     return (this.#memberHolder(key) ?? data)[key];
   }
@@ -69,6 +71,7 @@ export class Overlay implements ProxyHandler<Fields> {
   }
 
   has(data: Fields, key: string | symbol): boolean {
+    if (key === STORED_AS) return true;
     return key in data || this.#memberHolder(key) !== undefined || (key === "context" && this.#context !== undefined);
   }
 

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { types } from "node:util";
-import { BusinessError, storeBusinessError } from "../business-error";
+import { BusinessError, reduceCause, storeBusinessError, type StoredBusinessError } from "../business-error";
 import type { Value } from "../connection/protocol";
 import { InvalidArgumentError } from "../errors";
 import { isLongerThan, MAX_VALUE_BYTES, MAX_VALUE_DEPTH, MIB } from "../limits";
@@ -12,9 +12,29 @@ export type Sharing = "keep" | "copy";
 
 /** Turns a value into JSON text. `what` names it in the error for something that cannot be stored. */
 export function encode(given: unknown, what: string, sharing: Sharing = "keep"): Value {
+  return toText(given, what, sharing, storableError);
+}
+
+/** @internal A business error's stored form. An answer must not turn into an incident over its cause. */
+export function storableError(error: BusinessError, sharing: Sharing = "keep"): StoredBusinessError {
+  const stored = storeBusinessError(error);
+  try {
+    // Errors within the cause are tried as they are, since they may lead back to this one.
+    toText(stored.cause, "a cause", sharing, storeBusinessError);
+  } catch {
+    stored.cause = reduceCause(stored.cause);
+  }
+  return stored;
+}
+
+type StoreError = (error: BusinessError, sharing: Sharing) => object;
+
+function toText(given: unknown, what: string, sharing: Sharing, storeError: StoreError): Value {
   const value = storedAs(given);
   if (value === undefined) return null;
-  const text = JSON.stringify(isPlain(value, undefined, 0) ? value : new Packer(what, sharing).packAll(value));
+  const text = JSON.stringify(
+    isPlain(value, undefined, 0) ? value : new Packer(what, sharing, storeError).packAll(value),
+  );
   if (isLongerThan(text, MAX_VALUE_BYTES)) throw tooLarge(what);
   return text;
 }
@@ -38,7 +58,7 @@ function isPlain(value: unknown, seen: Set<object> | undefined, depth: number): 
   if (typeof value === "number") return isPlainNumber(value);
   if (typeof value !== "object") return typeof value === "boolean";
   if (value === null) return true;
-  if (isTooDeep(depth) || seen?.has(value)) return false;
+  if (isTooDeep(depth) || seen?.has(value) || STORED_AS in value) return false;
   seen?.add(value);
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Array.prototype) {
@@ -81,12 +101,14 @@ function finish(root: Packing): unknown {
 class Packer {
   readonly #what: string;
   readonly #sharing: Sharing;
+  readonly #storeError: StoreError;
   readonly #path: (string | number | undefined)[] = [];
   readonly #seen = new Set<object>();
   readonly #repeated = new Map<object, number>();
   #forms = 0;
 
-  constructor(what: string, sharing: Sharing) {
+  constructor(what: string, sharing: Sharing, storeError: StoreError) {
+    this.#storeError = storeError;
     this.#what = what;
     this.#sharing = sharing;
   }
@@ -170,7 +192,7 @@ class Packer {
     if (value instanceof URL) return this.#tag("URL", depth, { value: value.href });
     if (value instanceof BusinessError) {
       return this.#tag("BusinessError", depth, {
-        value: yield* this.#packFields(storeBusinessError(value), depth + 1),
+        value: yield* this.#packFields(this.#storeError(value, this.#sharing), depth + 1),
       });
     }
     if (value instanceof Error) {

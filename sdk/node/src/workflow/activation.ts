@@ -3,8 +3,11 @@
 import { setImmediate } from "node:timers/promises";
 import type { Execution } from "./execution";
 
-/** Yields each time that it has set workflow code going, and is resumed when that code is blocked. */
-export type Activation<Result = void> = Generator<undefined, Result, undefined>;
+/**
+ * Yields each time that it has set workflow code going, and is resumed when that code is blocked. Between turns it may
+ * yield a promise instead, through `awaited`, and others run until that is fulfilled.
+ */
+export type Activation<Result = void> = Generator<Promise<void> | undefined, Result, undefined>;
 
 /** The instance whose code may run now. */
 export let active: Execution | undefined;
@@ -23,9 +26,13 @@ function queueTick(): void {
 
 function proceed(): void {
   for (let activation = queue[next]; activation; activation = queue[++next]) {
-    if (!activation.next().done) {
-      void resolved.then(queueTick);
-      return;
+    const { done, value } = activation.next();
+    if (!done) {
+      if (!value) {
+        void resolved.then(queueTick);
+        return;
+      }
+      void value.then(activate.bind(undefined, activation));
     }
     active = undefined;
   }
@@ -42,7 +49,18 @@ export function enter(execution: Execution): void {
   active = execution;
 }
 
-function activated<Result>(activation: Activation<Result>): Promise<Result> {
+/** An activation's `await`. What is no promise is given at once. */
+export function* awaited<T>(value: T | Promise<T>): Activation<T> {
+  if (!(value instanceof Promise)) return value;
+  const settled: PromiseSettledResult<T>[] = [];
+  yield Promise.allSettled([value]).then((results) => void settled.push(...results));
+  const result = settled.pop() as PromiseSettledResult<T>;
+  if (result.status === "rejected") throw result.reason;
+  return result.value;
+}
+
+/** Runs an activation, and resolves to what it returns. */
+export function activated<Result>(activation: Activation<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     function* run(): Activation {
       try {
@@ -66,7 +84,7 @@ export async function activatedInSlices<Result>(activation: Activation<Result>):
     for (let count = 0; count < SLICE; count++) {
       const progress = activation.next();
       if (progress.done) return progress;
-      yield;
+      yield progress.value;
     }
     interrupted = active;
     return undefined;

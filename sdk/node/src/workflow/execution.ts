@@ -1,16 +1,19 @@
-import { BusinessError, restoreBusinessError, storeBusinessError } from "../business-error";
+import { BusinessError, restoreBusinessError } from "../business-error";
 import type { Command, Outcome, StartItem, WaitOptions } from "../connection/protocol";
 import { KilledError } from "../errors";
 import { WorkflowContext } from "../jobs/context";
 import type { Definition } from "../jobs/definition";
+import { forever } from "../promises";
 import { scopes } from "../scope";
 import { decode } from "../values/decode";
-import { encode } from "../values/encode";
+import { encode, storableError } from "../values/encode";
 import { type Activation, active, enter } from "./activation";
 import { EventPromise } from "./event-promise";
-import { type Failure, isSameCommand, modified, notDurable, thrown } from "./failure";
+import { callsNotDurable, type Failure, isSameCommand, modified, notDurable, thrown } from "./failure";
+import { type LooseEnds, ofStep } from "./loose-ends";
 import { callers } from "./place";
 import { Random } from "./random";
+import type { Timer } from "./timers";
 
 /** What one turn did. */
 export interface Turn {
@@ -25,9 +28,6 @@ interface OpenStep {
 }
 
 const NO_TURN: Turn = { delivered: [], commands: [], logs: undefined };
-
-/** Code that must not go on is given this to wait for. */
-const forever = () => new Promise<never>(() => undefined);
 
 /** One instance's live function. It does no I/O: outcomes go in and commands come out, live or in a replay. */
 export class Execution {
@@ -46,6 +46,12 @@ export class Execution {
   nextStep = 1;
   /** The step whose caller a ModifiedDecider names, if it has no caller of its own. */
   tracedStep = 0;
+  /** The size of the input and outcomes that the code has been given, any of which it may still hold. */
+  weight: number;
+  /** Made by the first race or unhandled rejection. */
+  looseEnds: LooseEnds | undefined;
+  /** Those made in this turn. */
+  #timers: Timer[] | undefined;
   #trace: string[] | undefined;
   /** Kept until the first turn. */
   #start: StartItem | undefined;
@@ -70,6 +76,7 @@ export class Execution {
     this.clock = start[1];
     this.#seed = start[4];
     this.#start = start;
+    this.weight = start[2]?.length ?? 0;
   }
 
   get listens(): boolean {
@@ -81,7 +88,7 @@ export class Execution {
   }
 
   /** False for an outcome that was delivered already, or whose step was cancelled. */
-  awaits([, ref]: Outcome): boolean {
+  awaits(ref: number): boolean {
     return ref < 0 ? ref < this.#lastEvent : this.#open.has(ref);
   }
 
@@ -90,6 +97,7 @@ export class Execution {
     const turn: Turn = (this.#turn = { delivered: [], commands: [], logs: undefined });
     this.#recorded = recorded;
     this.clock = clock;
+    this.looseEnds?.beginTurn();
     enter(this);
     if (this.#start) {
       this.#begin(this.#start);
@@ -98,7 +106,7 @@ export class Execution {
     }
     for (const outcome of outcomes) {
       if (this.isFinished || this.failure) break;
-      if (!this.awaits(outcome)) continue;
+      if (!this.awaits(outcome[1])) continue;
       turn.delivered.push(outcome[6] === undefined ? outcome[1] : [outcome[1], outcome[6]]);
       this.#deliver(outcome);
       yield;
@@ -112,9 +120,11 @@ export class Execution {
 
   /** Gives a command that has an outcome. */
   perform(command: Command): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      if (this.#issue(command)) this.#open.set(this.nextStep - 1, { resolve, reject });
+    const step = this.nextStep;
+    const promise = new Promise((resolve, reject) => {
+      if (this.#issue(command)) this.#open.set(step, { resolve, reject });
     });
+    return ofStep(promise, step);
   }
 
   /** Gives a command that has none. */
@@ -141,11 +151,16 @@ export class Execution {
     const release = () => {
       isCancelled = this.#open.delete(step) && this.#issue(["cancel", null, null, String(step)]);
     };
-    return new EventPromise(promise, [{ hold, release }]);
+    return ofStep(new EventPromise(promise, [{ hold, release }]), step);
   }
 
   log(line: () => string): void {
     if (this.#mayAct() && !this.#recorded) (this.#turn.logs ??= []).push(line());
+  }
+
+  /** It must be cleared or unref'd by the end of the turn. */
+  noteTimer(timer: Timer): void {
+    (this.#timers ??= []).push(timer);
   }
 
   /** The code has been resumed outside its own activation. */
@@ -227,7 +242,7 @@ export class Execution {
   }
 
   #threw(error: unknown): void {
-    if (error instanceof BusinessError) this.#end("fail", storeBusinessError(error));
+    if (error instanceof BusinessError) this.#end("fail", storableError(error, "copy"));
     else this.uncaught(error);
   }
 
@@ -247,6 +262,7 @@ export class Execution {
   }
 
   #deliver([, ref, status, , value, name]: Outcome): void {
+    this.weight += value?.length ?? 0;
     if (ref < 0) {
       this.#lastEvent = ref;
       this.#branch(false, () => this.definition.hooks.onEvent?.call(this.self, name, decode(value)));
@@ -265,7 +281,15 @@ export class Execution {
     }
   }
 
+  #checkTimers(timers: readonly Timer[]): void {
+    this.#timers = undefined;
+    for (const timer of timers) {
+      if (timer.stopIfLive()) this.fail(callsNotDurable(this.definition.name, timer.madeBy, timer.callers));
+    }
+  }
+
   #checkTurn(): void {
+    if (this.#timers) this.#checkTimers(this.#timers);
     const missing = this.#recorded?.[this.#turn.commands.length];
     // With onEvent, a promise of the workflow's own can still be resolved by an event.
     const isStranded = !this.isFinished && this.#open.size === 0 && !this.listens;

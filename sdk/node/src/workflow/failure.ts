@@ -39,6 +39,16 @@ export function notDurable(workflow: string, how: "is waiting for" | "was resume
   return thrown(new ExternalZenatonError(`Workflow ${workflow} ${how} ${NOT_DURABLE}. ${INSTEAD}`));
 }
 
+export function callsNotDurable(workflow: string, called: string, frames: readonly string[]): Failure {
+  const error = new ExternalZenatonError(`Workflow ${workflow} calls ${called}, which is not durable. ${INSTEAD}`);
+  return thrown(withFrames(error, frames));
+}
+
+function withFrames(error: Error, frames: readonly string[]): Error {
+  if (frames.length > 0) error.stack = [`${error.name}: ${error.message}`, ...frames].join("\n");
+  return error;
+}
+
 export function isSameCommand(a: Command, b: Command): boolean {
   for (let field = 0; field < 5; field++) if ((a[field] ?? null) !== (b[field] ?? null)) return false;
   return true;
@@ -99,11 +109,9 @@ export function modified(
     ].join("\n"),
   );
   const own = callers();
-  const frames = own.length > 0 ? own : nearby;
-  if (frames.length > 0) error.stack = [`${error.name}: ${error.message}`, ...frames].join("\n");
   return {
     kind: "ModifiedDecider",
-    error,
+    error: withFrames(error, own.length > 0 ? own : nearby),
     lacksCaller: own.length === 0,
     detail: {
       step,

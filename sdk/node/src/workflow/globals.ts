@@ -1,30 +1,14 @@
-// Makes the clock, randomness and the promise combinators replay. Outside a workflow they are as they were.
+// Makes the clock, randomness and the promise combinators replay, and catches timers and fetch.
+// Outside a workflow they are as they were.
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
-import { scopes } from "../scope";
-import { active } from "./activation";
+import { forever } from "../promises";
 import { EventPromise } from "./event-promise";
-import type { Execution } from "./execution";
-
-type Method = (this: unknown, ...args: unknown[]) => unknown;
-
-function running(): Execution | undefined {
-  return active && scopes.getStore() === active ? active : undefined;
-}
-
-function replace(
-  owner: object,
-  name: string,
-  inWorkflow: (execution: Execution, ...call: Parameters<Method>) => unknown,
-) {
-  const methods = owner as Record<string, Method>;
-  const original = methods[name] as Method;
-  const replacement: Method = function (...args) {
-    const execution = running();
-    return execution ? inWorkflow(execution, ...args) : original.apply(this, args);
-  };
-  methods[name] = Object.assign(Object.defineProperty(replacement, "name", { value: name }), original);
-}
+import { callsNotDurable } from "./failure";
+import { LooseEnds } from "./loose-ends";
+import { callers } from "./place";
+import { replace, running } from "./replace";
+import { watchTimers } from "./timers";
 
 function replaceDate(): void {
   const RealDate = Date;
@@ -76,11 +60,22 @@ function replaceStopwatches(): void {
 
 function replaceCombinator(name: "race" | "any" | "all" | "allSettled"): void {
   const original = (Promise[name] as (members: unknown) => Promise<unknown>).bind(Promise);
-  replace(Promise, name, (_execution, members) =>
-    Symbol.iterator in Object(members)
-      ? EventPromise.combine([...(members as unknown[])], original)
-      : original(members),
-  );
+  const isRace = name === "race" || name === "any";
+  replace(Promise, name, (execution, given) => {
+    if (!(Symbol.iterator in Object(given))) return original(given);
+    const members = [...(given as unknown[])];
+    if (isRace) (execution.looseEnds ??= new LooseEnds()).raced(members);
+    return EventPromise.combine(members, original);
+  });
+}
+
+/** No request is made, since each replay would make it again. */
+function refuseFetch(): void {
+  if (!("fetch" in globalThis)) return;
+  replace(globalThis, "fetch", (execution) => {
+    execution.fail(callsNotDurable(execution.definition.name, "fetch", callers()));
+    return forever();
+  });
 }
 
 export function replaceGlobals(): void {
@@ -90,6 +85,8 @@ export function replaceGlobals(): void {
   replace(Math, "random", ({ random }) => random.fraction());
   replace(crypto, "randomUUID", ({ random }) => random.uuid());
   replace(Object.getPrototypeOf(crypto.webcrypto) as object, "randomUUID", ({ random }) => random.uuid());
+  watchTimers();
+  refuseFetch();
   syncBuiltinESMExports();
   for (const name of ["race", "any", "all", "allSettled"] as const) replaceCombinator(name);
 }

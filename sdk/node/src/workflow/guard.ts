@@ -5,6 +5,7 @@ import { KilledError } from "../errors";
 import { callingWorkflow, scopes } from "../scope";
 import { active } from "./activation";
 import { replaceGlobals } from "./globals";
+import { LooseEnds } from "./loose-ends";
 
 let isPrepared = false;
 
@@ -16,8 +17,8 @@ export function prepareProcess(): void {
   // The storage sets its own hooks on first use, and they must run before this one.
   scopes.run({ durable: false }, () => undefined);
   promiseHooks.onBefore(() => {
-    const workflow = callingWorkflow();
-    if (workflow && workflow !== active) workflow.strayed();
+    const scope = scopes.getStore();
+    if (scope?.durable && scope !== active) scope.strayed();
   });
 }
 
@@ -29,7 +30,9 @@ export function claimException(error: unknown): boolean {
 }
 
 /** The same for a rejection. A step's own error is no fault: the workflow may await that step in a later turn. */
-export function claimRejection(reason: unknown): boolean {
-  const isOutcome = reason instanceof BusinessError || reason instanceof KilledError;
-  return (isOutcome && callingWorkflow() !== undefined) || claimException(reason);
+export function claimRejection(reason: unknown, promise: Promise<unknown>): boolean {
+  const workflow = callingWorkflow();
+  if (!workflow || !(reason instanceof BusinessError || reason instanceof KilledError)) return claimException(reason);
+  (workflow.looseEnds ??= new LooseEnds()).unhandled(promise, reason);
+  return true;
 }

@@ -1,64 +1,41 @@
-import type { AgentItem, Command, Item, Outcome, StartItem } from "../connection/protocol";
-
-export interface RecordedTurn {
-  readonly clock: number;
-  readonly agent: AgentItem | undefined;
-  /** The number of the next command, if a restart came just before. */
-  readonly nextStep: number | undefined;
-  readonly outcomes: Outcome[];
-  readonly commands: Command[];
-}
+// Opens histories for replay. Memory is bounded however long they are, and however many are wanted at once.
+import { type Ask, fetchPage, onePage, type Page, type Pages, walkPages } from "../connection/history";
+import type { Item } from "../connection/protocol";
+import { HEAP_LIMIT } from "../heap";
+import { MIB } from "../limits";
+import { Semaphore } from "../semaphore";
+import { Outline } from "./outline";
 
 export interface History {
-  readonly start: StartItem;
-  /** Without those that restarts have discarded. */
-  readonly turns: RecordedTurn[];
-  /** The outcomes that no turn has delivered. */
-  undelivered: Outcome[];
-  /** The number of the next command, if a restart came after the last turn. */
-  nextStep: number | undefined;
-  position: number;
-  /** The position just after the latest restart, or 0. */
-  restartedAt: number;
+  readonly outline: Outline;
+  readonly pages: Pages;
 }
 
-/** Sorts a whole history into turns. */
-export function readHistory(items: readonly Item[]): History {
-  const turns: RecordedTurn[] = [];
-  const start = items[0] as StartItem;
-  const history: History = { start, turns, undelivered: [], nextStep: undefined, position: 0, restartedAt: 0 };
-  if (items.length === 1) return history;
-  const outcomes = new Map<number, Outcome>();
-  let agent: AgentItem | undefined;
-  for (const item of items) {
-    switch (item[0]) {
-      case "outcome":
-        outcomes.set(item[1], item);
-        break;
-      case "turn":
-        turns.push({ clock: item[1], agent, nextStep: history.nextStep, outcomes: [], commands: [] });
-        history.nextStep = undefined;
-        history.position++;
-        break;
-      case "deliver": {
-        const outcome = outcomes.get(item[1]);
-        if (outcome) turns.at(-1)?.outcomes.push(outcome);
-        outcomes.delete(item[1]);
-        break;
-      }
-      case "command":
-        turns.at(-1)?.commands.push(item.slice(1) as Command);
-        break;
-      case "agent":
-        agent = item;
-        break;
-      case "restart":
-        turns.splice(item[1]);
-        outcomes.clear();
-        history.nextStep = item[2];
-        history.restartedAt = ++history.position;
-    }
+/** Any number of histories up to this weight may be open at once. */
+const LIGHT_WEIGHT = MIB / 16;
+const HEAP_FOR_EACH_HEAVY = 128 * MIB;
+const heavyHistories = new Semaphore(Math.min(Math.max(Math.floor(HEAP_LIMIT / HEAP_FOR_EACH_HEAVY), 2), 16));
+
+/** For a history that has come whole. */
+export function historyOf(items: readonly Item[]): History {
+  const outline = new Outline(items);
+  outline.add(items);
+  return { outline, pages: onePage(items) };
+}
+
+const isLight = ({ next, weight }: Page) => next === null && weight <= LIGHT_WEIGHT;
+
+/** Fetches a history for `use`, which must have read what it needs by the time that it settles. */
+export async function withHistory<T>(id: string, ask: Ask, use: (history: History) => Promise<T>): Promise<T> {
+  // A heavy page that finds no place is dropped, rather than held while it waits for one.
+  let first = await fetchPage(id, null, ask).then((page) => (isLight(page) || heavyHistories.tryEnter() ? page : null));
+  if (first && isLight(first)) return use(historyOf(first.items));
+  if (!first) await heavyHistories.enter();
+  try {
+    first ??= await fetchPage(id, null, ask);
+    const outline = new Outline(first.items);
+    return await use({ outline, pages: await walkPages(id, first, ask, (items) => outline.add(items)) });
+  } finally {
+    heavyHistories.leave();
   }
-  history.undelivered = [...outcomes.values()];
-  return history;
 }

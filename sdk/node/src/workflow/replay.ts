@@ -4,7 +4,8 @@ import type { Definition } from "../jobs/definition";
 import { workflows } from "../jobs/registry";
 import type { Activation } from "./activation";
 import { Execution } from "./execution";
-import type { History, RecordedTurn } from "./history";
+import type { History } from "./history";
+import { type RecordedTurn, TurnReader } from "./turn-reader";
 
 export interface InstanceName {
   readonly id: string;
@@ -17,6 +18,8 @@ export interface Pass {
   readonly execution: Execution;
   /** The turn in which it failed, or else the last. */
   readonly turn: RecordedTurn | undefined;
+  /** Has the outcomes that no turn has delivered, if the history fits. */
+  readonly reader?: TurnReader;
 }
 
 export interface Replay extends Pass {
@@ -39,16 +42,19 @@ export function candidates({ workflow, version }: InstanceName): readonly Defini
 }
 
 function* pass(definition: Definition, id: string, history: History, tracedStep = 0): Activation<Pass> {
-  const execution = new Execution(definition, id, history.start);
+  const { start, nextStep } = history.outline;
+  const execution = new Execution(definition, id, start);
   execution.tracedStep = tracedStep;
+  const reader = new TurnReader(history);
   let turn: RecordedTurn | undefined;
-  for (turn of history.turns) {
+  for (let next; (next = yield* reader.next());) {
+    turn = next;
     if (turn.nextStep !== undefined) execution.nextStep = turn.nextStep;
     yield* execution.takeTurn(turn.clock, turn.outcomes, turn.commands);
     if (execution.failure) return { execution, turn };
   }
-  if (history.nextStep !== undefined) execution.nextStep = history.nextStep;
-  return { execution, turn };
+  if (nextStep !== undefined) execution.nextStep = nextStep;
+  return { execution, turn, reader };
 }
 
 /** Code that asks for nothing is on no stack. Another pass notes where it asked for the step before. */
@@ -66,8 +72,8 @@ function* located(misfit: Pass, id: string, history: History): Activation<Pass> 
 export function* replay(name: InstanceName, history: History): Activation<Replay> {
   const misfits: Pass[] = [];
   for (const definition of candidates(name)) {
-    const { execution, turn } = yield* pass(definition, name.id, history);
-    if (!execution.failure) return { execution, turn, misfits };
+    const { execution, turn, reader } = yield* pass(definition, name.id, history);
+    if (!execution.failure) return { execution, turn, reader, misfits };
     misfits.push({ execution, turn });
   }
   if (misfits.length === 0) {
@@ -78,9 +84,16 @@ export function* replay(name: InstanceName, history: History): Activation<Replay
   return { ...furthest, misfits };
 }
 
-/** Takes the turn that would follow a replay, for its effect on `execution` alone. */
-export function* takeNextTurn(execution: Execution, outcomes: readonly Outcome[]): Activation {
-  if (!execution.isFinished) yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
+/**
+ * Takes the turns that would follow a replay, for their effect on the execution alone. An instance that has had no
+ * turn takes its first even if `delivers` is false.
+ */
+export function* catchUp({ execution, turn, reader }: Pass, delivers = true): Activation {
+  for (let isFirst = !turn; reader && !execution.isFinished && !execution.failure; isFirst = false) {
+    const outcomes = delivers ? yield* reader.undelivered(execution) : [];
+    if (outcomes.length === 0 && !isFirst) return;
+    yield* execution.takeTurn(clockAfter(execution, outcomes), outcomes);
+  }
 }
 
 /** For the history of an instance that began before there were versions, and now takes one. */
