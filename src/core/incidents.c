@@ -10,14 +10,30 @@ static bool is_word_byte(char byte)
     return g_ascii_isalnum(byte) || (byte != '\0' && strchr("-_.@+", byte) != NULL);
 }
 
+/* A number, an address or an id. A random id may have no digit, but then it is hexadecimal or has many capitals. */
+static bool is_particular(const char *word, size_t size)
+{
+    size_t hexadecimal = 0;
+    size_t capitals = 0;
+    size_t small = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (g_ascii_isdigit(word[i]) || word[i] == '@')
+            return true;
+        hexadecimal += g_ascii_isxdigit(word[i]) != 0;
+        capitals += g_ascii_isupper(word[i]) != 0;
+        small += g_ascii_islower(word[i]) != 0;
+    }
+    return (hexadecimal >= 6 && hexadecimal == capitals + small) || (size >= 12 && small > 0 && capitals * 4 > size);
+}
+
 Text *incident_signature(const Text *message)
 {
     g_autoptr(GString) signature = g_string_new(NULL);
     for (const char *next = message->data; *next != '\0' && *next != '\n' && signature->len < SIGNATURE_BYTES_MAX;) {
         const char *end = next;
-        bool varies = false;
-        for (; is_word_byte(*end); end++)
-            varies = varies || g_ascii_isdigit(*end) || *end == '@';
+        while (is_word_byte(*end))
+            end++;
+        bool varies = is_particular(next, (size_t)(end - next));
         if (end == next)
             end = g_utf8_next_char(next);
         if (varies)

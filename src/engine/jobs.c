@@ -6,12 +6,14 @@
 #define JOBS_AT_ONCE 64
 /* Each round waits for its commit, so other work is never behind more than this many of a job's commands. */
 #define ROUND_HINTS 256
+/* A read visits every group, of which there can be as many as incidents, so one read serves many rounds. */
+#define READ_HINTS 16384
 /* A retry with no pace of its own waits for agents that are behind, and then does only this many a second. */
 #define YIELDING_HINTS 16
 #define LEASE (3 * SECOND)
 #define PAUSE_MIN 50
 
-/* A round renews the lease, reads the next hints, and sends each its command. */
+/* A round renews the lease, takes the next hints, and sends each its command. */
 typedef struct {
     Request renewal;
     Job read;
@@ -24,7 +26,9 @@ typedef struct {
     Text *queue; /* That its latest retry went to. */
     int64_t sent_at;
     HintScan scan;
-    GArray *hints;
+    GArray *hints; /* Those that have been read, of which `done` are behind it. */
+    guint done;
+    guint round;
     size_t unanswered;
     bool must_repeat;
 } Sweep;
@@ -51,6 +55,7 @@ static void end(Sweep *sweep, CommandKind kind)
         worker_add_credit(engine->job_worker, CREDIT_TASKS, 1);
     job_plan_clear(&sweep->plan);
     text_unref(sweep->queue);
+    g_clear_pointer(&sweep->hints, g_array_unref);
     g_free(sweep);
 }
 
@@ -65,12 +70,15 @@ static void begin_round(void *data)
 
 static void finish_round(Sweep *sweep)
 {
-    bool is_last = !sweep->must_repeat && sweep->hints->len < sweep->scan.limit;
-    if (!sweep->must_repeat && !is_last) {
-        sweep->scan.after = g_array_index(sweep->hints, Hint, sweep->hints->len - 1).key;
-        is_last = hint_key_compare(&sweep->scan.after, &sweep->scan.until) == 0;
+    bool is_last = false;
+    sweep->done += sweep->must_repeat ? 0 : sweep->round;
+    if (!sweep->must_repeat && sweep->done == sweep->hints->len) {
+        if (sweep->done > 0)
+            sweep->scan.after = g_array_index(sweep->hints, Hint, sweep->done - 1).key;
+        is_last = sweep->done < READ_HINTS || hint_key_compare(&sweep->scan.after, &sweep->scan.until) == 0;
+        g_clear_pointer(&sweep->hints, g_array_unref);
+        sweep->done = 0;
     }
-    g_clear_pointer(&sweep->hints, g_array_unref);
     if (is_last)
         end(sweep, COMMAND_COMPLETE);
     else
@@ -115,22 +123,23 @@ static void send_commands(Job *job)
     Sweep *sweep = sweep_of_read(job);
     sweep->must_repeat = job->error != NULL;
     g_clear_error(&job->error);
-    sweep->unanswered = array_size(sweep->hints);
+    sweep->round = MIN(sweep->round, array_size(sweep->hints) - sweep->done);
+    sweep->unanswered = sweep->round;
     sweep->sent += (int64_t)sweep->unanswered;
     if (sweep->unanswered == 0) {
         finish_round(sweep);
         return;
     }
+    const Hint *hints = &g_array_index(sweep->hints, Hint, sweep->done);
     if (sweep->plan.action == JOB_RETRY) {
         text_unref(sweep->queue);
-        sweep->queue = incident_queue(&g_array_index(sweep->hints, Hint, sweep->hints->len - 1));
+        sweep->queue = incident_queue(&hints[sweep->round - 1]);
         sweep->sent_at = engine_steady(sweep->engine);
     }
-    for (guint i = 0; i < sweep->hints->len; i++) {
+    for (guint i = 0; i < sweep->round; i++) {
         Stroke *stroke = g_new(Stroke, 1);
         *stroke = (Stroke){
-            .request = {.command = command_for(sweep->plan.action, &g_array_index(sweep->hints, Hint, i).key),
-                        .done = finish_stroke},
+            .request = {.command = command_for(sweep->plan.action, &hints[i].key), .done = finish_stroke},
             .sweep = sweep,
         };
         engine_submit(sweep->engine, &stroke->request);
@@ -143,7 +152,7 @@ static void look_at_job(Request *request, const Record *record)
     sweep->is_paused = record->run.paused != 0;
     if (sweep->plan.filter.space == NULL) {
         sweep->plan = job_plan_of(record);
-        sweep->scan = (HintScan){.after = HINT_KEY_FIRST, .until = sweep->plan.last};
+        sweep->scan = (HintScan){.after = HINT_KEY_FIRST, .until = sweep->plan.last, .limit = READ_HINTS};
     }
 }
 
@@ -173,12 +182,15 @@ static void go_on(Request *request)
         return;
     }
     int64_t pause = PAUSE_MIN;
-    sweep->scan.limit = count_allowed(sweep, &pause);
-    if (sweep->scan.limit == 0) {
+    sweep->round = (guint)count_allowed(sweep, &pause);
+    if (sweep->round == 0) {
         engine_after(sweep->engine, pause, begin_round, sweep);
         return;
     }
-    engine_run(sweep->engine, &sweep->read);
+    if (sweep->hints == NULL)
+        engine_run(sweep->engine, &sweep->read);
+    else
+        send_commands(&sweep->read);
 }
 
 static void take_job(void *engine, const Assignment *assignment)

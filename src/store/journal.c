@@ -205,7 +205,7 @@ static bool journal_scan(Store *store, const HintScan *scan, GArray *keys, GErro
     g_autoptr(GArray) folded = g_array_new(FALSE, FALSE, sizeof(HintKey));
     HintScan wider = *scan;
     for (guint i = 0; i < changes->len && wider.limit < SIZE_MAX; i++)
-        wider.limit += !((const HintChange *)changes->pdata[i])->added;
+        wider.limit += !((const OverlayHint *)changes->pdata[i])->added;
     if (!journal->tables->ops->scan(journal->tables, &wider, folded, error))
         return false;
 
@@ -213,12 +213,12 @@ static bool journal_scan(Store *store, const HintScan *scan, GArray *keys, GErro
     guint next_change = 0;
     for (size_t found = 0; found < scan->limit && (next_folded < folded->len || next_change < changes->len);) {
         const HintKey *key = next_folded < folded->len ? &g_array_index(folded, HintKey, next_folded) : NULL;
-        const HintChange *change = next_change < changes->len ? changes->pdata[next_change] : NULL;
-        int side = change == NULL ? -1 : key == NULL ? 1 : scan_compare(scan, key, &change->hint.key);
+        const OverlayHint *change = next_change < changes->len ? changes->pdata[next_change] : NULL;
+        int side = change == NULL ? -1 : key == NULL ? 1 : scan_compare(scan, key, &change->key);
         next_folded += side <= 0;
         next_change += side >= 0;
         if (side < 0 || change->added) {
-            g_array_append_vals(keys, side < 0 ? key : &change->hint.key, 1);
+            g_array_append_vals(keys, side < 0 ? key : &change->key, 1);
             found++;
         }
     }

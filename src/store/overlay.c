@@ -29,22 +29,15 @@ static void chunk_free(void *chunk)
     g_free(chunk);
 }
 
-static guint change_hash(gconstpointer data)
+static guint hint_hash(gconstpointer data)
 {
-    const Hint *hint = data;
-    return address_hash(&hint->key.address) + 31U * (guint)hint->key.order + 65599U * (guint)hint->key.item +
-           (guint)hint->group->size;
+    const HintKey *key = data;
+    return address_hash(&key->address) + 31U * (guint)key->order + 65599U * (guint)key->item;
 }
 
-static gboolean changes_equal(gconstpointer a, gconstpointer b)
+static gboolean hints_equal(gconstpointer a, gconstpointer b)
 {
-    return hint_equal(a, b);
-}
-
-static void change_free(void *change)
-{
-    text_unref(((HintChange *)change)->hint.group);
-    g_free(change);
+    return hint_key_compare(a, b) == 0;
 }
 
 static guint tally_hash(gconstpointer data)
@@ -71,7 +64,7 @@ void overlay_init(Overlay *overlay, int64_t cursor)
     *overlay = (Overlay){
         .records = address_table_new(record_free),
         .chunks = g_hash_table_new_full(chunk_hash, chunks_equal, chunk_free, NULL),
-        .hints = g_hash_table_new_full(change_hash, changes_equal, change_free, NULL),
+        .hints = text_table_new((GDestroyNotify)g_hash_table_unref),
         .tallies = g_hash_table_new_full(tally_hash, tallies_equal, tally_free, NULL),
         .cursor = cursor,
     };
@@ -128,6 +121,18 @@ static void apply_body(Overlay *overlay, const Write *write)
     g_queue_push_tail_link(&overlay->changed, &record->link);
 }
 
+static void apply_hint(Overlay *overlay, const HintChange *change)
+{
+    GHashTable *hints = g_hash_table_lookup(overlay->hints, change->hint.group);
+    if (hints == NULL) {
+        hints = g_hash_table_new_full(hint_hash, hints_equal, g_free, NULL);
+        g_hash_table_insert(overlay->hints, text_ref(change->hint.group), hints);
+    }
+    /* The changes of one hint alternate, so an earlier one is this one's opposite. */
+    if (!g_hash_table_remove(hints, &change->hint.key))
+        g_hash_table_add(hints, g_memdup2(&(OverlayHint){change->hint.key, change->added}, sizeof(OverlayHint)));
+}
+
 static void apply_tally(Overlay *overlay, Tally tally)
 {
     tally.time -= tally.time % TALLY_WIDTHS[0];
@@ -149,14 +154,8 @@ void overlay_apply(Overlay *overlay, const Write *write)
         *kept = (OverlayChunk){write->address, chunk->name, text_ref(chunk->bytes)};
         g_hash_table_add(overlay->chunks, kept);
     }
-    for (guint i = 0; i < array_size(write->hints); i++) {
-        const HintChange *change = &g_array_index(write->hints, HintChange, i);
-        /* The changes of one hint alternate, so an earlier one is this one's opposite. */
-        if (!g_hash_table_remove(overlay->hints, change)) {
-            text_ref(change->hint.group);
-            g_hash_table_add(overlay->hints, g_memdup2(change, sizeof *change));
-        }
-    }
+    for (guint i = 0; i < array_size(write->hints); i++)
+        apply_hint(overlay, &g_array_index(write->hints, HintChange, i));
     for (guint i = 0; i < array_size(write->tallies); i++)
         apply_tally(overlay, g_array_index(write->tallies, Tally, i));
     overlay->bytes += write_size(write);
@@ -164,18 +163,20 @@ void overlay_apply(Overlay *overlay, const Write *write)
 
 static int compare_in_scan(gconstpointer a, gconstpointer b, gpointer scan)
 {
-    return scan_compare(scan, &(*(const Hint *const *)a)->key, &(*(const Hint *const *)b)->key);
+    return scan_compare(scan, &(*(const OverlayHint *const *)a)->key, &(*(const OverlayHint *const *)b)->key);
 }
 
 GPtrArray *overlay_scan(const Overlay *overlay, const HintScan *scan)
 {
     GPtrArray *found = g_ptr_array_new();
+    GHashTable *hints = g_hash_table_lookup(overlay->hints, scan->group);
+    if (hints == NULL)
+        return found;
     GHashTableIter iterator;
-    Hint *hint;
-    g_hash_table_iter_init(&iterator, overlay->hints);
+    OverlayHint *hint;
+    g_hash_table_iter_init(&iterator, hints);
     while (g_hash_table_iter_next(&iterator, (void **)&hint, NULL)) {
-        if (text_equal(hint->group, scan->group) && scan_compare(scan, &hint->key, &scan->after) > 0 &&
-            scan_compare(scan, &hint->key, &scan->until) <= 0)
+        if (scan_compare(scan, &hint->key, &scan->after) > 0 && scan_compare(scan, &hint->key, &scan->until) <= 0)
             g_ptr_array_add(found, hint);
     }
     HintScan direction = *scan;
@@ -188,15 +189,22 @@ static int compare_counts(gconstpointer a, gconstpointer b)
     return text_compare(((const GroupCount *)a)->group, ((const GroupCount *)b)->group);
 }
 
+static void add_growth(gpointer hint, G_GNUC_UNUSED gpointer same, gpointer growth)
+{
+    *(int64_t *)growth += ((const OverlayHint *)hint)->added ? 1 : -1;
+}
+
 void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *counts)
 {
     GHashTableIter iterator;
-    HintChange *change;
+    Text *group;
+    GHashTable *hints;
     g_hash_table_iter_init(&iterator, overlay->hints);
-    while (g_hash_table_iter_next(&iterator, (void **)&change, NULL)) {
-        if (g_str_has_prefix(change->hint.group->data, prefix)) {
-            GroupCount delta = {text_ref(change->hint.group), change->added ? 1 : -1};
-            g_array_append_val(counts, delta);
+    while (g_hash_table_iter_next(&iterator, (void **)&group, (void **)&hints)) {
+        if (g_str_has_prefix(group->data, prefix)) {
+            GroupCount growth = {text_ref(group), 0};
+            g_hash_table_foreach(hints, add_growth, &growth.count);
+            g_array_append_val(counts, growth);
         }
     }
     g_array_sort(counts, compare_counts);
@@ -225,24 +233,4 @@ void overlay_tallies(const Overlay *overlay, const TallyScan *scan, GArray *tall
         if (tally->amount != 0 && time >= scan->from && g_str_has_prefix(tally->group->data, scan->prefix))
             g_array_append_vals(tallies, &(Tally){text_ref(tally->group), time, tally->item, tally->amount}, 1);
     }
-}
-
-static int compare_hints(gconstpointer left, gconstpointer right)
-{
-    const Hint *a = *(const Hint *const *)left;
-    const Hint *b = *(const Hint *const *)right;
-    int by_group = text_compare(a->group, b->group);
-    return by_group != 0 ? by_group : hint_key_compare(&a->key, &b->key);
-}
-
-GPtrArray *overlay_sorted_hints(const Overlay *overlay)
-{
-    GPtrArray *hints = g_ptr_array_sized_new(g_hash_table_size(overlay->hints));
-    GHashTableIter iterator;
-    void *change;
-    g_hash_table_iter_init(&iterator, overlay->hints);
-    while (g_hash_table_iter_next(&iterator, &change, NULL))
-        g_ptr_array_add(hints, change);
-    g_ptr_array_sort(hints, compare_hints);
-    return hints;
 }

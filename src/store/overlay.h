@@ -21,10 +21,15 @@ typedef struct {
 } OverlayChunk;
 
 typedef struct {
+    HintKey key;
+    bool added;
+} OverlayHint;
+
+typedef struct {
     GHashTable *records; /* Address to OverlayRecord. */
     GQueue changed;      /* The records that have bytes, by cursor. */
     GHashTable *chunks;  /* A set of OverlayChunk. */
-    GHashTable *hints;   /* A set of HintChange. */
+    GHashTable *hints;   /* Each group to its set of OverlayHint. */
     GHashTable *tallies; /* A set of Tally, each the sum over one of the narrowest spans. */
     int64_t cursor;
     size_t bytes;
@@ -39,10 +44,8 @@ OverlayRecord *overlay_remember(Overlay *overlay, const Address *address, int64_
 Text *overlay_find_chunk(const Overlay *overlay, const Address *address, ChunkName name);
 void overlay_apply(Overlay *overlay, const Write *write);
 
-/* The HintChanges that `scan` would pass, in its order, whatever its limit. */
+/* The OverlayHints that `scan` would pass, in its order, whatever its limit. */
 GPtrArray *overlay_scan(const Overlay *overlay, const HintScan *scan);
 /* Corrects the tables' `counts` of the groups that begin with `prefix`. */
 void overlay_count_groups(const Overlay *overlay, const char *prefix, GArray *counts);
 void overlay_tallies(const Overlay *overlay, const TallyScan *scan, GArray *tallies);
-/* All HintChanges, by group and key. */
-GPtrArray *overlay_sorted_hints(const Overlay *overlay);

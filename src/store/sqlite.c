@@ -289,9 +289,13 @@ static bool fold_chunks(Sqlite *sqlite, const Overlay *overlay, GError **error)
     return true;
 }
 
-static bool fold_group(Sqlite *sqlite, HintChange *const *changes, size_t count, GError **error)
+static bool fold_group(Sqlite *sqlite, const Overlay *overlay, const Text *group, GError **error)
 {
-    const Text *group = changes[0]->hint.group;
+    g_autoptr(GPtrArray) sorted = overlay_scan(overlay, &(HintScan){group, HINT_KEY_FIRST, HINT_KEY_LAST, SIZE_MAX});
+    OverlayHint *const *changes = (OverlayHint *const *)sorted->pdata;
+    size_t count = sorted->len;
+    if (count == 0)
+        return true;
     int64_t growth = 0;
     for (size_t i = 0; i < count; i++)
         growth += changes[i]->added ? 1 : -1;
@@ -301,7 +305,7 @@ static bool fold_group(Sqlite *sqlite, HintChange *const *changes, size_t count,
         return false;
     for (size_t i = 0; i < count; i++) {
         Statement statement = changes[i]->added ? SQL_INSERT_HINT : SQL_DELETE_HINT;
-        if (!run(sqlite, QUERY(sqlite, statement, NUMBER(id), KEY(&changes[i]->hint.key)), error))
+        if (!run(sqlite, QUERY(sqlite, statement, NUMBER(id), KEY(&changes[i]->key)), error))
             return false;
     }
     return run(sqlite, QUERY(sqlite, SQL_DELETE_EMPTY_GROUP, NUMBER(id)), error);
@@ -309,12 +313,11 @@ static bool fold_group(Sqlite *sqlite, HintChange *const *changes, size_t count,
 
 static bool fold_hints(Sqlite *sqlite, const Overlay *overlay, GError **error)
 {
-    g_autoptr(GPtrArray) sorted = overlay_sorted_hints(overlay);
-    HintChange *const *changes = (HintChange *const *)sorted->pdata;
-    for (size_t first = 0, end = 0; first < sorted->len; first = end) {
-        while (end < sorted->len && text_equal(changes[end]->hint.group, changes[first]->hint.group))
-            end++;
-        if (!fold_group(sqlite, changes + first, end - first, error))
+    GHashTableIter iterator;
+    Text *group;
+    g_hash_table_iter_init(&iterator, overlay->hints);
+    while (g_hash_table_iter_next(&iterator, (void **)&group, NULL)) {
+        if (!fold_group(sqlite, overlay, group, error))
             return false;
     }
     return true;

@@ -51,6 +51,14 @@ test("incidents are grouped by cause, with ids and numbers ignored, largest firs
   assert.deepEqual(pluck(await api.list("/v1/incidents"), "name"), ["Mail", "Mail"]);
 });
 
+test("ids without a digit are ignored too, and names are not", async () => {
+  const api = freshSpace(server);
+  for (const id of ["a1b2c3d4", "deadbeef", "xKqPzRtwLmVb", "V1StGXR8_Z5j", "CustomerAccount", "ECONNREFUSED"]) {
+    await failedTask(api, "T", `no ${id} here`);
+  }
+  assert.deepEqual(pluck(await api.list("/v1/incidents"), "count"), [4, 1, 1]);
+});
+
 test("lists and retries select by workflow and kind", async (t) => {
   const api = freshSpace(server);
   await raiseMany(t, api, "A", 300);
