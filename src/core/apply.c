@@ -135,8 +135,17 @@ static void set_agent(const Record *record, Step *step, Text *agent)
     text_set(&step->build, is_labelled ? record->run.build : NULL);
 }
 
+static void take_version(Record *record, const Entry *entry)
+{
+    if (entry->version != NULL) {
+        text_set(&record->run.version, entry->version);
+        mark_all_steps(record);
+    }
+}
+
 static void restart_run(Record *record, const Entry *entry)
 {
+    take_version(record, entry);
     record->run.position++;
     record->run.retried_at = entry->time;
     record->run.base_time = entry->time;
@@ -315,10 +324,7 @@ bool record_apply(Record *record, const Entry *entry)
         record->run.position++;
         record->run.retried_at = 0;
         record->run.listens = entry->status;
-        if (entry->version != NULL) {
-            text_set(&record->run.version, entry->version);
-            mark_all_steps(record);
-        }
+        take_version(record, entry);
         return true;
     case ENTRY_PAUSED:
     case ENTRY_RESUMED:
@@ -332,6 +338,9 @@ bool record_apply(Record *record, const Entry *entry)
         text_set(&record->run.agent, entry->agent);
         text_set(&record->run.agent_name, entry->name);
         text_set(&record->run.build, entry->build);
+        return true;
+    case ENTRY_PROGRESSED:
+        record->run.progress = entry->number;
         return true;
     case ENTRY_VERSION_CHOSEN:
     case ENTRY_DISPATCH_STARTED:

@@ -58,11 +58,12 @@ typedef enum {
     ENTRY_WORKFLOW_RESUMED,    /* */
     ENTRY_STEP_SKIPPED,        /* step, name, value */
     ENTRY_DEADLINE_MOVED,      /* step, until */
-    ENTRY_RESTARTED,           /* number (the turns kept), from (the first step discarded), step (the next one) */
-    ENTRY_OUTCOME_RESTORED,    /* step, number (a StepKind), status (an OutcomeStatus), event, name, value */
-    ENTRY_STEP_REOPENED,       /* number (a StepKind), and what the step's command had */
-    ENTRY_EVENT_RETURNED,      /* event, name, value, status (whether it has been handled) */
-    ENTRY_TASK_ABANDONED,      /* step, name */
+    ENTRY_RESTARTED,        /* number (the turns kept), from (the first step discarded), step (the next one), version */
+    ENTRY_OUTCOME_RESTORED, /* step, number (a StepKind), status (an OutcomeStatus), event, name, value */
+    ENTRY_STEP_REOPENED,    /* number (a StepKind), and what the step's command had */
+    ENTRY_EVENT_RETURNED,   /* event, name, value, status (whether it has been handled) */
+    ENTRY_TASK_ABANDONED,   /* step, name */
+    ENTRY_PROGRESSED,       /* number (what a job has done so far) */
     ENTRY_TYPES,
 } EntryType;
 

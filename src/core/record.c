@@ -30,6 +30,7 @@ static const Field RECORD_FIELDS[] = {
     FIELD(Record, run.agent),
     FIELD(Record, run.agent_name),
     FIELD(Record, run.build),
+    FIELD(Record, run.progress),
 };
 
 static const Field STEP_FIELDS[] = {

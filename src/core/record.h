@@ -14,6 +14,10 @@ typedef enum {
     RECORD_PAUSE, /* Has an open run while the workflow that its key names is paused. */
 } RecordKind;
 
+/* The names of the jobs that follow up a RECORD_PAUSE. */
+#define PAUSE_JOB "pawl.pause"
+#define RESUME_JOB "pawl.resume"
+
 /* The bits of a run's `paused`. */
 enum {
     PAUSED_ITSELF = 1,
@@ -107,7 +111,8 @@ typedef struct {
     int64_t base_time;  /* Of the latest outcome delivered. Waits count from it. */
     int64_t retried_at; /* Set while a retry of the workflow's code, or a restart, waits for its decision. */
     int64_t listens;
-    int64_t pages; /* History chunks written. */
+    int64_t pages;    /* History chunks written. */
+    int64_t progress; /* Of a job. */
     int64_t parent_step;
     Text *parent;
     Text *parent_workflow;

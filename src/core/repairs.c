@@ -61,7 +61,8 @@ bool rule_restart(Stepping *stepping)
         if (step->number >= rewind->from)
             stop_step(stepping, step, "cancelled", true);
     }
-    EMIT(stepping, ENTRY_RESTARTED, .number = rewind->turns, .from = rewind->from, .step = record->run.last_step + 1);
+    EMIT(stepping, ENTRY_RESTARTED, .number = rewind->turns, .from = rewind->from, .step = record->run.last_step + 1,
+         .version = stepping->command->name);
 
     guint undelivered = record->pending.length;
     for (guint i = 0; i < rewind->entries->len; i++) {

@@ -114,6 +114,10 @@ bool rule_control(Stepping *stepping)
         return true;
     if (!check_open(stepping))
         return false;
+    const Text *name = stepping->record->workflow;
+    if (stepping->record->kind == RECORD_JOB && (text_is(name, PAUSE_JOB) || text_is(name, RESUME_JOB)))
+        return fail(stepping->error, PAWL_ERROR_WRONG_STEP,
+                    "stopping this job would leave instances behind: pause or resume the workflow instead");
     bool is_paused = (run->paused & PAUSED_ITSELF) != 0;
     if (command->kind == COMMAND_RESUME && run->paused == PAUSED_WITH_WORKFLOW)
         return fail(stepping->error, PAWL_ERROR_WORKFLOW_PAUSED, "the whole workflow %s is paused: resume that",

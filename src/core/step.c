@@ -92,6 +92,9 @@ static bool apply_rule(Stepping *stepping)
         return true;
     case COMMAND_RESTART:
         return rule_restart(stepping);
+    case COMMAND_PROGRESS:
+        EMIT(stepping, ENTRY_PROGRESSED, .number = stepping->command->step);
+        return true;
     case COMMAND_SWITCH:
         return rule_switch(stepping);
     case COMMAND_DECIDE:

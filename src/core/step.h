@@ -50,6 +50,4 @@ void effects_clear(Effects *effects);
 /* Applies `command`. The entries go to the record's next write, which even a refused command may have added to. */
 Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects);
 
-/* The message's first line, with each number, id and address as "#". */
-Text *incident_signature(const Text *message);
 const char *send_status_name(SendStatus status);

@@ -32,7 +32,7 @@ void tally_entry(Record *record, const Entry *entry)
         return;
     if (entry->type == ENTRY_STARTED) {
         add(record, NULL, entry->time, TALLY_STARTED, 1);
-    } else if (entry->type == ENTRY_DECIDED && entry->version != NULL) {
+    } else if ((entry->type == ENTRY_DECIDED || entry->type == ENTRY_RESTARTED) && entry->version != NULL) {
         add(record, run->version, run->started_at, TALLY_STARTED, -1);
         add(record, entry->version, run->started_at, TALLY_STARTED, 1);
     } else if (entry->type == ENTRY_COMPLETED) {

@@ -19,6 +19,7 @@ struct Queue {
     Feed *feed;
     CreditKind kind;
     GPtrArray *workers;
+    GPtrArray *versioned; /* Of the queue of runs without a version: those workers that have a list of versions. */
     int64_t polled_until; /* It counts as served until then. */
     GList link;           /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
 };
@@ -28,6 +29,7 @@ static void queue_free(void *data)
     Queue *queue = data;
     feed_free(queue->feed);
     g_ptr_array_unref(queue->workers);
+    g_ptr_array_unref(queue->versioned);
     g_free(queue);
 }
 
@@ -149,7 +151,10 @@ void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const Task
     Queue *queue = g_hash_table_lookup(engine->queues, group);
     if (queue == NULL) {
         queue = g_new(Queue, 1);
-        *queue = (Queue){.feed = feed_new(engine->store, group), .kind = kind, .workers = g_ptr_array_new()};
+        *queue = (Queue){.feed = feed_new(engine->store, group),
+                         .kind = kind,
+                         .workers = g_ptr_array_new(),
+                         .versioned = g_ptr_array_new()};
         g_hash_table_insert(engine->queues, text_ref(group), queue);
     }
     if (g_hash_table_insert(worker->queues, queue, g_memdup2(options, sizeof *options)))
@@ -178,6 +183,9 @@ void worker_serve_workflow(Worker *worker, Text *name, Text *version)
     g_autoptr(Text) own = decision_group(worker->space, name, version);
     worker_serve_group(worker, any, CREDIT_TURNS, NULL);
     worker_serve_group(worker, own, CREDIT_TURNS, NULL);
+    Queue *queue = g_hash_table_lookup(worker->engine->queues, any);
+    if (!text_equal(name, version) && !g_ptr_array_find(queue->versioned, worker, NULL))
+        g_ptr_array_add(queue->versioned, worker);
 }
 
 /* Polls come and go too often to be news. */
@@ -228,6 +236,7 @@ void worker_close(Worker *worker)
     g_hash_table_iter_init(&iterator, worker->queues);
     while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL)) {
         g_ptr_array_remove_fast(queue->workers, worker);
+        g_ptr_array_remove_fast(queue->versioned, worker);
         if (worker->lease > 0)
             queue->polled_until = engine_steady(engine) + POLL_MEMORY;
         /* Nothing records which turns it had been offered, so all are offered again. */
@@ -278,11 +287,22 @@ bool engine_serves(const Engine *engine, const Text *group)
     return queue != NULL && queue->polled_until > engine_steady(engine);
 }
 
+/* While versions are being rolled out, an agent without them has the code that they are there to replace. */
+static const GPtrArray *find_candidates(const Queue *queue)
+{
+    for (guint i = 0; i < queue->versioned->len; i++) {
+        if (!((const Worker *)queue->versioned->pdata[i])->is_draining)
+            return queue->versioned;
+    }
+    return queue->workers;
+}
+
 Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_t turn)
 {
     const Queue *queue = g_hash_table_lookup(engine->queues, group);
-    for (guint i = 0; queue != NULL && i < queue->workers->len; i++) {
-        Worker *worker = queue->workers->pdata[(turn + i) % queue->workers->len];
+    const GPtrArray *candidates = queue == NULL ? NULL : find_candidates(queue);
+    for (guint i = 0; candidates != NULL && i < candidates->len; i++) {
+        Worker *worker = candidates->pdata[(turn + i) % candidates->len];
         if (worker->rehearses && worker_is_reachable(worker))
             return worker;
     }
@@ -293,8 +313,9 @@ Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_
 static Worker *choose_worker(const Queue *queue, uint64_t favourite)
 {
     Worker *best = NULL;
-    for (guint i = 0; i < queue->workers->len; i++) {
-        Worker *worker = queue->workers->pdata[i];
+    const GPtrArray *candidates = find_candidates(queue);
+    for (guint i = 0; i < candidates->len; i++) {
+        Worker *worker = candidates->pdata[i];
         int64_t credit = worker->credit[queue->kind];
         bool is_better = worker->id == favourite || best == NULL || credit > best->credit[queue->kind];
         if (!is_better || credit <= 0 || !worker->is_taking || !worker_is_reachable(worker) ||

@@ -3,15 +3,16 @@
 
 #include <jansson.h>
 
+static const char *const JOB_NAMES[JOB_ACTIONS] = {"pawl.retry", "pawl.kill", PAUSE_JOB, RESUME_JOB};
+
 const char *job_action_name(JobAction action)
 {
-    static const char *const NAMES[JOB_ACTIONS] = {"retry", "kill", "pause", "resume"};
-    return NAMES[action];
+    return strchr(JOB_NAMES[action], '.') + 1;
 }
 
 Text *job_name(JobAction action)
 {
-    return text_printf("pawl.%s", job_action_name(action));
+    return text_from(JOB_NAMES[action]);
 }
 
 GArray *job_plan_groups(const JobPlan *plan, Store *store, GError **error)

@@ -23,6 +23,7 @@ typedef struct {
     bool is_paused;
     int64_t began;
     int64_t sent;
+    int64_t progress;
     Text *queue; /* That its latest retry went to. */
     int64_t sent_at;
     HintScan scan;
@@ -71,7 +72,12 @@ static void begin_round(void *data)
 static void finish_round(Sweep *sweep)
 {
     bool is_last = false;
-    sweep->done += sweep->must_repeat ? 0 : sweep->round;
+    if (!sweep->must_repeat && sweep->round > 0) {
+        sweep->done += sweep->round;
+        sweep->progress += sweep->round;
+        engine_insist(sweep->engine,
+                      (Command){.kind = COMMAND_PROGRESS, .target = sweep->attempt.id, .step = sweep->progress});
+    }
     if (!sweep->must_repeat && sweep->done == sweep->hints->len) {
         if (sweep->done > 0)
             sweep->scan.after = g_array_index(sweep->hints, Hint, sweep->done - 1).key;
@@ -118,12 +124,27 @@ static Command command_for(JobAction action, const HintKey *key)
                      .not_after = key->order};
 }
 
+/* What is retried during its workflow's pause would all start at the resume, whatever the pace. */
+static bool must_await_resume(const Sweep *sweep)
+{
+    if (sweep->plan.action != JOB_RETRY || sweep->plan.per_second == 0)
+        return false;
+    g_autoptr(Text) workflow = group_name(g_array_index(sweep->hints, Hint, sweep->done).group, 1);
+    return engine_is_paused(sweep->engine, sweep->plan.filter.space, workflow);
+}
+
 static void send_commands(Job *job)
 {
     Sweep *sweep = sweep_of_read(job);
     sweep->must_repeat = job->error != NULL;
     g_clear_error(&job->error);
     sweep->round = MIN(sweep->round, array_size(sweep->hints) - sweep->done);
+    if (sweep->round > 0 && must_await_resume(sweep)) {
+        sweep->began = engine_steady(sweep->engine);
+        sweep->sent = 0;
+        engine_after(sweep->engine, RECOVERY_PAUSE, begin_round, sweep);
+        return;
+    }
     sweep->unanswered = sweep->round;
     sweep->sent += (int64_t)sweep->unanswered;
     if (sweep->unanswered == 0) {
@@ -152,6 +173,7 @@ static void look_at_job(Request *request, const Record *record)
     sweep->is_paused = record->run.paused != 0;
     if (sweep->plan.filter.space == NULL) {
         sweep->plan = job_plan_of(record);
+        sweep->progress = record->run.progress;
         sweep->scan = (HintScan){.after = HINT_KEY_FIRST, .until = sweep->plan.last, .limit = READ_HINTS};
     }
 }

@@ -1,5 +1,6 @@
 /* Work on many instances, such as "Retry all". A job is a task that the engine serves itself, so it is durable, can be
- * paused and killed, and has an instance to look at. It saves no progress: what it has done leaves the index it reads.
+ * paused and killed, and has an instance to look at. It saves no place: what it has done leaves the index that it
+ * reads.
  */
 #pragma once
 

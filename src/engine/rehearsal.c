@@ -1,6 +1,7 @@
 #include "engine/rehearsal.h"
 
 #include "core/hints.h"
+#include "core/signature.h"
 #include "engine/queries.h"
 #include "engine/worker.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     GArray *ids;
     int64_t number;
     uint64_t worker; /* 0 until it is sent. */
+    Text *build;
     guint answered;
 } Batch;
 
@@ -37,6 +39,7 @@ static void failure_free(void *data)
     RehearsalFailure *failure = data;
     text_unref(failure->kind);
     text_unref(failure->message);
+    text_unref(failure->build);
     g_free(failure);
 }
 
@@ -62,6 +65,7 @@ static void drop_batch(Batch *batch)
     g_queue_remove(&batch->rehearsal->batches, batch);
     g_clear_error(&batch->job.error);
     g_array_unref(batch->ids);
+    text_unref(batch->build);
     g_free(batch);
 }
 
@@ -101,6 +105,7 @@ static void send_batch(Job *job)
     g_autoptr(Text) workflow = group_name(group, 1);
     g_autoptr(Text) version = group_name(group, 3);
     batch->worker = worker->id;
+    text_set(&batch->build, worker->build);
     g_hash_table_insert(rehearsal->engine->rehearsing, &batch->number, batch);
     worker->ops->rehearse(worker->owner, batch->number, batch->ids, workflow, version);
 }
@@ -174,12 +179,17 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
         .data = data,
     };
     bool is_served = false;
+    bool is_paused = false;
     for (guint i = 0; i < incidents->len; i++) {
         const Hint *incident = &g_array_index(incidents, Hint, i);
         if (i == 0 || incident->group != incident[-1].group) {
             g_autoptr(Text) queue = incident_queue(incident);
+            g_autoptr(Text) space = group_name(incident->group, 0);
+            g_autoptr(Text) workflow = group_name(incident->group, 1);
             is_served = engine_serves(engine, queue);
+            is_paused = engine_is_paused(engine, space, workflow);
         }
+        rehearsal->report.paused += is_paused;
         if (!is_served)
             rehearsal->report.unserved++;
         else if (incident->key.item != 0)
@@ -226,14 +236,14 @@ void engine_note_rehearsed(Engine *engine, uint64_t worker, int64_t number, Text
         return;
     }
     rehearsal->report.failing++;
-    g_autoptr(Text) signature = incident_signature(message);
-    g_autoptr(Text) cause = GROUP("", kind, signature);
+    g_autoptr(Text) signature = incident_signature(message, NULL);
+    g_autoptr(Text) cause = GROUP("", kind, signature, batch->build);
     RehearsalFailure *failure = g_hash_table_lookup(rehearsal->causes, cause);
     if (failure != NULL) {
         failure->count++;
     } else if (rehearsal->report.failures->len < CAUSES_MAX) {
         failure = g_new(RehearsalFailure, 1);
-        *failure = (RehearsalFailure){text_ref(kind), text_ref(message), id, 1};
+        *failure = (RehearsalFailure){text_ref(kind), text_ref(message), id, 1, text_ref(batch->build)};
         g_ptr_array_add(rehearsal->report.failures, failure);
         g_hash_table_insert(rehearsal->causes, text_ref(cause), failure);
     }

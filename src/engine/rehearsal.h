@@ -8,6 +8,7 @@ typedef struct {
     Text *message;
     InstanceId instance;
     int64_t count;
+    Text *build;
 } RehearsalFailure;
 
 /* Counts of incidents. docs/http.md says what each means. */
@@ -17,6 +18,7 @@ typedef struct {
     int64_t unchecked;
     int64_t steps;
     int64_t unserved;
+    int64_t paused;
     GPtrArray *failures; /* Of RehearsalFailure, the most frequent first. */
 } RehearsalReport;
 

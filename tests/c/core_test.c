@@ -269,8 +269,8 @@ static void a_record_survives_any_commands(G_GNUC_UNUSED void **state)
         g_rand_free(trial.random);
     }
     for (CommandKind kind = COMMAND_START; kind <= COMMAND_SETTLE; kind++) {
-        /* A switch is for another kind of record. */
-        if (kind != COMMAND_SWITCH)
+        /* These are for other kinds of record. */
+        if (kind != COMMAND_SWITCH && kind != COMMAND_PROGRESS)
             assert_in_range(trial.accepted[kind], 10, INT32_MAX);
     }
     assert_in_range(trial.snapshots, SEEDS, INT32_MAX);

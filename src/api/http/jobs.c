@@ -78,6 +78,7 @@ static void put_rehearsal(GString *out, const RehearsalReport *report)
     put_int(out, "unchecked", report->unchecked);
     put_int(out, "steps", report->steps);
     put_int(out, "unserved", report->unserved);
+    put_int(out, "paused", report->paused);
     put_array(out, "failures");
     for (guint i = 0; i < MIN(report->failures->len, FAILURES_SHOWN); i++) {
         const RehearsalFailure *failure = report->failures->pdata[i];
@@ -85,6 +86,7 @@ static void put_rehearsal(GString *out, const RehearsalReport *report)
         put_text(out, "kind", failure->kind);
         put_text(out, "message", failure->message);
         put_int(out, "count", failure->count);
+        put_text(out, "build", failure->build);
         put_id(out, "instance", &failure->instance);
         end_object(out);
     }
@@ -218,8 +220,7 @@ static bool put_job(Listing *listing, Store *store, const InstanceId *id, GError
         return !listing->is_single ||
                fail(error, PAWL_ERROR_NOT_FOUND, "the instance %s is not a job", id_format(id).text);
     g_auto(JobPlan) plan = job_plan_of(job);
-    bool may_have_left = is_about_incidents(&plan) && job->run.end != STATE_COMPLETED;
-    g_autoptr(GArray) left = may_have_left ? job_plan_incidents(&plan, store, error) : NULL;
+    int64_t remaining = job->run.end == STATE_COMPLETED ? 0 : MAX(plan.matched - job->run.progress, 0);
     GString *out = listing->out;
     put_object(out, NULL);
     put_id(out, "id", id);
@@ -230,12 +231,12 @@ static bool put_job(Listing *listing, Store *store, const InstanceId *id, GError
     put_text(out, "kind", plan.filter.kind);
     put_real(out, "perSecond", plan.per_second == 0 ? NAN : plan.per_second);
     put_int(out, "matched", plan.matched);
-    put_real(out, "remaining", is_about_incidents(&plan) ? (double)MIN(array_size(left), plan.matched) : NAN);
+    put_real(out, "remaining", is_about_incidents(&plan) ? (double)remaining : NAN);
     put_time(out, "startedAt", job->run.started_at);
     put_time(out, "finishedAt", job->run.finished_at);
     end_object(out);
     listing->count++;
-    return !may_have_left || left != NULL;
+    return true;
 }
 
 static bool put_listed_job(Listing *listing, Store *store, const Hint *hint, GError **error)

@@ -109,6 +109,7 @@ static void restart(Job *job)
 void post_restart(Exchange *exchange)
 {
     Command command = repair(exchange, COMMAND_RESTART);
+    command.name = body_text(&exchange->body, "version", input_name);
     bool is_dry_run = body_flag(&exchange->body, "dryRun");
     if (exchange->error != NULL) {
         command_clear(&command);

@@ -23,7 +23,7 @@ static const Route ROUTES[] = {
     {"POST", "/v1/instances/*/retry", post_instance_retry, NULL, "step input"},
     {"POST", "/v1/instances/*/skip", post_skip, NULL, "step result"},
     {"POST", "/v1/instances/*/deadline", post_deadline, NULL, "step until"},
-    {"POST", "/v1/instances/*/restart", post_restart, NULL, "step dryRun"},
+    {"POST", "/v1/instances/*/restart", post_restart, NULL, "step version dryRun"},
     {"POST", "/v1/events", post_event, NULL, "name data workflow key instance start"},
     {"GET", "/v1/events", get_events, PAGING " state", NULL},
     {"GET", "/v1/workflows", get_workflows, PAGING, NULL},
