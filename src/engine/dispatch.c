@@ -9,6 +9,8 @@
 /* Even then, an instance whose task came from a queue keeps its agent for this long. Short instances so run to their
  * end while they are in memory, and are not each read again for every step. */
 #define TIME_SLICE SECOND
+/* An agent with tasks that have waited longer begins one new run a millisecond, and can save up this many. */
+#define NEW_RUNS_AT_ONCE 32
 /* Polls come and go, so a queue outlives its last worker by up to this long. */
 #define SWEEP_PAUSE (30 * SECOND)
 
@@ -366,6 +368,28 @@ void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64
                    g_hash_table_lookup(worker->queues, queue));
 }
 
+static void end_holding_back(void *engine)
+{
+    ((Engine *)engine)->is_holding_back = false;
+}
+
+/* A burst of starts would otherwise all be begun at once, overflow every cache, and be read again for each step. */
+static bool holds_back_new_run(Engine *engine, Worker *worker)
+{
+    if (!has_overdue(engine, worker, CREDIT_TASKS))
+        return false;
+    int64_t now = engine_steady(engine);
+    worker->next_new_run = MAX(worker->next_new_run, now - NEW_RUNS_AT_ONCE);
+    if (worker->next_new_run < now) {
+        worker->next_new_run++;
+        return false;
+    }
+    if (!engine->is_holding_back)
+        engine_after(engine, NEW_RUNS_AT_ONCE / 2, end_holding_back, engine);
+    engine->is_holding_back = true;
+    return true;
+}
+
 static bool offer_first(Engine *engine, Queue *queue)
 {
     const HintKey *first = queue->workers->len == 0 ? NULL : feed_peek(queue->feed);
@@ -377,7 +401,7 @@ static bool offer_first(Engine *engine, Queue *queue)
     }
     const Slot *slot = queue->kind == CREDIT_TURNS ? cache_find(&engine->cache, &first->address) : NULL;
     Worker *worker = choose_worker(queue, slot == NULL ? 0 : slot->decider);
-    if (worker == NULL)
+    if (worker == NULL || (queue->kind == CREDIT_TURNS && first->item == 0 && holds_back_new_run(engine, worker)))
         return false;
     HintKey key = feed_take(queue->feed);
     if (queue->kind == CREDIT_TURNS)

@@ -48,6 +48,7 @@ struct Engine {
     GQueue new_workers;
     uint64_t last_worker;
     bool will_sweep;
+    bool is_holding_back; /* An alarm is set, for the sake of new runs that wait. */
 
     /* leases.c */
     GHashTable *holders;

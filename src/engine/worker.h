@@ -25,6 +25,7 @@ struct Worker {
     bool is_taking;
     bool is_draining;
     bool is_closed;
+    int64_t next_new_run;
     HintKey suspect; /* The latest turn that it was to have to itself. */
     Holder *holder;
     GList new_link; /* In `new_workers` until its queues have been looked at. Its data is NULL otherwise. */
