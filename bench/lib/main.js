@@ -24,8 +24,8 @@ function pick(list, known) {
 async function describe(path, outside) {
   if (!existsSync(path)) throw new Error(`no such adapter: ${path}`);
   const { default: adapter } = await import(pathToFileURL(path));
-  const { name = basename(path, ".js"), durable = true, restartable = false, hasDashboard = false } = adapter;
-  return { path, outside, name, durable, abilities: { restartable, hasDashboard } };
+  const { name = basename(path, ".js"), durable = true } = adapter;
+  return { path, outside, name, durable, abilities: adapter };
 }
 
 async function readOptions() {

@@ -218,6 +218,12 @@ const footprint = {
   },
 };
 
+const interfaces = {
+  name: "interfaces",
+  needs: "hasInterfaces",
+  run: ({ engine, report }) => engine.measureInterfaces(report),
+};
+
 export const workloads = {
   throughput: [steady("throughput 64", 64), steady("throughput 512", 512)],
   latency: [steady("latency", 1)],
@@ -226,6 +232,7 @@ export const workloads = {
   parked: [parked],
   footprint: [footprint],
   crowd: [crowd],
+  interfaces: [interfaces],
   pages: [pages],
   check: [replayCheck],
 };

@@ -28,6 +28,7 @@ export default {
   name: "pawl",
   restartable: true,
   hasDashboard: true,
+  hasInterfaces: true,
   installed,
 
   async start(kit) {
@@ -38,6 +39,7 @@ export default {
     const { default: workflows } = await import("./workflows.cjs");
     await untilReady(kit, server);
 
+    const call = (path, body) => kit.request(PORT, path, body);
     const submit = (workflow, key, input) => new workflows[workflow](input).dispatch({ key });
     return {
       submit,
@@ -54,8 +56,11 @@ export default {
       async measurePages(instances, report) {
         // Loaded only now, so that the driver of the other workloads stays small.
         const { measurePages } = await import("./pages/measure.js");
-        const call = (path, body) => kit.request(PORT, path, body);
         await measurePages({ url: process.env.PAWL_URL, call, instances, report });
+      },
+      async measureInterfaces(report) {
+        const { measureInterfaces } = await import("./interfaces.js");
+        await measureInterfaces({ binary: SERVER, call, workflows, report });
       },
       async restart(signal) {
         server.kill(signal);

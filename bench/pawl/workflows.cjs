@@ -1,5 +1,5 @@
 // The agent's boot file. The driver loads it too, to start the workflows.
-const { BusinessError, Task, Wait, Workflow } = require("pawl");
+const { BusinessError, Task, taskContext, Wait, Workflow } = require("pawl");
 
 const Step = Task("step", async (value) => value + 1);
 
@@ -20,6 +20,17 @@ exports.fanout = Workflow("fanout", async ({ value, steps }) => {
 
 // With a time limit, as most real waits have, so each parked instance also has a timer.
 exports.wait = Workflow("wait", async ({ value }) => value + (await new Wait("event").days(30).execute()).data);
+
+const Echo = Task("echo", async (value) => value);
+
+exports.echo = Workflow("echo", async (value) => new Echo(value).execute());
+
+const FailOnce = Task("failOnce", async (value) => {
+  if (taskContext().attempt === 1) throw new Error(`Request ${value} failed`);
+  return value;
+});
+
+exports.flaky = Workflow("flaky", async (value) => new Step(await new FailOnce(value).execute()).execute());
 
 // The rest give the dashboard something to show: incidents of tasks and of code, and instances that failed.
 const Refuse = Task("refuse", async (value) => {
