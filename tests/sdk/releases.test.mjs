@@ -57,6 +57,27 @@ describe("a ModifiedDecider incident", () => {
     assert.deepEqual(detail, { step: 2, recorded: 'task Step("c")', asked: "complete" });
   });
 
+  test("names the build to keep when an instance from before the versions fits none", async (t) => {
+    const { api, run, message, detail, stack } = await incidentAfter(t, "a,b", "V1=z V2=a,c");
+    assert.deepEqual(message.split("\n").slice(0, 4), [
+      "An instance of Signup began before there were versions, ran on build a,b and fits none of V1, V2.",
+      "V2 fits furthest, to step 2.",
+      'Recorded: task Step("b")',
+      'Asked for: task Step("c")',
+    ]);
+    assert.ok(firstFrame(stack).includes(`releases.mjs:${lineWith("new Step(name)")}:`), stack);
+    const difference = { step: 2, recorded: 'task Step("b")', asked: 'task Step("c")' };
+    assert.deepEqual(detail, { ...difference, versions: ["V1", "V2"], recordedBy: "a,b" });
+    assert.equal((await dryRun(api)).failures[0].message, message);
+    await api.post(`/v1/instances/${run.id}/retry`, {});
+    assert.equal((await incidentOf(api, run)).message, message);
+  });
+
+  test("shows the data of a job with init, and a wait in words", async (t) => {
+    const { detail } = await incidentAfter(t, "a", "a,mail");
+    assert.deepEqual(detail, { step: 2, recorded: "wait for Go", asked: 'task Mail({"to":"ann"})' });
+  });
+
   test("is in one group with all of the same change, whatever their inputs", async (t) => {
     const { api } = await stage(t, { agent: false });
     const runs = await parkOn(t, api, "a,c", "ann", "bob", "cleo");
@@ -132,7 +153,7 @@ test("a dry run counts what the connected agents can replay, and changes nothing
   const agent = await release(t, api, "V1=a,c V2=z");
   const before = await api.history(clean[0].id);
   const { failures, ...counts } = await dryRun(api);
-  assert.deepEqual(counts, { clean: 100, failing: 3, unchecked: 0, steps: 0, unserved: 0 });
+  assert.deepEqual(counts, { clean: 100, failing: 3, unchecked: 0, steps: 0, unserved: 0, paused: 0 });
   assert.deepEqual(failures.map(({ kind, count }) => `${kind} ${count}`).sort(), [
     "ModifiedDecider 2",
     "WorkflowError 1",

@@ -173,6 +173,7 @@ export class Decider {
     const { execution, reader } = replayed;
     const takesVersion = version === instance.workflow && execution.definition.name !== version;
     instance.note = takesVersion ? explainChoice(replayed) : undefined;
+    if (replayed.unmatched) execution.failure = replayed.unmatched;
     instance.execution = execution;
     this.#watch(instance, execution);
     return reader ? yield* reader.undelivered(execution) : [];

@@ -33,6 +33,12 @@ export function Version<Args extends unknown[], Result>(
     throw new InvalidArgumentError(`The versions of ${name} must be an array of at least one workflow`);
   }
   const definitions = list.map((member) => definitionOf(name, member));
+  if (definitions.some((definition) => definition.name === name)) {
+    throw new InvalidArgumentError(
+      `A version of ${name} has the name of the whole workflow. Rename that version, to a name such as "${name}_v1": ` +
+        "the instances that began before there were versions will still find it",
+    );
+  }
   const initial = list[0] as WorkflowClass;
   const current = list.at(-1) as WorkflowClass<Args, Result>;
   function make(...args: Args) {

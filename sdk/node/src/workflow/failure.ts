@@ -2,12 +2,19 @@
 import { inspect } from "node:util";
 import type { Command } from "../connection/protocol";
 import { ExternalZenatonError, ModifiedDeciderError } from "../errors";
+import { valueInWords } from "./command-value";
 import { callers } from "./place";
 
 export interface Failure {
   readonly kind: "ModifiedDecider" | "WorkflowError";
   readonly error: unknown;
-  readonly detail?: { step: number; recorded: string | null; asked: string | null };
+  readonly detail?: {
+    step: number;
+    recorded: string | null;
+    asked: string | null;
+    versions?: readonly string[];
+    recordedBy?: string | null;
+  };
   /** No code of the user's was running, so the stack leads only near the cause. */
   readonly lacksCaller?: boolean;
 }
@@ -16,7 +23,6 @@ const SHOWN_IN_MESSAGE = 200;
 const SHOWN_IN_DETAIL = 4096;
 const MAX_CAUSES = 20;
 
-const CALL_OPENING = '{"$pawl":"call","arguments":[';
 const NO_STEP = "no further step";
 const OUTLINES: Partial<Record<Command[0], string>> = {
   wait: "a wait",
@@ -63,16 +69,10 @@ export function excerpt(text: string, other: string, length: number): string {
   return `${from > 0 ? "…" : ""}${text.slice(from, from + length)}${from + length < text.length ? "…" : ""}`;
 }
 
-/** Several arguments are shown as they were written, without the form that holds them. */
-function argumentsOf(command: Command | undefined): string {
-  const value = command?.[3] ?? "";
-  return value.startsWith(CALL_OPENING) && value.endsWith("]}") ? value.slice(CALL_OPENING.length, -2) : value;
-}
-
 function describe(command: Command | undefined, other: Command | undefined, length: number): string | null {
   if (!command) return null;
   const [kind, name, key, , target] = command;
-  const shown = excerpt(argumentsOf(command), argumentsOf(other), length).toWellFormed();
+  const shown = excerpt(valueInWords(command, other), valueInWords(other, command), length).toWellFormed();
   return [kind, name ? `${name}(${shown})` : shown, target && `to ${target}`, key && `with key ${key}`]
     .filter(Boolean)
     .join(" ");
@@ -119,6 +119,32 @@ export function modified(
       asked: describe(asked, recorded, SHOWN_IN_DETAIL),
     },
   };
+}
+
+export interface VersionSearch {
+  readonly workflow: string;
+  readonly versions: readonly string[];
+  /** The version that got furthest. */
+  readonly closest: string;
+  readonly recordedBy: string | null;
+}
+
+/** Rewords the closest version's difference, since no version has changed: one is missing. A throw stays as it is. */
+export function fitsNoVersion(search: VersionSearch, { kind, error, detail }: Failure): Failure | undefined {
+  if (!detail) return undefined;
+  const { workflow, versions, closest, recordedBy } = search;
+  const { message, stack = "" } = error as Error;
+  const build = recordedBy === null ? "a build with no label" : `build ${recordedBy}`;
+  const reworded = new ModifiedDeciderError(
+    [
+      `An instance of ${workflow} began before there were versions, ran on ${build} and fits none of ${versions.join(", ")}.`,
+      `${closest} fits furthest, to step ${detail.step}.`,
+      ...message.split("\n").slice(1, -1),
+      "Add that build's code to the Version list, before the last, then retry. pawl-agent --check proposes the list.",
+    ].join("\n"),
+  );
+  reworded.stack = stack.replace(message, () => reworded.message);
+  return { kind, error: reworded, detail: { ...detail, versions, recordedBy } };
 }
 
 function messageOf(error: unknown): string {

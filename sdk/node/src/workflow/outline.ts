@@ -12,6 +12,9 @@ export class Outline {
   turns = 0;
   /** Whether the workflow has given its last command. */
   hasEnded = false;
+  /** The build that took the last turn. It has replayed all before that, so its code is sure to fit. */
+  recordedBy: string | null = null;
+  #build: string | null = null;
   /** The unbroken runs of turns that count, up to the latest restart. */
   readonly #runs: { position: number; length: number }[] = [];
 
@@ -23,7 +26,9 @@ export class Outline {
     for (const item of items) {
       if (item[0] === "command") this.hasEnded = item[1] === "complete" || item[1] === "fail";
       else if (item[0] === "restart") this.#restart(item[1], item[2]);
+      else if (item[0] === "agent") this.#build = item[2] ?? null;
       else if (item[0] === "turn") {
+        this.recordedBy = this.#build;
         this.position++;
         this.turns++;
         this.nextStep = undefined;

@@ -4,6 +4,7 @@ import type { Definition } from "../jobs/definition";
 import { workflows } from "../jobs/registry";
 import type { Activation } from "./activation";
 import { Execution } from "./execution";
+import { type Failure, fitsNoVersion } from "./failure";
 import type { History } from "./history";
 import { type RecordedTurn, TurnReader } from "./turn-reader";
 
@@ -25,6 +26,8 @@ export interface Pass {
 export interface Replay extends Pass {
   /** The versions that the history does not fit, in the order tried. */
   readonly misfits: readonly Pass[];
+  /** The incident to raise in place of the execution's, if it began before there were versions and fits none. */
+  readonly unmatched?: Failure | undefined;
 }
 
 /** The time that a turn sees if it delivers these outcomes. */
@@ -81,7 +84,16 @@ export function* replay(name: InstanceName, history: History): Activation<Replay
   }
   for (const [index, misfit] of misfits.entries()) misfits[index] = yield* located(misfit, name.id, history);
   const furthest = misfits.reduce((best, next) => (next.execution.nextStep > best.execution.nextStep ? next : best));
-  return { ...furthest, misfits };
+  const { definition, failure } = furthest.execution;
+  if (!failure || name.version !== name.workflow || definition.name === name.workflow) return { ...furthest, misfits };
+  const versions = misfits.map(({ execution }) => execution.definition.name);
+  const search = {
+    workflow: name.workflow,
+    versions,
+    closest: definition.name,
+    recordedBy: history.outline.recordedBy,
+  };
+  return { ...furthest, misfits, unmatched: fitsNoVersion(search, failure) };
 }
 
 /**

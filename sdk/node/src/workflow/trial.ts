@@ -14,7 +14,7 @@ export interface Trial extends Replay {
 export async function tryOut(name: InstanceName, history: History): Promise<Trial> {
   const replayed = await activatedInSlices(replay(name, history));
   const { execution, turn, misfits } = replayed;
-  const { failure } = execution;
+  const failure = replayed.unmatched ?? execution.failure;
   if (!failure) await activatedInSlices(catchUp(replayed));
   return { execution, turn, misfits, failure, nextFailure: failure ? undefined : execution.failure };
 }
