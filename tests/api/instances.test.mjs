@@ -118,3 +118,15 @@ test("namespaces share nothing", async () => {
   assert.equal((await there.post("/v1/incidents/retry")).matched, 0);
   assert.notEqual((await start(there, "W", { key: "k" })).id, id);
 });
+
+test("with latest, an act goes to the latest instance with that one's key", async () => {
+  const api = freshSpace(server);
+  const first = await start(api, "W", { key: "k" });
+  await steer(api, first.id, "kill");
+  const second = await start(api, "W", { key: "k" });
+  for (const [action, expected] of Object.entries({ pause: "paused", resume: "running", kill: "killed" })) {
+    await refused(tryPost(api, `/v1/instances/${first.id}/${action}`), 409, "finished");
+    const { id, state } = await steer(api, first.id, `${action}?latest=true`);
+    assert.deepEqual([id, state], [second.id, expected]);
+  }
+});

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { AWAIT_GO, begin, raiseMany, serveAs, task } from "../protocol/turns.mjs";
+import { AWAIT_GO, begin, raiseMany, serveAs, startMany, task } from "../protocol/turns.mjs";
 import { startServer, until } from "../support/index.mjs";
 import {
   countsOf,
@@ -14,7 +14,7 @@ import {
   tryGet,
   tryPost,
 } from "../support/shortcuts.mjs";
-import { connectAgent } from "../support/peer.mjs";
+import { connect, connectAgent } from "../support/peer.mjs";
 import { switchWorkflow, untilCounts, untilEqual, untilJobsEnd } from "./operator.mjs";
 
 const server = await startServer({ after });
@@ -34,6 +34,9 @@ test("a job shows what it selects and how far it is, and can be stopped", async 
   const { finishedAt } = await steer(api, id, "kill");
   assert.deepEqual(await api.list("/v1/jobs"), [{ ...running, state: "killed", finishedAt }]);
   assert.deepEqual(await countsOf(api, "W"), { running: 1, stuck: 3 });
+  await api.post("/v1/incidents/retry", {});
+  await untilCounts(api, { running: 4 });
+  assert.equal((await job(api, id)).remaining, 2);
   await refused(tryGet(freshSpace(server), `/v1/jobs/${id}`), 404, "not-found");
 });
 
@@ -68,6 +71,37 @@ test("a paused job goes on when it is resumed, and retries each incident once", 
   await untilJobsEnd(api);
   assert.equal((await job(api, id)).remaining, 0);
   for (const instance of ids) assert.equal((await entries(api, instance, "IncidentRetried")).length, 1);
+});
+
+test("a paced retry waits while its workflow is paused, and keeps its pace after the resume", async (t) => {
+  const api = freshSpace(server);
+  await raiseMany(t, api, "W", 3);
+  await switchWorkflow(api, "pause");
+  await untilJobsEnd(api);
+  const fast = await api.post("/v1/incidents/retry", { perSecond: 1000, limit: 1 });
+  const waited = await api.get(`/v1/instances/${fast.id}?wait=1`);
+  assert.deepEqual([waited.state, (await job(api, fast.id)).remaining], ["running", 1]);
+  await steer(api, fast.id, "kill");
+
+  const { id } = await api.post("/v1/incidents/retry", { perSecond: CRAWL });
+  await switchWorkflow(api, "resume");
+  await untilCounts(api, { running: 1, stuck: 2 });
+  await api.get(`/v1/instances/${id}?wait=1`);
+  assert.deepEqual(await countsOf(api, "W"), { running: 1, stuck: 2 });
+});
+
+test("the job behind a workflow's pause or resume cannot be stopped", async (t) => {
+  const api = freshSpace(server);
+  await startMany(await connect(t, api), "W", 2000);
+  for (const action of ["pause", "resume"]) {
+    await switchWorkflow(api, action);
+    const { items } = await api.get("/v1/jobs?limit=1");
+    const attempts = ["kill", "pause"].map((act) => tryPost(api, `/v1/instances/${items[0].id}/${act}`));
+    // It may have ended by now.
+    for (const { body } of await Promise.all(attempts)) assert.match(body.code, /^(wrong-step|finished)$/);
+    await untilJobsEnd(api);
+    assert.deepEqual(await countsOf(api, "W"), action === "pause" ? { paused: 2000 } : { running: 2000 });
+  }
 });
 
 test("jobs of every action are listed newest first, and other instances are no jobs", async (t) => {

@@ -74,3 +74,30 @@ test("a history names the agent and build whenever they change", async (t) => {
     ["r1", "turn", "turn", "r2", "turn"],
   );
 });
+
+test("a restart keeps the instance's version, unless it names another", async (t) => {
+  const api = freshSpace(server);
+  const old = await release(t, api, ["V1"]);
+  const [kept, moved] = [await begin(old, "W", [AWAIT_GO], "V1"), await begin(old, "W", [AWAIT_GO], "V1")];
+  const restart = (id, more) => api.post(`/v1/instances/${id}/restart`, { step: 1, ...more });
+  await restart(kept, { version: "V2", dryRun: true });
+  assert.equal((await restart(kept)).version, "V1");
+  assert.equal((await restart(moved, { version: "V2" })).version, "V2");
+  const { id, version } = await (await release(t, api, ["V2"])).takeTurn();
+  assert.deepEqual([id, version, (await old.takeTurn()).id], [moved, "V2", kept]);
+  assert.deepEqual(pluck(await entries(api, moved, "Restarted"), "version"), ["V2"]);
+  assert.deepEqual(await standing(api), { V1: "1 1 current", V2: "1 1 current" });
+});
+
+test("instances without a version go to an agent without versions only while none has them", async (t) => {
+  const api = freshSpace(server);
+  const plain = await release(t, api, ["W"]);
+  const early = await begin(plain, "W", [AWAIT_GO]);
+  const versioned = await release(t, api, ["V1", "V2"], { credit: 10 });
+  await api.post("/v1/events", { name: "Go", instance: early });
+  const ids = [early, (await start(api, "W")).id].sort();
+  const takeBoth = async (agent) => pluck([await agent.takeTurn(), await agent.takeTurn()], "id").sort();
+  assert.deepEqual([await takeBoth(versioned), plain.inbox], [ids, []]);
+  await leave(api, versioned);
+  assert.deepEqual(await takeBoth(plain), ids);
+});

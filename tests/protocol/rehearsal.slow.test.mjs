@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { switchWorkflow } from "../api/operator.mjs";
 import { startServer } from "../support/index.mjs";
 import { countsOf, freshSpace, pluck, range, tryPost } from "../support/shortcuts.mjs";
 import { AWAIT_GO, answerEach, begin, leave, raiseMany, serveAs } from "./turns.mjs";
 
 const server = await startServer({ after });
-const NONE = { clean: 0, failing: 0, unchecked: 0, steps: 0, unserved: 0, failures: [] };
+const NONE = { clean: 0, failing: 0, unchecked: 0, steps: 0, unserved: 0, paused: 0, failures: [] };
 
 const rehearse = async (api, body) => (await api.post("/v1/incidents/retry", { dryRun: true, ...body })).rehearsal;
-const rehearser = (t, api, versions = ["W"]) => serveAs(t, api, { workflows: { W: versions }, rehearses: true });
+const rehearser = (t, api, versions = ["W"]) =>
+  serveAs(t, api, { workflows: { W: versions }, rehearses: true, build: "r1" });
 
 /** From now on, answers for each instance with what `judge` makes of its id, workflow and version. */
 function judgeEach(agent, judge = () => null) {
@@ -32,7 +34,10 @@ test("a dry run tells which instances would go on and why the rest would not, an
   const { failures, ...counts } = await rehearse(api);
   assert.deepEqual({ ...counts, failures: [] }, { ...NONE, clean: 488, failing: 2 });
   const [{ instance, ...failure }] = failures;
-  assert.deepEqual([failures.length, failure], [1, { kind: "ModifiedDecider", message: "step 2 differs", count: 2 }]);
+  assert.deepEqual(
+    [failures.length, failure],
+    [1, { kind: "ModifiedDecider", message: "step 2 differs", count: 2, build: "r1" }],
+  );
   assert.ok(bad.includes(instance));
   assert.deepEqual(asked.sort(), ids.toSorted());
   assert.deepEqual([await countsOf(api, "W"), await api.history(bad[0])], [{ stuck: 490 }, before]);
@@ -72,6 +77,26 @@ test("only an agent with the instance's version is asked", async (t) => {
   const asked = [];
   judgeEach(await rehearser(t, api, ["V1", "V2"]), (...one) => void asked.push(one));
   assert.deepEqual([await rehearse(api), asked, other.inbox], [{ ...NONE, clean: 1 }, [[id, "W", "V1"]], []]);
+});
+
+test("incidents of a paused workflow are counted as such, and still replayed", async (t) => {
+  const { api } = await stuckSpace(t, 3);
+  await raiseMany(t, api, "Other", 1);
+  judgeEach(await rehearser(t, api));
+  await switchWorkflow(api, "pause");
+  assert.deepEqual(await rehearse(api), { ...NONE, clean: 3, unserved: 1, paused: 3 });
+  await switchWorkflow(api, "resume");
+  assert.equal((await rehearse(api)).paused, 0);
+});
+
+test("an agent without versions is asked only while none has them", async (t) => {
+  const { api } = await stuckSpace(t, 200);
+  judgeEach(await rehearser(t, api), () => ["WorkflowError", "a bug"]);
+  const versioned = await rehearser(t, api, ["V1", "V2"]);
+  judgeEach(versioned);
+  for (let round = 0; round < 2; round++) assert.deepEqual(await rehearse(api), { ...NONE, clean: 200 });
+  await leave(api, versioned);
+  assert.equal((await rehearse(api)).failing, 200);
 });
 
 test("an agent that does not rehearse is not asked", async (t) => {
