@@ -15,7 +15,7 @@
 static const char *const BULK_ONLY[] = {"group", "kind", "all", "limit", "per-second", "dry-run", "wait", NULL};
 
 static const TableColumn FAILURE_COLUMNS[] = {
-    {"COUNT", "count"}, {"KIND", "kind"}, {"FOR EXAMPLE", "instance"}, {"MESSAGE", REMARK}, {0},
+    {"COUNT", "count"}, {"KIND", "kind"}, {"BUILD", "build"}, {"FOR EXAMPLE", "instance"}, {"MESSAGE", REMARK}, {0},
 };
 
 static bool check_selection(const Invocation *invocation, GError **error)
@@ -53,6 +53,7 @@ static void print_rehearsal(Fragment rehearsal)
         {"unchecked", "{unchecked} could not be replayed in time"},
         {"unserved", "{unserved} would wait, for lack of a connected agent with the code"},
         {"steps", "{steps} would run a task or a child again, which a dry run cannot try"},
+        {"paused", "{paused} would wait until their paused workflow is resumed: `pawl resume --workflow NAME --all`"},
         {"failing", "{failing} would get stuck again:"},
     };
     int64_t clean = member_integer(rehearsal, "clean");
@@ -90,6 +91,12 @@ static bool start_job(const Invocation *invocation, const char *path, const GStr
 static bool retry_one(const Invocation *invocation, GError **error)
 {
     const char *input = invocation_value(invocation, "input");
+    const char *data = invocation_value(invocation, "data");
+    if (input != NULL && data != NULL)
+        return usage_failure(error, "give --input or --data, not both");
+    g_autofree char *call = NULL;
+    if (data != NULL)
+        input = call = g_strdup_printf("{\"$pawl\":\"call\",\"data\":%s,\"arguments\":[]}", data);
     if (!subject_refuse_options(invocation, BULK_ONLY, error) ||
         (input != NULL && !invocation_require(invocation, "step", error)))
         return false;
@@ -103,7 +110,7 @@ static bool run_retry(const Invocation *invocation, GError **error)
 {
     if (subject_is_given(invocation))
         return retry_one(invocation, error);
-    const char *stray = invocation_first_given(invocation, (const char *[]){"step", "input", NULL});
+    const char *stray = invocation_first_given(invocation, (const char *[]){"step", "input", "data", NULL});
     if (stray != NULL)
         return usage_failure(error, "--%s needs an instance", stray);
     if (!check_selection(invocation, error))
@@ -152,7 +159,10 @@ static bool run_kill(const Invocation *invocation, GError **error)
 
 static const CliOption RETRY_OPTIONS[] = {
     {"step", CLI_COUNT, "N", "Of one instance, only this step", NULL},
-    {"input", CLI_JSON, "JSON", "Run the task of --step with this input: JSON, @FILE, or - for standard input", NULL},
+    {"input", CLI_JSON, "JSON", "Run the task of --step with this argument: JSON, @FILE, or - for standard input",
+     NULL},
+    {"data", CLI_JSON, "JSON", "For a task with init, in place of --input: its whole `this`, as `pawl show` has it",
+     NULL},
     {SUBJECT_KEY_OPTION},
     {WORKFLOW_OPTION},
     {GROUP_OPTION},

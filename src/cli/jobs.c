@@ -8,12 +8,48 @@
 
 #include <inttypes.h>
 
+/* The time that agents get to take up the last of a retry's incidents. */
+#define RELAPSE_MICROSECONDS 500000
+
 static char *describe_progress(Fragment job)
 {
     if (!member_exists(job, "remaining"))
         return terminal_fill("{matched} matched", job);
     int64_t matched = member_integer(job, "matched");
     return g_strdup_printf("%" PRId64 " of %" PRId64 " done", matched - member_integer(job, "remaining"), matched);
+}
+
+typedef struct {
+    const char *since;
+    int64_t groups;
+} Relapses;
+
+static void count_relapse(Fragment group, void *context)
+{
+    Relapses *relapses = context;
+    g_autofree char *last = fragment_text(group, "lastAt");
+    relapses->groups += g_strcmp0(last, relapses->since) > 0;
+}
+
+/* A retry is done once it has handed its incidents back, whatever the agents then make of them. */
+static void warn_of_relapses(Remote *remote, Fragment job)
+{
+    g_autoptr(GString) target = g_string_new("/v1/incidents");
+    for (const char *const *filter = (const char *[]){"group", "workflow", "kind", NULL}; *filter != NULL; filter++) {
+        g_autofree char *value = fragment_text(job, *filter);
+        query_add(target, *filter, value);
+    }
+    g_autofree char *since = fragment_text(job, "startedAt");
+    Relapses relapses = {since, 0};
+    g_auto(Pages) pages = {.target = target->str};
+    g_autoptr(GError) error = NULL;
+    g_usleep(RELAPSE_MICROSECONDS);
+    if (!pages_visit(&pages, remote, count_relapse, &relapses, &error))
+        terminal_note("cannot tell whether errors have been raised again: %s", error->message);
+    else if (relapses.groups > 0)
+        terminal_note("warning: matching errors have been raised again since the retry began, in %" PRId64
+                      " group%s. See `pawl incidents`",
+                      relapses.groups, plural_s(relapses.groups));
 }
 
 bool job_await(const Invocation *invocation, const char *id, GError **error)
@@ -38,7 +74,10 @@ bool job_await(const Invocation *invocation, const char *id, GError **error)
     } while (!member_exists(job, "finishedAt"));
     if (invocation->json)
         terminal_print_json(job);
-    return member_is_text(job, "state", "completed") || command_failure(error, "the job %s was stopped", id);
+    bool is_completed = member_is_text(job, "state", "completed");
+    if (member_is_text(job, "action", "retry"))
+        warn_of_relapses(invocation->remote, job);
+    return is_completed || command_failure(error, "the job %s was stopped", id);
 }
 
 static const TableColumn COLUMNS[] = {

@@ -4,6 +4,7 @@
 #include "cli/moment.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
+#include "cli/workflow.h"
 
 #include <inttypes.h>
 
@@ -37,16 +38,52 @@ static char *describe_restart(Fragment dry_run)
                            plural_s(steps), member_integer(dry_run, "from"));
 }
 
+static bool has_agent(Fragment workflow, const char *version)
+{
+    for (FragmentWalk walk = fragment_walk(fragment_get(workflow, "versions")); fragment_next(&walk);)
+        if (member_is_text(walk.value, "version", version))
+            return member_integer(walk.value, "agents") > 0;
+    return false;
+}
+
+/* The code that the instance goes on with after a restart, such as "version V2". */
+static char *describe_code(const Invocation *invocation, GError **error)
+{
+    g_autofree char *path = subject_path(invocation, error);
+    Fragment instance;
+    if (path == NULL || !remote_get(invocation->remote, path, &instance, error))
+        return NULL;
+    g_autofree char *name = fragment_text(instance, "workflow");
+    g_autofree char *own = fragment_text(instance, "version");
+    const char *chosen = invocation_value(invocation, "version");
+    const char *version = chosen != NULL ? chosen : own;
+    if (version == NULL || g_strcmp0(version, name) == 0)
+        return g_strdup_printf("the code of %s or, if that has versions, the first that its kept steps fit", name);
+    g_autoptr(GString) workflow = g_string_new(NULL);
+    if (!workflow_find(invocation->remote, name, workflow, error))
+        return NULL;
+    return g_strconcat("version ", version, g_strcmp0(version, own) == 0 ? ", as before" : "",
+                       has_agent(body_fragment(workflow), version) ? "" : ". No connected agent has that version",
+                       NULL);
+}
+
 static bool restart_from_step(const Invocation *invocation, GError **error)
 {
     g_autofree char *path =
         invocation_require(invocation, "step", error) ? subject_action_path(invocation, error) : NULL;
-    if (path == NULL)
+    g_autofree char *code = path != NULL ? describe_code(invocation, error) : NULL;
+    if (code == NULL)
         return false;
     g_autoptr(GString) body = invocation_body(invocation);
     Fragment counted;
-    if (invocation_value(invocation, "dry-run") != NULL)
-        return consent_print_dry_run(invocation, path, body, describe_restart, &counted, error);
+    if (invocation_value(invocation, "dry-run") != NULL) {
+        if (!consent_print_dry_run(invocation, path, body, describe_restart, &counted, error))
+            return false;
+        if (!invocation->json)
+            terminal_print("It would go on with %s", code);
+        return true;
+    }
+    terminal_note("after a restart it goes on with %s", code);
     return consent_obtain(invocation, path, body, describe_restart, &counted, error) &&
            subject_post(invocation, path, body->str, error);
 }
@@ -55,6 +92,7 @@ static const CliOption RESTART_OPTIONS[] = {
     {SUBJECT_WORKFLOW_OPTION},
     {SUBJECT_KEY_OPTION},
     {"step", CLI_COUNT, "N", "The first step to take again, as `pawl show` numbers it", "step"},
+    {"version", CLI_TEXT, "VERSION", "Go on with this version, which the kept steps must fit", "version"},
     {DRY_RUN_OPTION},
     {YES_OPTION},
     {IDEMPOTENCY_OPTION},

@@ -43,19 +43,31 @@ static const struct {
     {"IncidentRetried", "value", "with the corrected input {value}"},
     {"StepSkipped", "value", "as if it had given {value}"},
     {"DeadlineMoved", "until", "to {until}"},
+    {"WaitStarted", "until", "until {until}"},
+    {"TaskAbandoned", "type", "the workflow ended without waiting for it"},
+    {"Restarted", "version", "the steps from {from} on are discarded, and it goes on with {version}"},
     {"Restarted", "from", "the steps from {from} on are discarded"},
 };
 
 static char *remark_on_entry(Fragment entry)
 {
     Fragment type = fragment_get(entry, "type");
+    if (fragment_is_text(type, "WaitStarted") && member_exists(entry, "events"))
+        return terminal_fill(member_exists(entry, "until") ? "for {events}, at most until {until}" : "for {events}",
+                             entry);
     for (size_t i = 0; i < G_N_ELEMENTS(ENTRY_REMARKS); i++)
         if (fragment_is_text(type, ENTRY_REMARKS[i].type) && member_exists(entry, ENTRY_REMARKS[i].needs))
             return terminal_fill(ENTRY_REMARKS[i].sentence, entry);
     return NULL;
 }
 
-static const TableLayout WAITING = {"waits", WAITING_COLUMNS, NULL};
+static char *remark_on_wait(Fragment wait)
+{
+    bool is_any_event = member_is_text(wait, "type", "event") && !member_exists(wait, "step");
+    return is_any_event ? g_strdup("any event, for onEvent") : NULL;
+}
+
+static const TableLayout WAITING = {"waits", WAITING_COLUMNS, remark_on_wait};
 static const TableLayout HISTORY = {"history entries", HISTORY_COLUMNS, remark_on_entry};
 
 static char *describe_lack(Fragment instance, Fragment wait)

@@ -48,6 +48,25 @@ static void append_text(GString *line, const char *text, size_t size, bool is_js
     }
 }
 
+/* A job's input that is more than one argument: its data, if it has `init`, and any arguments in parentheses. */
+static void append_call(GString *line, Fragment call, size_t most)
+{
+    Fragment data = fragment_get(call, "data");
+    Fragment arguments = fragment_get(call, "arguments");
+    g_autoptr(GString) shown = g_string_new_len(data.text, (gssize)data.size);
+    if (data.size == 0 || fragment_get(arguments, "0").size > 0) {
+        g_string_append(shown, data.size > 0 ? " from (" : "(");
+        g_string_append_c(g_string_append_len(shown, arguments.text + 1, (gssize)arguments.size - 2), ')');
+    }
+    append_text(line, shown->str, shown->len, true, most);
+}
+
+static bool is_call(Fragment value)
+{
+    Fragment arguments = fragment_get(value, "arguments");
+    return fragment_is_text(fragment_get(value, "$pawl"), "call") && arguments.size >= 2 && arguments.text[0] == '[';
+}
+
 void terminal_append_value(GString *line, Fragment value, size_t most)
 {
     g_autofree char *text = fragment_text(value, NULL);
@@ -55,6 +74,8 @@ void terminal_append_value(GString *line, Fragment value, size_t most)
         append_text(line, text, strlen(text), false, most);
     else if (fragment_is_null(value))
         g_string_append_c(line, '-');
+    else if (is_call(value))
+        append_call(line, value, most);
     else
         append_text(line, value.text, value.size, true, most);
 }

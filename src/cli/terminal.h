@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-/* Appends a string without its quotes, null as "-", and anything else as JSON: on one line, with controls as \n or
- * \u001b, and cut short after `most` characters. */
+/* Appends a string without its quotes, null as "-", a call as its data and arguments, and anything else as JSON: on one
+ * line, with controls as \n or \u001b, and cut short after `most` characters. */
 void terminal_append_value(GString *line, Fragment value, size_t most);
 
 /* Puts the members of `object` into a sentence such as "{id} is {state}", and cuts very long ones short. */

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { isPaused, untilCounts } from "../api/operator.mjs";
-import { AWAIT_GO, answerEach, begin, raiseMany, serveAs, task } from "../protocol/turns.mjs";
-import { startServer } from "../support/index.mjs";
+import { isPaused, switchWorkflow, untilCounts } from "../api/operator.mjs";
+import { AWAIT_GO, answerEach, begin, complete, raiseMany, serveAs, task } from "../protocol/turns.mjs";
+import { startServer, until } from "../support/index.mjs";
 import { countsOf, entries, freshSpace, show, start } from "../support/shortcuts.mjs";
 import { commandLine } from "./pawl.mjs";
 
@@ -13,7 +13,8 @@ function setUp(env) {
   return { api, pawl: commandLine({ ...api.env, ...env }) };
 }
 
-const serveAll = (t, api) => serveAs(t, api, { workflows: { W: ["W"] }, tasks: { T: null }, rehearses: true });
+const serveAll = (t, api) =>
+  serveAs(t, api, { workflows: { W: ["W"] }, tasks: { T: null }, rehearses: true, build: "r1" });
 
 test("a task is corrected and skipped, and show tells of both", async (t) => {
   const { api, pawl } = setUp();
@@ -88,8 +89,11 @@ test("a retry's dry run prints the rehearsal", async (t) => {
   answerEach(agent, "rehearse", (number, asked) => agent.send(["rehearsed", number, asked.map(judge)]));
   const printed = await pawl.text("retry", "--all", "--dry-run");
   assert.match(printed, /^488 of 490 replay cleanly on the agents now connected\n2 would get stuck again/m);
-  assert.match(printed, /^2 +ModifiedDecider +[0-9a-f-]+ +differs \\u001b\[2J$/m);
+  assert.match(printed, /^2 +ModifiedDecider +r1 +[0-9a-f-]+ +differs \\u001b\[2J$/m);
   assert.equal((await pawl.json("retry", "--all", "--dry-run")).rehearsal.clean, 488);
+  assert.doesNotMatch(printed, /paused/);
+  await switchWorkflow(api, "pause");
+  assert.match(await pawl.text("retry", "--all", "--dry-run"), /^490 would wait until their paused workflow/m);
 });
 
 test("retry --wait follows the job to its end, and kill stops one", async (t) => {
@@ -102,7 +106,7 @@ test("retry --wait follows the job to its end, and kill stops one", async (t) =>
   await pawl.text("kill", job);
   const { code, stderr } = await waiting.exited;
   assert.deepEqual([code, stderr.includes("was stopped")], [1, true]);
-  assert.match((await pawl.exits(0, "retry", "--all", "--wait")).stderr, /2 of 2 done/);
+  assert.match((await pawl.exits(0, "retry", "--all", "--wait")).stderr, /2 of 2 done\n$/);
   assert.deepEqual(await countsOf(api, "W"), { running: 3 });
   assert.match(await pawl.text("retry", "--all", "--wait"), /nothing to retry/);
 });
@@ -120,4 +124,64 @@ test("a whole workflow is paused and resumed with --all", async () => {
   assert.deepEqual(await pawl.json("resume", ...whole), { matched: 1 });
   await untilCounts(api, { running: 1 });
   assert.doesNotMatch(await pawl.text("workflows"), /as a whole/);
+});
+
+test("pausing a workflow that nobody knows gives a warning", async (t) => {
+  const { api, pawl } = setUp();
+  await serveAll(t, api);
+  await start(api, "Unserved");
+  const warning = async (name) => (await pawl.exits(0, "pause", "--workflow", name, "--all")).stderr;
+  for (let count = 0; count < 2; count++) assert.match(await warning("Typo"), /"Typo" has no instances and no agent/);
+  assert.deepEqual([await warning("W"), await warning("Unserved")], ["", ""]);
+});
+
+test("retry --wait tells of errors that have come back", async (t) => {
+  const { api, pawl } = setUp();
+  await raiseMany(t, api, "W", 2);
+  const agent = await serveAll(t, api);
+  const waiting = pawl.launch(t, "retry", "--workflow", "W", "--per-second", "0.001", "--wait");
+  const [, job] = await waiting.printed(/as the job (\S+),/);
+  const { id, position } = await agent.takeTurn();
+  const { startedAt } = await show(api, job);
+  await until(() => Date.now() > Date.parse(startedAt) + 1);
+  await agent.call("raise", id, position, "WorkflowError", "a bug");
+  await pawl.text("kill", job);
+  assert.match((await waiting.exited).stderr, /raised again since the retry began, in 1 group\./);
+});
+
+test("restart says which version the instance goes on with, and --version changes it", async (t) => {
+  const { api, pawl } = setUp();
+  const id = await begin(await serveAs(t, api, { workflows: { W: ["V1", "V2"] } }), "W", [AWAIT_GO], "V1");
+  const restart = (...more) => pawl.text("restart", id, "--step", "1", ...more);
+  assert.match(await restart("--dry-run"), /^It would go on with version V1, as before$/m);
+  assert.match(await restart("--dry-run", "--version", "V2"), /^It would go on with version V2$/m);
+  assert.match(await restart("--dry-run", "--version", "V9"), /V9\. No connected agent has that version$/);
+  await restart("--yes", "--version", "V2");
+  assert.match(await pawl.text("show", id), /^Version +V2$[^]*Restarted .*it goes on with V2$/m);
+});
+
+test("show gives a call's data and arguments, and retry --data corrects the data", async (t) => {
+  const { api, pawl } = setUp();
+  const agent = await serveAll(t, api);
+  const call = (members) => JSON.stringify({ $pawl: "call", ...members });
+  const id = await begin(agent, "W", [task(call({ data: { to: "a" }, arguments: ["a"] }))]);
+  await agent.call("fail", ...(await agent.takeTask()).ref, "broken");
+  await pawl.exits(2, "retry", id, "--step", "1", "--data", "{}", "--input", "{}");
+  await pawl.text("retry", id, "--step", "1", "--data", '{"to":"a@b"}');
+  assert.equal((await agent.takeTask()).input, call({ data: { to: "a@b" }, arguments: [] }));
+  assert.match(await pawl.text("show", id), /value=\{"to":"a"\} from \("a"\)[^]*corrected input \{"to":"a@b"\}$/m);
+  const several = await start(api, "Other", { input: { $pawl: "call", arguments: ["a", 2] } });
+  assert.match(await pawl.text("show", several.id), /^Input +\("a",2\)$/m);
+  assert.equal((await pawl.json("show", several.id)).input.$pawl, "call");
+});
+
+test("show explains a wait for any event, and an abandoned task", async (t) => {
+  const { api, pawl } = setUp();
+  const agent = await serveAs(t, api, { workflows: { W: ["W"] } });
+  const listener = await agent.start("W");
+  await agent.takeTurn();
+  await agent.call("decide", listener, 0, Date.now(), null, true, [], []);
+  assert.match(await pawl.text("show", listener), /^event +- +- +any event, for onEvent$/m);
+  const hasty = await begin(agent, "W", [task(), complete()]);
+  assert.match(await pawl.text("show", hasty), /TaskAbandoned +1 +T +the workflow ended without waiting for it$/m);
 });

@@ -1,0 +1,7 @@
+/* Looks one workflow up by its name. */
+#pragma once
+
+#include "cli/remote.h"
+
+/* Puts its item of /v1/workflows into `found`, which stays empty if it has neither instances nor agents. */
+bool workflow_find(Remote *remote, const char *name, GString *found, GError **error);
