@@ -1,9 +1,7 @@
 /* Matches queues to workers with credit. A queue is in memory only while someone serves it. */
 #include "core/hints.h"
-#include "engine/worker.h"
+#include "engine/worker_internal.h"
 
-#define BACKLOG_BYTES_MAX (8 * MIB)
-#define CREDIT_MAX 1000000
 /* A new task may go ahead of those in the queues, which saves a commit, until one of them has waited this long. */
 #define OVERTAKING_MAX 100
 /* Even then, an instance whose task came from a queue keeps its agent for this long. Short instances so run to their
@@ -100,53 +98,6 @@ static void sweep_queues(void *data)
     g_hash_table_foreach_remove(engine->queues, is_unserved, engine);
 }
 
-static void served_version_clear(void *served)
-{
-    text_unref(((ServedVersion *)served)->workflow);
-    text_unref(((ServedVersion *)served)->version);
-}
-
-Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease)
-{
-    Worker *worker = g_new(Worker, 1);
-    *worker = (Worker){
-        .engine = engine,
-        .ops = ops,
-        .owner = owner,
-        .id = ++engine->last_worker,
-        .space = text_ref(space),
-        .name = text_ref(name),
-        .lease = lease,
-        .connected_at = engine_now(engine),
-        .versions = g_array_new(FALSE, FALSE, sizeof(ServedVersion)),
-        .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
-        .queues = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-    };
-    g_array_set_clear_func(worker->versions, served_version_clear);
-    g_ref_count_init(&worker->references);
-    return worker;
-}
-
-Worker *worker_ref(Worker *worker)
-{
-    g_ref_count_inc(&worker->references);
-    return worker;
-}
-
-void worker_unref(Worker *worker)
-{
-    if (!g_ref_count_dec(&worker->references))
-        return;
-    text_unref(worker->space);
-    text_unref(worker->name);
-    text_unref(worker->label);
-    text_unref(worker->build);
-    g_array_unref(worker->versions);
-    g_ptr_array_unref(worker->tasks);
-    g_hash_table_unref(worker->queues);
-    g_free(worker);
-}
-
 void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options)
 {
     Engine *engine = worker->engine;
@@ -164,20 +115,6 @@ void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const Task
     set_busy(engine, queue, true);
 }
 
-void worker_describe(Worker *worker, Text *label, Text *build, bool rehearses)
-{
-    text_set(&worker->label, label);
-    text_set(&worker->build, build);
-    worker->rehearses = rehearses;
-}
-
-void worker_serve_task(Worker *worker, Text *name, const TaskOptions *options)
-{
-    g_ptr_array_add(worker->tasks, text_ref(name));
-    g_autoptr(Text) group = GROUP(GROUP_TASKS, worker->space, name);
-    worker_serve_group(worker, group, CREDIT_TASKS, options);
-}
-
 void worker_serve_workflow(Worker *worker, Text *name, Text *version)
 {
     g_array_append_vals(worker->versions, &(ServedVersion){text_ref(name), text_ref(version)}, 1);
@@ -190,49 +127,9 @@ void worker_serve_workflow(Worker *worker, Text *name, Text *version)
         g_ptr_array_add(queue->versioned, worker);
 }
 
-/* Polls come and go too often to be news. */
-static void note_presence(const Worker *worker)
-{
-    if (worker->lease == 0)
-        engine_note_change(worker->engine, worker->space);
-}
-
-void worker_start(Worker *worker)
-{
-    if (worker->is_closed)
-        return;
-    worker->is_taking = true;
-    note_presence(worker);
-    if (worker->ops->settled != NULL) {
-        worker->new_link.data = worker;
-        g_queue_push_tail_link(&worker->engine->new_workers, &worker->new_link);
-    }
-}
-
-void worker_add_credit(Worker *worker, CreditKind kind, int64_t count)
-{
-    worker->credit[kind] = MIN(worker->credit[kind] + count, CREDIT_MAX);
-}
-
-void worker_drain(Worker *worker)
-{
-    worker->is_draining = true;
-    note_presence(worker);
-}
-
-static void stop_being_new(Worker *worker)
-{
-    if (worker->new_link.data != NULL)
-        g_queue_unlink(&worker->engine->new_workers, &worker->new_link);
-    worker->new_link.data = NULL;
-}
-
-void worker_close(Worker *worker)
+void dispatch_note_closed(Worker *worker)
 {
     Engine *engine = worker->engine;
-    worker->is_closed = true;
-    note_presence(worker);
-    stop_being_new(worker);
     GHashTableIter iterator;
     Queue *queue;
     g_hash_table_iter_init(&iterator, worker->queues);
@@ -249,33 +146,6 @@ void worker_close(Worker *worker)
     if (!engine->will_sweep)
         engine_after(engine, SWEEP_PAUSE, sweep_queues, engine);
     engine->will_sweep = true;
-    suspects_note_closed(worker);
-    rehearsals_note_closed(worker);
-    leases_note_closed(worker);
-    worker_unref(worker);
-}
-
-uint64_t worker_id(const Worker *worker)
-{
-    return worker->id;
-}
-
-bool worker_has_offers(const Worker *worker)
-{
-    return worker->offers > 0;
-}
-
-bool worker_is_reachable(const Worker *worker)
-{
-    return !worker->is_closed && !worker->is_draining &&
-           worker->promised_bytes + (worker->ops->backlog == NULL ? 0 : worker->ops->backlog(worker->owner)) <
-               BACKLOG_BYTES_MAX;
-}
-
-void worker_note_settled(Worker *worker)
-{
-    if (!worker->is_closed && worker->offers == 0 && worker->new_link.data == NULL && worker->ops->settled != NULL)
-        worker->ops->settled(worker->owner);
 }
 
 bool engine_serves(const Engine *engine, const Text *group)
@@ -440,7 +310,7 @@ void dispatch_work(Engine *engine)
         Worker *worker = link->data;
         link = link->next;
         if (!awaits_queues(worker)) {
-            stop_being_new(worker);
+            worker_stop_being_new(worker);
             worker_note_settled(worker);
         }
     }

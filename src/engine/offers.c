@@ -1,5 +1,5 @@
 /* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
-#include "engine/worker.h"
+#include "engine/worker_internal.h"
 
 typedef struct {
     Request request;

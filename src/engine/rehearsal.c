@@ -3,7 +3,7 @@
 #include "core/hints.h"
 #include "core/signature.h"
 #include "engine/queries.h"
-#include "engine/worker.h"
+#include "engine/worker_internal.h"
 
 #define TIME_LIMIT (5 * SECOND)
 #define BATCH_INSTANCES 128

@@ -31,12 +31,16 @@ struct Worker {
     GList new_link; /* In `new_workers` until its queues have been looked at. Its data is NULL otherwise. */
 };
 
-/* dispatch.c */
+/* workers.c */
 Worker *worker_ref(Worker *worker);
 void worker_unref(Worker *worker);
-void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options);
 bool worker_is_reachable(const Worker *worker);
 void worker_note_settled(Worker *worker);
+void worker_stop_being_new(Worker *worker);
+
+/* dispatch.c */
+void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options);
+void dispatch_note_closed(Worker *worker);
 /* One of the agents that serve the queue and rehearse, picked by `turn`, or NULL. */
 Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_t turn);
 
