@@ -1,8 +1,20 @@
 // Numbers, durations and times in words.
-const whole = new Intl.NumberFormat("en-US");
-const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
+
+/** A format takes milliseconds to make, so each is made when it is first needed. */
+function lazily(make: () => { format(value: number): string }): (value: number) => string {
+  let made: ReturnType<typeof make> | undefined;
+  return (value) => (made ??= make()).format(value);
+}
+
+const timeFormat = (options: Intl.DateTimeFormatOptions) => lazily(() => new Intl.DateTimeFormat("en-US", options));
 const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
-const exactTime = new Intl.DateTimeFormat("en-US", {
+
+export const number = lazily(() => new Intl.NumberFormat("en-US"));
+export const compact = lazily(() => new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 }));
+export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
+
+export const dateTime = timeFormat({
   year: "numeric",
   month: "short",
   day: "numeric",
@@ -10,19 +22,9 @@ const exactTime = new Intl.DateTimeFormat("en-US", {
   second: "2-digit",
   timeZoneName: "short",
 });
-const timeOfDay = new Intl.DateTimeFormat("en-US", { ...clock, second: "2-digit" });
-const minuteOfDay = new Intl.DateTimeFormat("en-US", clock);
-const dayOfYear = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric" });
-
-export const number = (value: number) => whole.format(value);
-export const compact = (value: number) => short.format(value);
-export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
-
-export const dateTime = (ms: number) => exactTime.format(ms);
-export const second = (ms: number) => timeOfDay.format(ms);
-export const minute = (ms: number) => minuteOfDay.format(ms);
-export const day = (ms: number) => dayOfYear.format(ms);
+export const second = timeFormat({ ...clock, second: "2-digit" });
+export const minute = timeFormat(clock);
+export const day = timeFormat({ month: "short", day: "numeric" });
 
 const UNITS = [
   ["d", 86_400],
