@@ -44,3 +44,27 @@ const Hostile = Task("<img src=x onerror=alert(1)>", async (message) => {
 for (const name of ["__proto__", "../a/b?c=%2F&d#<b>é</b>"]) {
   Workflow(name, async (message) => new Hostile(message).execute());
 }
+
+// Inputs that are stored in a tagged form.
+const Invoice = Task("Invoice", {
+  init(total) {
+    this.total = total;
+  },
+  async handle() {
+    if (this.total < 0) throw new Error("The total is negative");
+    return this.total;
+  },
+});
+const Divide = Task("Divide", async (a, b) => {
+  if (b === 0) throw new Error("Division by zero");
+  return a / b;
+});
+Workflow("Tagged", async () => {
+  await new Echo({ at: new Date(0), big: 2n ** 64n, file: Buffer.from("abcd") }).execute();
+  return [await new Invoice(-5).execute(), await new Divide(6, 0).execute()];
+});
+
+Workflow("Hasty", async () => {
+  await Promise.race([Task.remote("Upload")().execute(), new Echo("first").execute()]);
+});
+Workflow("Listener", { handle: () => new Promise(() => {}), onEvent() {} });

@@ -141,3 +141,33 @@ test("an unknown id says so", async (t) => {
   const page = await openPage(t, browser, api, `/instances/${"0".repeat(32)}-1`, { tolerate: /404/ });
   await shows(main(page), "No such instance");
 });
+
+test("tagged values read naturally, and a job's data or arguments are corrected without their form", async (t) => {
+  const { id, page } = await openInstance(t, "Tagged", null, { timezoneId: "UTC" });
+  await shows(step(page, "Echo"), /"at": Jan 1, 1970.*UTC, "big": 18446744073709551616, "file": <4 bytes>/);
+  await step(page, 'Invoice {"total": -5}').click();
+  await shows(card(page, "Details"), 'Input (data) { "total": -5 }');
+  await button(card(page, "TaskFailed at step 2, Invoice"), "Correct input").click();
+  assert.deepEqual(JSON.parse(await page.getByRole("dialog").getByLabel("Data").inputValue()), { total: -5 });
+  await confirm(page, "Retry", { Data: '{"total": 5}' });
+
+  await shows(step(page, "Divide"), "6, 0");
+  await button(card(page, "TaskFailed at step 3, Divide"), "Correct input").click();
+  await page.getByRole("dialog").getByLabel("Arguments").fill("6");
+  await button(page.getByRole("dialog"), "Retry").click();
+  await shows(page.getByRole("dialog").getByRole("alert"), "The arguments must be a list");
+  await confirm(page, "Retry", { Arguments: "[6, 2]" });
+  assert.deepEqual(await resultOf(id), [5, 3]);
+  assert.doesNotMatch(await timeline(page).innerText(), /\$pawl/);
+});
+
+test("a task that its workflow did not wait for says so", async (t) => {
+  const { page } = await openInstance(t, "Hasty");
+  await step(page, /Upload.*Abandoned/).click();
+  await shows(card(page, "Details"), "The workflow ended without waiting for it");
+});
+
+test("a workflow that only listens waits for any event", async (t) => {
+  const { page } = await openInstance(t, "Listener");
+  await shows(card(page, "Waiting for"), "Any event");
+});

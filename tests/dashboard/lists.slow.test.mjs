@@ -28,7 +28,7 @@ test("a retry can be limited to a few, paced, watched and stopped", async (t) =>
   const job = row(card(page, "Jobs"), "Retry 10 errors");
   await shows(job, /0.01 per second \d of 10/);
   await button(job, "Stop").click();
-  await shows(job, "Stopped");
+  await shows(job, /\d of 10.*Stopped/);
   const [{ state, perSecond }] = await api.list("/v1/jobs");
   assert.deepEqual({ state, perSecond }, { state: "killed", perSecond: 0.01 });
 });
@@ -103,7 +103,7 @@ test("held and undeliverable events are listed with their data", async (t) => {
   const page = await openPage(t, browser, api, "/events");
   await api.post("/v1/events", { workflow: "Order", key: "order-7", name: "Early", data: { n: 1 } });
   await api.post("/v1/events", { instance: id, name: "Late" });
-  await shows(row(page, "Early"), /Held Early for Order order-7.*{"n":1}/);
+  await shows(row(page, "Early"), /Held Early for Order order-7.*{"n": 1}/);
   await button(page, "Undeliverable").click();
   await row(page, "Early").waitFor({ state: "hidden" });
   await shows(row(page, "Late"), "Undeliverable");
@@ -122,5 +122,58 @@ test("every empty page says what to do next", async (t) => {
   for (const [section, words] of Object.entries(advice)) {
     await goTo(page, section);
     await shows(main(page), words);
+  }
+});
+
+test("a finished retry shows its progress, and says when errors have come since", async (t) => {
+  const api = await servedSpace(t, server);
+  await api.untilInstance((await start(api, "Payment", { input: { total: -1 } })).id, "stuck");
+  const page = await openPage(t, browser, api, "/errors");
+  await button(page, "Retry all").click();
+  await confirm(page, "Retry 1 error");
+  await shows(card(page, "Jobs"), /1 of 1.*Completed Errors have been raised again since the latest retry began/);
+});
+
+test("the focus stays in the page when Retry all has cleared the errors", async (t) => {
+  const page = await openPage(t, browser, await stuckInstances(t, 1), "/errors");
+  await button(page, "Retry all").press("Enter");
+  await button(page, "Retry 1 error").press("Enter");
+  await shows(main(page), "No errors");
+  await page.locator("main:focus").waitFor();
+  assert.doesNotMatch(await main(page).innerText(), /raised again/);
+});
+
+test("a dry run warns of a paused workflow, and leads to it", async (t) => {
+  const api = await stuckInstances(t, 2);
+  const page = await openPage(t, browser, api, "/errors");
+  await shows(main(page), "2 of 2 can be retried");
+  await api.post("/v1/workflows/pause", { workflow: "Outage" });
+  await shows(main(page), "2 would not go on yet, because their workflow is paused");
+  await page.getByRole("link", { name: "resume it" }).click();
+  await button(page, "Resume workflow").waitFor();
+});
+
+test("a running pause has no Stop button", async (t) => {
+  const page = await openPage(t, browser, freshSpace(server), "/");
+  const job = { id: "1", action: "pause", state: "running", matched: 9, remaining: null, startedAt: new Date() };
+  await page.route("**/v1/jobs?*", (route) => route.fulfill({ json: { items: [job], next: null } }));
+  await page.reload();
+  await shows(card(page, "Jobs"), /Pause 9 instances.*Running/);
+  assert.equal(await button(page, "Stop").count(), 0);
+});
+
+test("a key is found as typed, or else without its spaces, and a phone shows the workflow", async (t) => {
+  const api = freshSpace(server);
+  await start(api, "Plain", { key: "a" });
+  await start(api, "Spaced", { key: " a" });
+  const page = await openPage(t, browser, api, "/instances", { viewport: { width: 390, height: 800 } });
+  for (const [text, key, workflow] of [
+    [" a ", "a", "Plain"],
+    [" a", " a", "Spaced"],
+  ]) {
+    await page.getByLabel("Id or key").fill(text);
+    await button(page, "Find").click();
+    await page.waitForURL((url) => url.searchParams.get("key") === key);
+    await shows(page.getByRole("table"), workflow);
   }
 });

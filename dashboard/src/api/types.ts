@@ -187,7 +187,8 @@ export interface Rehearsal {
   unchecked: number;
   steps: number;
   unserved: number;
-  failures: { kind: string; message: string; count: number; instance: string }[];
+  paused: number;
+  failures: { kind: string; message: string; count: number; build: string | null; instance: string }[];
 }
 
 export interface DryRun {

@@ -35,6 +35,7 @@ const LEADS_TO = new Map<string, Status>([
   ["TaskTimedOut", "retrying"],
   ["TaskLost", "queued"],
   ["TaskReleased", "queued"],
+  ["TaskAbandoned", "abandoned"],
   ["TimerFired", "completed"],
   ["EventMatched", "completed"],
   ["ChildStarted", "running"],
@@ -46,7 +47,7 @@ const LEADS_TO = new Map<string, Status>([
   ["StepSkipped", "skipped"],
 ]);
 
-const FINAL: Status[] = ["completed", "failed", "killed", "skipped", "cancelled"];
+const FINAL: Status[] = ["completed", "failed", "killed", "skipped", "cancelled", "abandoned"];
 const ENDS_INSTANCE = ["Completed", "Failed", "Killed"];
 /** What an operator does to a step shows in the step, and in a row of its own. */
 const REPAIRS = ["IncidentRetried", "StepSkipped", "DeadlineMoved"];

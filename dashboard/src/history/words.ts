@@ -20,7 +20,7 @@ import {
 import type { Entry } from "../api/types";
 import { dateTime, firstLine } from "../format";
 import type { Tone } from "../ui/Badge";
-import { preview } from "../ui/Code";
+import { preview } from "../values/preview";
 
 interface Wording {
   title: string;
@@ -84,7 +84,7 @@ export function wordingOf(entry: Entry): Wording {
     case "DeadlineMoved":
       return byOperator(`Deadline of step ${step} moved`);
     case "Restarted":
-      return byOperator(`Restarted from step ${entry.from}`);
+      return byOperator(`Restarted from step ${entry.from}${entry.version ? ` on version ${entry.version}` : ""}`);
     default:
       return { title: entryName(entry), Icon: Dot };
   }

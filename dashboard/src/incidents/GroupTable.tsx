@@ -1,11 +1,12 @@
 import type { ReactNode } from "react";
 import type { IncidentGroup } from "../api/types";
-import { firstLine, number } from "../format";
+import { number } from "../format";
 import { Link } from "../navigation/Link";
 import { groupHref } from "../navigation/location";
 import { Table, type Column } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { RetryButton } from "./bulk";
+import { gistOfCause } from "./gist";
 
 function placeOf({ workflow, version, name }: IncidentGroup): string {
   return [version ?? workflow, name].filter(Boolean).join(" › ");
@@ -21,7 +22,7 @@ const COLUMNS: Column<IncidentGroup>[] = [
         <Link className="name" href={groupHref(group.group)}>
           {group.kind} <span className="muted">in {placeOf(group)}</span>
         </Link>
-        <small>{firstLine(group.message)}</small>
+        <small className="gist">{gistOfCause(group)}</small>
       </>
     ),
   },

@@ -1,12 +1,14 @@
 // Bulk retries, kills, pauses and resumes, with their progress.
-import { Square } from "lucide-react";
+import { Square, TriangleAlert } from "lucide-react";
 import { instanceUrl } from "../api/http";
-import { useJobs } from "../api/queries";
+import { useIncidentGroups, useJobs } from "../api/queries";
 import type { Job } from "../api/types";
 import { count, number } from "../format";
+import { Link } from "../navigation/Link";
+import { href } from "../navigation/location";
 import { PostButton } from "../ui/actions";
 import { Badge, StatusBadge } from "../ui/Badge";
-import { Card } from "../ui/layout";
+import { Card, Notice } from "../ui/layout";
 import { Table, type Column } from "../ui/Table";
 import { Time, useNow } from "../ui/Time";
 
@@ -27,12 +29,11 @@ function Summary({ job: { action, matched, remaining, workflow, kind, group, per
 }
 
 function Progress({ job: { matched, remaining, finishedAt } }: { job: Job }) {
-  if (finishedAt) return null;
-  if (remaining === null) return <progress aria-label="Progress" />;
+  if (remaining === null) return finishedAt ? "–" : <progress aria-label="Progress" />;
   const done = Math.max(0, matched - remaining);
   return (
     <>
-      <progress aria-label="Progress" max={matched} value={done} />
+      {!finishedAt && <progress aria-label="Progress" max={matched} value={done} />}
       <small>
         {number(done)} of {number(matched)}
       </small>
@@ -47,13 +48,30 @@ const COLUMNS: Column<Job>[] = [
   {
     title: "Actions",
     look: "actions",
-    cell({ id, state, finishedAt }) {
+    cell({ id, action, state, finishedAt }) {
       if (state === "killed") return <Badge tone="neutral">Stopped</Badge>;
-      if (finishedAt) return <StatusBadge status={state} />;
+      // That a retry has ended says nothing of how its instances fared, so it is not green.
+      if (action === "retry" && state === "completed") return <Badge tone="neutral">Completed</Badge>;
+      if (finishedAt || action === "pause" || action === "resume") return <StatusBadge status={state} />;
       return <PostButton label="Stop" icon={Square} look="small" url={instanceUrl(id, "kill")} done="Stopped" />;
     },
   },
 ];
+
+/** Incidents do not say whether they were retried, so this can tell only that there are newer ones. */
+function Verdict({ job: { group, workflow, kind, startedAt } }: { job: Job }) {
+  const scope = { group, workflow, kind };
+  const groups = useIncidentGroups(scope).data?.items ?? [];
+  if (!groups.some(({ lastAt }) => Date.parse(lastAt) > Date.parse(startedAt))) return null;
+  return (
+    <div className="card-body">
+      <Notice tone="warning" icon={TriangleAlert}>
+        <strong>Errors have been raised again since the latest retry began.</strong> They may be of the retried
+        instances or of others. <Link href={href("/errors", scope)}>See the errors</Link>
+      </Notice>
+    </div>
+  );
+}
 
 /** Those that run, and with `recent` the last few that have just ended. Nothing if there are none. */
 export function Jobs({ recent }: { recent?: boolean }) {
@@ -62,9 +80,11 @@ export function Jobs({ recent }: { recent?: boolean }) {
   const ended = jobs.filter(({ finishedAt }) => recent && finishedAt && Date.parse(finishedAt) > since);
   const shown = [...jobs.filter(({ finishedAt }) => !finishedAt), ...ended.slice(0, RECENT_SHOWN)];
   if (shown.length === 0) return null;
+  const retry = jobs.find(({ action }) => action === "retry");
   return (
     <Card title="Jobs">
       <Table items={shown} columns={COLUMNS} keyOf={({ id }) => id} />
+      {retry && shown.includes(retry) && <Verdict job={retry} />}
     </Card>
   );
 }

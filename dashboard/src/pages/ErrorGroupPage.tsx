@@ -55,7 +55,7 @@ export function ErrorGroupPage({ group }: { group: string }) {
         {found && <RetryButton label="Retry group" look="primary" selection={selection} incidents={found.count} />}
       </PageHeader>
       {found && <StandingDryRun selection={selection} incidents={found.count} />}
-      <Jobs recent={!found} />
+      <Jobs recent />
       <Loaded query={groups}>
         {() =>
           found ? (

@@ -5,11 +5,12 @@ import { capitalised, shortId } from "../format";
 import { Link } from "../navigation/Link";
 import { filterBy, href, instanceHref, useParameter } from "../navigation/location";
 import { Badge } from "../ui/Badge";
-import { preview, Value } from "../ui/Code";
+import { Value } from "../ui/Code";
 import { Segments } from "../ui/fields";
 import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
 import { Pager, Table, type Column } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { preview } from "../values/preview";
 
 const STATES = [
   ["", "All"],

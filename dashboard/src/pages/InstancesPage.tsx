@@ -1,5 +1,6 @@
 import { List, Search, SearchX } from "lucide-react";
 import type { SyntheticEvent } from "react";
+import { getList } from "../api/http";
 import { usePage, useWorkflows } from "../api/queries";
 import { STATES, type InstanceSummary, type State } from "../api/types";
 import { versionName } from "../format";
@@ -18,11 +19,18 @@ const KINDS = [
   ["task", "Lone tasks"],
 ] as const;
 
-function find(event: SyntheticEvent<HTMLFormElement>) {
+/** Spaces around a key were probably pasted with it, unless an instance has just that key. */
+async function keyFor(text: string, kind?: string): Promise<string> {
+  if (text === text.trim()) return text;
+  const exact = await getList("/v1/instances", { key: text, kind }, 1).catch(() => undefined);
+  return exact?.items.length ? text : text.trim();
+}
+
+async function find(event: SyntheticEvent<HTMLFormElement>, kind?: string) {
   event.preventDefault();
   const text = textIn(new FormData(event.currentTarget), "text");
   if (ID.test(text.trim())) navigate(instanceHref(text.trim()));
-  else filterBy({ key: text });
+  else filterBy({ key: await keyFor(text, kind) });
 }
 
 function VersionFilter({ workflow }: { workflow: string }) {
@@ -69,7 +77,7 @@ export function InstancesPage() {
       </PageHeader>
       <Card>
         <div className="filters">
-          <form role="search" onSubmit={find}>
+          <form role="search" onSubmit={(event) => void find(event, kind)}>
             <Input key={filter.key} label="Id or key" name="text" type="search" defaultValue={filter.key} />
             <button className="button">
               <Search /> Find

@@ -14,6 +14,7 @@ import { WorkflowsPage } from "../pages/WorkflowsPage";
 import { useStore } from "../store";
 import { Toast } from "../ui/Toast";
 import { Boundary } from "./Boundary";
+import { catchLostFocus } from "./focus";
 import { Sidebar } from "./Sidebar";
 
 /** The server lists the same paths, in src/api/http/dashboard.c. */
@@ -51,6 +52,7 @@ export function App() {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [view]);
+  useEffect(() => catchLostFocus(main.current!), []);
 
   return (
     <div className="app">

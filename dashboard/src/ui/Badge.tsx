@@ -4,6 +4,7 @@ import {
   CircleDashed,
   CirclePause,
   CirclePlay,
+  CircleSlash,
   CircleX,
   Clock,
   RotateCw,
@@ -30,6 +31,7 @@ export const STATUSES = {
   retrying: { label: "Retrying", tone: "warning", Icon: RotateCw },
   skipped: { label: "Skipped", tone: "accent", Icon: SkipForward },
   cancelled: { label: "Cancelled", tone: "neutral", Icon: Ban },
+  abandoned: { label: "Abandoned", tone: "neutral", Icon: CircleSlash },
   discarded: { label: "Discarded", tone: "neutral", Icon: Undo2 },
   unserved: { label: "No agent", tone: "warning", Icon: Unplug },
 } satisfies Record<string, { label: string; tone: Tone; Icon: LucideIcon }>;

@@ -2,6 +2,7 @@
 import { Copy } from "lucide-react";
 import { useMemo, useState } from "react";
 import { count } from "../format";
+import { unwrap } from "../values/call";
 import { announce } from "./Toast";
 
 const SHOWN_AT_FIRST = 20_000;
@@ -58,9 +59,7 @@ export function Code({ label, text, isJson }: { label: string; text: string; isJ
 export const prettyJson = (value: unknown) => JSON.stringify(value ?? null, null, 2);
 
 export function Value({ label, value }: { label: string; value: unknown }) {
-  const text = useMemo(() => prettyJson(value), [value]);
-  return <Code label={label} text={text} isJson />;
+  const { shown, part } = useMemo(() => unwrap(value), [value]);
+  const text = useMemo(() => prettyJson(shown), [shown]);
+  return <Code label={part ? `${label} (${part})` : label} text={text} isJson />;
 }
-
-/** A value on one line. */
-export const preview = (value: unknown) => (value === undefined ? "" : JSON.stringify(value).slice(0, 200));

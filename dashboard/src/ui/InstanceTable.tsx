@@ -12,10 +12,13 @@ const COLUMNS: Column<InstanceSummary>[] = [
   {
     title: "Key or id",
     look: "main",
-    cell: ({ id, key }) => (
-      <Link className={key === null ? "name mono" : "name"} href={instanceHref(id)}>
-        {key ?? shortId(id)}
-      </Link>
+    cell: ({ id, key, workflow }) => (
+      <>
+        <Link className={key === null ? "name mono" : "name"} href={instanceHref(id)}>
+          {key ?? shortId(id)}
+        </Link>
+        <small className="narrow-only">{workflow}</small>
+      </>
     ),
   },
   { title: "Workflow", look: "wide-only", cell: ({ workflow }) => workflow },

@@ -27,6 +27,7 @@ function EntryItem({ id, entry, first, timeline }: { id: string; entry: Entry; f
   const time = Date.parse(entry.time);
   const notes = [
     type === "EventMatched" && name,
+    type === "TaskAbandoned" && "The workflow ended without waiting for it",
     attempt && `attempt ${attempt}`,
     agent && `on ${timeline.agentName(agent)}`,
     until && `${type.startsWith("Task") ? "again at" : "until"} ${dateTime(Date.parse(until))}`,
@@ -88,7 +89,7 @@ export function RowDetails({ instance, timeline, row }: { instance: Instance; ti
           ) : (
             wait && <WaitActions id={id} wait={wait} />
           )}
-          {instance.kind === "workflow" && <RestartButton id={id} step={step} />}
+          {instance.kind === "workflow" && <RestartButton instance={instance} step={step} />}
         </div>
       )}
       <ol className="entries">

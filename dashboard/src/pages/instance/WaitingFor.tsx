@@ -24,6 +24,7 @@ function describe(wait: Wait, { instance: { workflow, version }, timeline }: Pro
       return ["The next turn of its code", detail];
     }
     case "event":
+      if (!wait.events) return ["Any event", "Its onEvent takes whichever comes"];
       return [`The event ${wait.events?.join(" or ")}`, until ? <>Gives up {until}</> : "With no deadline"];
     case "timer":
       return ["A timer", until ? <>Ends {until}</> : "With no deadline"];

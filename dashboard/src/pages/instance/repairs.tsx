@@ -2,14 +2,17 @@
 import { CalendarClock, Pencil, SkipForward, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { instanceUrl, post } from "../../api/http";
-import type { Entry } from "../../api/types";
-import { count, dateTime } from "../../format";
+import { useAgents } from "../../api/queries";
+import type { Entry, Instance } from "../../api/types";
+import { namedVersions } from "../../api/versions";
+import { capitalised, count, dateTime } from "../../format";
 import type { Row } from "../../history/timeline";
 import { useWholeValue } from "../../history/useTimeline";
 import { ActionDialog, DialogButton, useDryRun, type Closable } from "../../ui/actions";
 import { prettyJson } from "../../ui/Code";
-import { Input, jsonIn, JsonInput } from "../../ui/fields";
+import { Input, jsonIn, JsonInput, Select, textIn } from "../../ui/fields";
 import { Loaded } from "../../ui/layout";
+import { partsOf, wrap } from "../../values/call";
 
 interface Target {
   id: string;
@@ -18,12 +21,16 @@ interface Target {
 
 function CorrectDialog({ id, step, input, onClose }: Target & Closable & { input: Entry }) {
   const whole = useWholeValue(id, input);
-  const field = ({ value }: Entry) => (
-    <JsonInput label="Input" name="input" required defaultValue={prettyJson(value)} />
-  );
+  const fields = ({ value }: Entry) =>
+    (partsOf(value) ?? [["input", value] as const]).map(([name, part]) => (
+      <JsonInput key={name} label={capitalised(name)} name={name} required defaultValue={prettyJson(part)} />
+    ));
 
   async function retry(form: FormData) {
-    await post(instanceUrl(id, "retry"), { step, input: jsonIn(form, "input") });
+    const blank = [...form.keys()].find((name) => !textIn(form, name).trim());
+    if (blank) throw new Error(`Give the ${blank} as JSON.`);
+    const corrected = jsonIn(form, "input") ?? wrap(jsonIn(form, "data"), jsonIn(form, "arguments"));
+    await post(instanceUrl(id, "retry"), { step, input: corrected });
     return `Retried step ${step}`;
   }
 
@@ -36,7 +43,7 @@ function CorrectDialog({ id, step, input, onClose }: Target & Closable & { input
       onClose={onClose}
     >
       <p>The task runs again with this in place of its own input. The history keeps both.</p>
-      {input.cursor ? <Loaded query={whole}>{field}</Loaded> : field(input)}
+      {input.cursor ? <Loaded query={whole}>{fields}</Loaded> : fields(input)}
     </ActionDialog>
   );
 }
@@ -105,16 +112,29 @@ export function DeadlineButton(props: Target & { until?: string }) {
   return <DialogButton label="Move deadline" icon={CalendarClock} look="small" dialog={dialog} />;
 }
 
-function RestartDialog({ id, step, onClose }: Target & Closable) {
+interface RestartTarget {
+  instance: Instance;
+  step: number;
+}
+
+function RestartDialog({ instance: { id, workflow, version }, step, onClose }: RestartTarget & Closable) {
   const url = instanceUrl(id, "restart");
   const dryRun = useDryRun<{ from: number; steps: number }>(url, { step });
+  const [own] = namedVersions(workflow, [version]);
+  const [chosen, setChosen] = useState("");
+  const served = (useAgents().data ?? []).flatMap(({ workflows }) =>
+    Object.hasOwn(workflows, workflow) ? namedVersions(workflow, workflows[workflow]!) : [],
+  );
+  const others = [...new Set(served)].filter((other) => other !== own);
+  const body = { step, version: chosen || undefined };
+  const unnamed = others.length > 0 ? "the first version that its kept steps fit" : "the workflow's present code";
   return (
     <ActionDialog
       title={`Restart from step ${step}?`}
       confirm="Restart"
       isDestructive
       isReady={!!dryRun.data}
-      act={() => post(url, { step }).then(() => `Restarted from step ${dryRun.data!.from}`)}
+      act={() => post(url, body).then(() => `Restarted from step ${dryRun.data!.from}`)}
       onClose={onClose}
     >
       <Loaded query={dryRun}>
@@ -126,11 +146,24 @@ function RestartDialog({ id, step, onClose }: Target & Closable) {
           </p>
         )}
       </Loaded>
+      {others.length > 0 && (
+        <Select
+          label="Version"
+          any={own ? `${own}, as before` : "The first that fits"}
+          value={chosen}
+          options={others}
+          onChange={setChosen}
+        />
+      )}
+      <p>
+        It goes on with <strong>{chosen || own ? `version ${chosen || own}` : unnamed}</strong>.
+        {chosen && " If the steps that it keeps do not fit that version, it stops with a ModifiedDecider error."}
+      </p>
     </ActionDialog>
   );
 }
 
-export function RestartButton(props: Target) {
+export function RestartButton(props: RestartTarget) {
   const dialog = (close: () => void) => <RestartDialog {...props} onClose={close} />;
   return <DialogButton label="Restart from here" icon={Undo2} look="small" dialog={dialog} />;
 }
