@@ -55,7 +55,7 @@ bool rule_restart(Stepping *stepping)
         return false;
     if (rewind->position != record->run.position)
         return fail(stepping->error, PAWL_ERROR_STALE_DECISION,
-                    "the instance has moved on meanwhile: pause it, and ask again");
+                    "the instance keeps moving on: pause it, and ask again");
     FOR_EACH_NODE (node, record->steps) {
         const Step *step = g_tree_node_value(node);
         if (step->number >= rewind->from)

@@ -84,7 +84,8 @@ static void finish(Request *request)
         finish_wait(request);
     } else if (error != NULL) {
         InstanceId id = {request->command.target.address, request->verdict.ordinal};
-        respond_error(submission->exchange, error, error->code == PAWL_ERROR_KEY_IN_USE ? &id : NULL);
+        if (answering->try_again == NULL || !answering->try_again(submission->exchange, &request->command, error))
+            respond_error(submission->exchange, error, error->code == PAWL_ERROR_KEY_IN_USE ? &id : NULL);
     } else if (submission->is_open && answering->wait > 0) {
         wait_for_end(submission);
         return;

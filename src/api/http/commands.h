@@ -10,6 +10,8 @@ typedef struct {
     void (*from_verdict)(GString *out, const Command *command, const Verdict *verdict);
     /* Seconds to hold the answer back for the run's end. */
     double wait;
+    /* Optional. May take a refused command, and the answering with it, by returning true. */
+    bool (*try_again)(Exchange *exchange, Command *command, const GError *refusal);
 } Answering;
 
 /* A command in the request's namespace, which applies once for its Idempotency-Key. */

@@ -4,6 +4,9 @@
 #include "api/http/views.h"
 #include "engine/queries.h"
 
+/* A plan is void if the instance takes a turn while its history is read. */
+#define PLANS_MAX 10
+
 /* Reads the history for a restart. */
 typedef struct {
     Job job;
@@ -82,6 +85,27 @@ static void plan_rewind(Job *job, Store *store)
         rewind_finish(command->rewind);
 }
 
+static void restart(Job *job);
+
+/* Takes the command, and leaves it empty. */
+static void begin_restart(Exchange *exchange, Command *command, bool is_dry_run)
+{
+    rewind_free(command->rewind);
+    command->rewind = rewind_new();
+    Rewinding *rewinding = g_new(Rewinding, 1);
+    *rewinding = (Rewinding){{.run = plan_rewind, .done = restart}, exchange, *command, is_dry_run, false};
+    *command = (Command){0};
+    engine_run(exchange->engine, &rewinding->job);
+}
+
+static bool plan_again(Exchange *exchange, Command *command, const GError *refusal)
+{
+    if (refusal->code != PAWL_ERROR_STALE_DECISION || ++command->attempt == PLANS_MAX)
+        return false;
+    begin_restart(exchange, command, false);
+    return true;
+}
+
 static void restart(Job *job)
 {
     Rewinding *rewinding = (Rewinding *)job;
@@ -99,7 +123,8 @@ static void restart(Job *job)
         end_object(out);
         respond_json(rewinding->exchange, MHD_HTTP_OK, out);
     } else {
-        exchange_submit(rewinding->exchange, &rewinding->command, WITH_INSTANCE);
+        exchange_submit(rewinding->exchange, &rewinding->command,
+                        (Answering){.status = MHD_HTTP_OK, .from_run = put_instance, .try_again = plan_again});
     }
     command_clear(&rewinding->command);
     g_clear_error(&job->error);
@@ -111,12 +136,7 @@ void post_restart(Exchange *exchange)
     Command command = repair(exchange, COMMAND_RESTART);
     command.name = body_text(&exchange->body, "version", input_name);
     bool is_dry_run = body_flag(&exchange->body, "dryRun");
-    if (exchange->error != NULL) {
-        command_clear(&command);
-        return;
-    }
-    command.rewind = rewind_new();
-    Rewinding *rewinding = g_new(Rewinding, 1);
-    *rewinding = (Rewinding){{.run = plan_rewind, .done = restart}, exchange, command, is_dry_run, false};
-    engine_run(exchange->engine, &rewinding->job);
+    if (exchange->error == NULL)
+        begin_restart(exchange, &command, is_dry_run);
+    command_clear(&command);
 }
