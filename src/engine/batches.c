@@ -125,7 +125,7 @@ static void reject_write(Engine *engine, Writing *writing, const GError *cause)
     if (slot->is_dirty)
         g_queue_unlink(&engine->dirty, &slot->link);
     if (slot->record->kind == RECORD_PAUSE)
-        pauses_read_again(engine);
+        pauses_read(engine);
     cache_drop(&engine->cache, slot);
     engine_recover(engine);
 }

@@ -15,6 +15,14 @@ typedef struct {
     Engine *engine;
 } Insistence;
 
+typedef struct {
+    Job job;
+    Engine *engine;
+    const char *prefix;
+    void (*use)(Engine *engine, const GArray *groups);
+    GArray *groups;
+} GroupsRead;
+
 static Feed *feed_of(Engine *engine, const char *group)
 {
     g_autoptr(Text) name = text_from(group);
@@ -154,6 +162,37 @@ void engine_insist(Engine *engine, Command command)
     Insistence *insistence = g_new(Insistence, 1);
     *insistence = (Insistence){{.command = command, .done = finish_insisting}, engine};
     engine_submit(engine, &insistence->request);
+}
+
+static void run_groups_read(Job *job, Store *store)
+{
+    GroupsRead *read = (GroupsRead *)job;
+    g_array_set_size(read->groups, 0);
+    store->ops->count_groups(store, read->prefix, read->groups, &job->error);
+}
+
+static void post_groups_read(void *read)
+{
+    engine_run(((GroupsRead *)read)->engine, read);
+}
+
+static void finish_groups_read(Job *job)
+{
+    GroupsRead *read = (GroupsRead *)job;
+    g_autoptr(GError) error = g_steal_pointer(&job->error);
+    read->use(read->engine, error == NULL ? read->groups : NULL);
+    if (error != NULL && !read->engine->is_stopping) {
+        engine_after(read->engine, RECOVERY_PAUSE, post_groups_read, read);
+        return;
+    }
+    g_array_unref(read->groups);
+    g_free(read);
+}
+
+void engine_read_groups(Engine *engine, const char *prefix, void (*use)(Engine *engine, const GArray *groups))
+{
+    GroupsRead read = {{.run = run_groups_read, .done = finish_groups_read}, engine, prefix, use, group_counts_new()};
+    post_groups_read(g_memdup2(&read, sizeof read));
 }
 
 static void rewind_feeds(void *data)

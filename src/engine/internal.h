@@ -66,6 +66,9 @@ struct Engine {
 int64_t engine_steady(const Engine *engine);
 /* Calls `ring` after `delay`, or as soon as the engine is stopping. */
 void engine_after(Engine *engine, int64_t delay, void (*ring)(void *data), void *data);
+/* Counts the groups that begin with `prefix`, a literal. For as long as the store fails, `use` gets NULL and it tries
+ * again. */
+void engine_read_groups(Engine *engine, const char *prefix, void (*use)(Engine *engine, const GArray *groups));
 /* Takes the command, and repeats it for as long as the store fails. */
 void engine_insist(Engine *engine, Command command);
 /* What the engine took from its feeds may be lost: after a pause, derive it all again from the store. */
@@ -116,6 +119,6 @@ void jobs_init(Engine *engine);
 
 /* pauses.c */
 void pauses_init(Engine *engine);
-/* For when a commit of a pause is unknown. */
-void pauses_read_again(Engine *engine);
+/* Also for when a commit of a pause is unknown. */
+void pauses_read(Engine *engine);
 void pauses_note(Engine *engine, Text *group, bool is_paused);

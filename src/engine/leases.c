@@ -30,12 +30,6 @@ struct HoldsRead {
 };
 
 typedef struct {
-    Job job;
-    Engine *engine;
-    GArray *groups;
-} HoldersRead;
-
-typedef struct {
     Request request;
     Engine *engine;
     Text *group;
@@ -281,34 +275,14 @@ void leases_abort(Engine *engine, Slot *slot, const Abort *abort)
     requests_attach(engine, slot, &notice->request);
 }
 
-static void run_holders_read(Job *job, Store *store)
+static void await_holders(Engine *engine, const GArray *groups)
 {
-    store->ops->count_groups(store, GROUP_AGENT_HOLDS SEPARATOR, ((HoldersRead *)job)->groups, &job->error);
-}
-
-static void read_holders(void *engine);
-
-static void finish_holders_read(Job *job)
-{
-    HoldersRead *read = (HoldersRead *)job;
-    if (job->error != NULL && !read->engine->is_stopping)
-        engine_after(read->engine, RECOVERY_PAUSE, read_holders, read->engine);
-    for (guint i = 0; i < read->groups->len; i++)
-        renew(read->engine, g_array_index(read->groups, GroupCount, i).group, GRACE_AFTER_START);
-    g_clear_error(&job->error);
-    g_array_unref(read->groups);
-    g_free(read);
-}
-
-static void read_holders(void *engine)
-{
-    HoldersRead *read = g_new(HoldersRead, 1);
-    *read = (HoldersRead){{.run = run_holders_read, .done = finish_holders_read}, engine, group_counts_new()};
-    engine_run(engine, &read->job);
+    for (guint i = 0; i < array_size(groups); i++)
+        renew(engine, g_array_index(groups, GroupCount, i).group, GRACE_AFTER_START);
 }
 
 void leases_init(Engine *engine)
 {
     engine->holders = text_table_new(g_free);
-    read_holders(engine);
+    engine_read_groups(engine, GROUP_AGENT_HOLDS SEPARATOR, await_holders);
 }
