@@ -21,6 +21,10 @@ static const struct {
     [PAWL_ERROR_DAMAGED] = {500, "damaged"},
     [PAWL_ERROR_STORAGE] = {503, "storage"},
     [PAWL_ERROR_BUSY] = {503, "busy"},
+    [PAWL_ERROR_BAD_MODEL] = {400, "bad-model"},
+    [PAWL_ERROR_PROCESS] = {422, "process-failed"},
+    [PAWL_ERROR_SUSPENDED] = {409, "paused"},
+    [PAWL_ERROR_NOT_HOLDER] = {409, "not-holder"},
 };
 
 GQuark pawl_error_quark(void)

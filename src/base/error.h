@@ -24,6 +24,10 @@ typedef enum {
     PAWL_ERROR_DAMAGED,
     PAWL_ERROR_STORAGE,
     PAWL_ERROR_BUSY,
+    PAWL_ERROR_BAD_MODEL,  /* A deployment is refused. */
+    PAWL_ERROR_PROCESS,    /* A process or a decision cannot go on as its model says. */
+    PAWL_ERROR_SUSPENDED,  /* What the request is about is paused. */
+    PAWL_ERROR_NOT_HOLDER, /* Another worker or user has the task. */
 } PawlError;
 
 GQuark pawl_error_quark(void);

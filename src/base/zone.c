@@ -99,3 +99,11 @@ int64_t zone_instant(GTimeZone *zone, int64_t wall, int64_t now)
     bool shown_twice = zone_wall_time(zone, by_old_offset) == wall;
     return shown_twice && by_old_offset >= now ? by_old_offset : by_new_offset;
 }
+
+GTimeZone *zone_local(void)
+{
+    static GTimeZone *local;
+    if (g_once_init_enter(&local))
+        g_once_init_leave(&local, g_time_zone_new_local());
+    return local;
+}

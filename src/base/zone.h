@@ -15,3 +15,6 @@ int64_t zone_wall_time(GTimeZone *zone, int64_t instant);
 /* When the zone's clocks show `wall`. A time that they skip is moved forward by the length of the gap.
  * Of a time that they show twice it gives the first, unless that is before `now`. */
 int64_t zone_instant(GTimeZone *zone, int64_t wall, int64_t now);
+
+/* The server's own zone, from TZ or the system. Any thread may ask for it. */
+GTimeZone *zone_local(void);

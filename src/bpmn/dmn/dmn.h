@@ -1,0 +1,42 @@
+/* DMN: decision tables and literal expressions, and the decisions that they require. Immutable once read. */
+#pragma once
+
+#include "bpmn/formula/formula.h"
+#include "bpmn/xml/xml.h"
+
+typedef struct DmnLogic DmnLogic;
+
+typedef struct {
+    Text *key;
+    Text *name;
+    Text *version_tag;
+    int64_t history_days; /* -1 for none. */
+    DmnLogic *logic;
+} DmnDecision;
+
+typedef struct {
+    Text *key;
+    Text *name;
+    Text *category;
+    GPtrArray *decisions; /* Of DmnDecision. */
+} DmnFile;
+
+/* Adds all that is wrong with it to `problems`, and then gives NULL. */
+DmnFile *dmn_read(const char *file, const Text *bytes, GArray *problems);
+void dmn_free(DmnFile *file);
+
+/* An array of rows, each an array of NamedValue. An output with no name has "" for one. Errors are PAWL_ERROR_PROCESS,
+ * or those of the scope. */
+GPtrArray *dmn_evaluate(const DmnDecision *decision, Scope *scope, GError **error);
+/* Whether that output declares a type. */
+bool dmn_output_is_typed(const DmnDecision *decision, const Text *name);
+
+/* camunda:mapDecisionResult. */
+typedef enum {
+    MAP_RESULT_LIST,
+    MAP_SINGLE_ENTRY,
+    MAP_SINGLE_RESULT,
+    MAP_COLLECT_ENTRIES
+} ResultMapping;
+
+Value *dmn_map_result(const GPtrArray *rows, ResultMapping mapping, GError **error);

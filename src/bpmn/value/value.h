@@ -1,0 +1,77 @@
+/* The typed values of process variables, expressions and decisions. A value is immutable and shared. */
+#pragma once
+
+#include "base/text.h"
+
+/* Camunda's types. They are stored: add at the end. */
+typedef enum {
+    VALUE_NULL,
+    VALUE_BOOLEAN,
+    VALUE_SHORT,
+    VALUE_INTEGER,
+    VALUE_LONG,
+    VALUE_DOUBLE,
+    VALUE_STRING,
+    VALUE_DATE,
+    VALUE_BYTES,
+    VALUE_FILE,
+    VALUE_JSON,
+    VALUE_XML,
+    VALUE_OBJECT, /* Lists and maps too. */
+} ValueType;
+
+typedef struct Value Value;
+
+Value *value_ref(Value *value);
+void value_unref(Value *value);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Value, value_unref)
+
+Value *value_null(void);
+Value *value_boolean(bool truth);
+/* `type` is VALUE_SHORT, VALUE_INTEGER, VALUE_LONG or VALUE_DATE (milliseconds since 1970). */
+Value *value_whole(ValueType type, int64_t number);
+Value *value_double(double number);
+/* These two give null for NULL. */
+Value *value_string(const char *string);
+Value *value_text(Text *text);
+/* An Object that is a java.util.ArrayList. Takes an array from value_array_new. */
+Value *value_list(GPtrArray *items);
+/* An Object that is a java.util.LinkedHashMap. Takes an array from variables_new. */
+Value *value_map(GArray *members);
+GPtrArray *value_array_new(void);
+
+ValueType value_type(const Value *value);
+/* As Camunda writes it: "String", "Json". */
+const char *value_type_name(ValueType type);
+/* A value of any type may be null. */
+bool value_is_null(const Value *value);
+/* Whether it is to live only for the request that brought it. */
+bool value_is_transient(const Value *value);
+/* Each of these three is for a value of a fitting type that is not null. Any number reads as a double. */
+bool value_as_boolean(const Value *value);
+int64_t value_as_whole(const Value *value);
+double value_as_double(const Value *value);
+/* Borrowed: a string's text, the content of Bytes or a File, the document of Json, Xml or an Object. Else NULL. */
+Text *value_content(const Value *value);
+/* As JUEL turns it into a string. NULL for null. */
+Text *value_to_text(const Value *value);
+/* Borrowed: the elements of a list or a Json array, or NULL. They are worked out once for each value. */
+const GPtrArray *value_items(const Value *value);
+/* The same for a map or a Json object, as an array of NamedValue. */
+const GArray *value_members(const Value *value);
+
+/* As Camunda's variable filters and correlation keys compare: numbers of all types by their value. */
+bool value_equal(const Value *a, const Value *b);
+/* False if the two have no order. */
+bool value_compare(const Value *a, const Value *b, int *order);
+
+typedef struct {
+    Text *name;
+    Value *value;
+} NamedValue;
+
+/* An array of NamedValue that owns them. Wherever one is only read, NULL counts as empty. */
+GArray *variables_new(void);
+/* Takes a reference of its own to `name`, and takes over `value`. It does not look for an earlier one of that name. */
+void variables_add(GArray *variables, Text *name, Value *value);
+Value *variables_find(const GArray *variables, const char *name);
