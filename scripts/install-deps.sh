@@ -35,6 +35,7 @@ for job in "$@"; do
       need libjansson-dev has_module jansson
       need libsqlite3-dev has_module sqlite3
       need libcurl4-gnutls-dev has_header curl/curl.h
+      need libexpat1-dev has_module expat
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
       ;;
     test)
