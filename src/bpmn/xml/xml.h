@@ -43,10 +43,10 @@ XmlDocument *xml_read(const char *file, const Text *bytes, GArray *problems);
 void xml_free(XmlDocument *document);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(XmlDocument, xml_free)
 const XmlElement *xml_root(const XmlDocument *document);
-/* A file that xml_read takes, as UTF-8 with no byte order mark. */
+/* A file that xml_read takes, as UTF-8 with no byte order mark. Its declaration says so too. */
 Text *xml_to_utf8(const Text *bytes);
 
-/* NULL if it is absent. */
+/* NULL if it is absent, or if `element` is NULL. */
 const char *xml_attribute(const XmlElement *element, const char *uri, const char *name);
 /* The first child of that name past `after`, which may be NULL. So may `element`. */
 const XmlElement *xml_child(const XmlElement *element, const char *uri, const char *name, const XmlElement *after);
