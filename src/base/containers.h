@@ -26,6 +26,13 @@ static inline void *tree_find(GTree *tree, const void *key)
     return tree == NULL ? NULL : g_tree_lookup(tree, key);
 }
 
+/* The first value whose key is greater than `key`, or NULL. */
+static inline void *tree_value_after(GTree *tree, const void *key)
+{
+    GTreeNode *node = tree == NULL ? NULL : g_tree_upper_bound(tree, key);
+    return node == NULL ? NULL : g_tree_node_value(node);
+}
+
 static inline int tree_size(GTree *tree)
 {
     return tree == NULL ? 0 : g_tree_nnodes(tree);

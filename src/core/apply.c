@@ -2,6 +2,7 @@
 
 #include "core/hints.h"
 #include "core/inbox.h"
+#include "core/undo.h"
 
 static void set_incident(Step *step, const Incident *incident)
 {
@@ -16,9 +17,12 @@ static void enter_phase(Step *step, Phase phase, const Entry *entry)
 {
     if (step->phase == PHASE_STUCK)
         set_incident(step, &(Incident){0});
+    /* A timer whose retries are taken away, and given back, keeps its time. */
+    bool keeps_time = step->kind == STEP_WAIT && step->outcome == OUTCOME_NONE &&
+                      (entry->type == ENTRY_INCIDENT_RAISED || entry->type == ENTRY_INCIDENT_RETRIED);
     step->phase = phase;
     step->since = entry->time;
-    step->until = entry->until;
+    step->until = keeps_time ? step->until : entry->until;
     step->lease_until = 0;
 }
 
@@ -70,10 +74,10 @@ static void give_up_event(Record *record, const Entry *entry)
 
 static void cancel_step(Record *record, Step *step)
 {
+    record_open_step(record, step);
     Event *event = step->kind == STEP_WAIT ? inbox_event(&record->inbox, step->event) : NULL;
     if (event != NULL)
         inbox_set_taken(&record->inbox, event, false);
-    record_open_step(record, step);
     record_drop_step(record, step);
 }
 
@@ -100,6 +104,8 @@ static void start_run(Record *record, const Entry *entry)
         .parent_workflow = text_ref(entry->target),
         .input = text_ref(entry->value),
         .seed = text_ref(entry->seed),
+        .version = text_ref(entry->version),
+        .definition = text_ref(entry->definition),
     };
     schema_clear(&RECORD_SCHEMA, &earlier);
 }
@@ -111,6 +117,7 @@ static void finish_run(Record *record, State end, const Entry *entry)
     text_set(&record->run.result, entry->value);
     for (Step *step; (step = tree_first_value(record->steps)) != NULL;)
         cancel_step(record, step);
+    tokens_drop_all(record);
     g_autoptr(GPtrArray) handled = record->inbox.handled == 0 ? NULL : g_ptr_array_new();
     FOR_EACH_NODE (node, handled == NULL ? NULL : record->inbox.events) {
         if (((const Event *)g_tree_node_value(node))->handled)
@@ -176,6 +183,16 @@ static bool create_step(Record *record, StepKind kind, Phase phase, const Entry 
         .events = text_ref(entry->events),
         .value = kind == STEP_WAIT ? NULL : text_ref(entry->value),
         .options = entry->options,
+        .token = entry->token,
+        .role = entry->role,
+        .stage = entry->stage,
+        .cursor = entry->cursor,
+        .created = entry->role != ROLE_NONE ? entry->time : 0,
+        .priority = entry->priority,
+        .held = entry->role != ROLE_NONE && entry->status,
+        .element = text_ref(entry->element),
+        .cycle = text_ref(entry->cycle),
+        .detail = text_ref(entry->detail),
     };
     enter_phase(step, phase, entry);
     set_incident(step, &entry->incident);
@@ -213,11 +230,47 @@ static void settle_step(Record *record, Step *step, const Entry *entry)
         inbox_set_taken(&record->inbox, event, true);
 }
 
+static void note_failure(Step *step, const Incident *incident)
+{
+    if (step->role != ROLE_NONE) {
+        text_set(&step->failure, incident->message);
+        text_set(&step->failure_stack, incident->stack);
+    }
+}
+
+static void replace_if_given(Text **place, Text *text)
+{
+    if (text != NULL)
+        text_set(place, text);
+}
+
+static void amend_step(Record *record, Step *step, const Entry *entry)
+{
+    step->priority = entry->priority;
+    step->retries = entry->count;
+    step->held = entry->status;
+    text_set(&step->agent, entry->agent);
+    replace_if_given(&step->element, entry->element);
+    replace_if_given(&step->name, entry->name);
+    replace_if_given(&step->events, entry->events);
+    replace_if_given(&step->detail, entry->detail);
+    if (entry->token != 0 && entry->token != step->token) {
+        tokens_index_step(record, step, false);
+        step->token = entry->token;
+        tokens_index_step(record, step, true);
+    }
+}
+
 static void retry_step(Record *record, Step *step, const Entry *entry)
 {
-    enter_phase(step, step->kind == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING, entry);
     step->failures = 0;
     step->losses = 0;
+    step->retries = 0;
+    if (step->outcome != OUTCOME_NONE) {
+        enter_phase(step, PHASE_DONE, entry);
+        return;
+    }
+    enter_phase(step, step->kind == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING, entry);
     if (entry->value != NULL)
         text_set(&step->value, entry->value);
     if (step->kind == STEP_CHILD)
@@ -239,6 +292,7 @@ static bool change_step(Record *record, Step *step, const Entry *entry)
     case ENTRY_INCIDENT_RAISED:
         enter_phase(step, PHASE_STUCK, entry);
         set_incident(step, &entry->incident);
+        note_failure(step, &entry->incident);
         break;
     case ENTRY_INCIDENT_RETRIED:
         if (step->kind == STEP_CODE) {
@@ -252,7 +306,16 @@ static bool change_step(Record *record, Step *step, const Entry *entry)
         start_attempt(record, step, entry);
         break;
     case ENTRY_TASK_RENEWED:
+        step->lease = entry->number != 0 ? entry->number : step->lease;
         step->lease_until = entry->time + step->lease;
+        break;
+    case ENTRY_STEP_AMENDED:
+        amend_step(record, step, entry);
+        break;
+    case ENTRY_DELIVERY_FAILED:
+        enter_phase(step, PHASE_BACKING_OFF, entry);
+        step->outcome = step->outcome != OUTCOME_NONE ? step->outcome : OUTCOME_TIMEOUT;
+        note_failure(step, &entry->incident);
         break;
     case ENTRY_TASK_LIMITED:
     case ENTRY_DEADLINE_MOVED:
@@ -264,11 +327,12 @@ static bool change_step(Record *record, Step *step, const Entry *entry)
         step->failures++;
         step->losses = 0;
         step->reported = entry->type == ENTRY_TASK_FAILED;
+        note_failure(step, &entry->incident);
         break;
     case ENTRY_TASK_LOST:
     case ENTRY_TASK_RELEASED:
     case ENTRY_TASK_REQUEUED:
-        enter_phase(step, PHASE_QUEUED, entry);
+        enter_phase(step, step->outcome != OUTCOME_NONE ? PHASE_DONE : PHASE_QUEUED, entry);
         step->losses += entry->type == ENTRY_TASK_LOST;
         break;
     case ENTRY_CHILD_STARTED:
@@ -306,6 +370,9 @@ bool record_apply(Record *record, const Entry *entry)
     if (traits->is_message)
         post_message(record, entry);
     record->last_event = MAX(record->last_event, entry->event);
+    undo_note_event(record, entry->event);
+    if (entry->type >= ENTRY_PROCESS_STARTED && entry->type <= ENTRY_KEY_CHANGED)
+        return tokens_apply(record, entry);
 
     switch (entry->type) {
     case ENTRY_CREATED:

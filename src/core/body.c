@@ -4,6 +4,7 @@
 #include "core/apply.h"
 #include "core/hints.h"
 #include "core/inbox.h"
+#include "core/tokens.h"
 
 #define FORMAT 1
 /* A tail below this is never worth a snapshot. */
@@ -15,7 +16,9 @@ typedef enum {
     SECTION_STEP,
     SECTION_EVENT,
     SECTION_MESSAGE,
-    SECTION_RECEIPT
+    SECTION_RECEIPT,
+    SECTION_TOKEN,
+    SECTION_VARIABLE,
 } Section;
 
 ChunkName history_chunk_name(int64_t ordinal, int64_t page)
@@ -49,6 +52,15 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
         Receipt *receipt = g_new0(Receipt, 1);
         is_sound = schema_unpack(&RECEIPT_SCHEMA, map, receipt, stubs);
         numbered_insert(&record->receipts, &receipt->number, receipt, g_free);
+    } else if (section == SECTION_TOKEN) {
+        Token *token = g_new0(Token, 1);
+        is_sound = schema_unpack(&TOKEN_SCHEMA, map, token, stubs) && token->definition != NULL;
+        tokens_add(record, token);
+    } else if (section == SECTION_VARIABLE) {
+        Variable *variable = g_new0(Variable, 1);
+        is_sound =
+            schema_unpack(&VARIABLE_SCHEMA, map, variable, stubs) && variable->name != NULL && variable->value != NULL;
+        tokens_add_variable(record, variable);
     }
     return is_sound;
 }
@@ -198,6 +210,8 @@ static Text *take_snapshot(Record *record, int64_t now)
     write_tree(record, snapshot, SECTION_EVENT, &EVENT_SCHEMA, record->inbox.events);
     write_tree(record, snapshot, SECTION_MESSAGE, &ENTRY_SCHEMA, record->outbox);
     write_tree(record, snapshot, SECTION_RECEIPT, &RECEIPT_SCHEMA, record->receipts);
+    write_tree(record, snapshot, SECTION_TOKEN, &TOKEN_SCHEMA, record->tokens.all);
+    write_tree(record, snapshot, SECTION_VARIABLE, &VARIABLE_SCHEMA, record->tokens.variables);
     record->snapshot_size = snapshot->len;
     return make_body(snapshot, record->tail);
 }
@@ -239,5 +253,6 @@ size_t record_weight(const Record *record)
     return 2 * sizeof *record + record->tail->allocated_len + record->tail->len + record->snapshot_size +
            record->large_bytes + (size_t)tree_size(record->steps) * (sizeof(Step) + 256) +
            (size_t)tree_size(record->outbox) * sizeof(Entry) +
-           (size_t)(tree_size(record->inbox.events) + tree_size(record->receipts)) * 128;
+           (size_t)(tree_size(record->inbox.events) + tree_size(record->receipts)) * 128 +
+           (size_t)(tree_size(record->tokens.all) + tree_size(record->tokens.variables)) * 320;
 }

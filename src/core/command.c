@@ -44,10 +44,13 @@ void command_clear(Command *command)
         &command->child,           &command->incident.kind,
         &command->incident.stack,  &command->incident.message,
         &command->incident.detail, &command->agent_name,
-        &command->build,
+        &command->build,           &command->definition,
+        &command->element,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_clear_pointer(texts[i], text_unref);
     decision_clear(&command->decision);
     g_clear_pointer(&command->rewind, rewind_free);
+    if (command->action != NULL)
+        command->free_action(g_steal_pointer(&command->action));
 }

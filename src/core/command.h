@@ -7,7 +7,8 @@
 /* Each comment names the fields that the kind uses besides `space`, `target` and `id`. */
 typedef enum {
     COMMAND_READ,   /* changes nothing */
-    COMMAND_START,  /* record_kind, workflow, key, input, options, parent, parent_step, parent_workflow */
+    COMMAND_START,  /* record_kind, workflow, key, input, options, parent, parent_step, parent_workflow; for a start
+                       event, definition and element */
     COMMAND_SEND,   /* name, value; workflow and key if it goes by key, and then maybe starts and input */
     COMMAND_PAUSE,  /* */
     COMMAND_RESUME, /* */
@@ -32,6 +33,7 @@ typedef enum {
     COMMAND_LIMIT,    /* step, attempt, duration */
     COMMAND_RETURN,   /* a child's outcome: step, outcome, value, child */
     COMMAND_SETTLE,   /* a message has been answered: step (its number), child, incident's message (if refused) */
+    COMMAND_ACT,      /* action, for the decider in the server; with starts, also record_kind, workflow and key */
 } CommandKind;
 
 #define ALL_STEPS (-1)
@@ -95,6 +97,10 @@ typedef struct {
     Incident incident;
     Decision decision;
     Rewind *rewind;
+    Text *definition;
+    Text *element;
+    void *action;
+    GDestroyNotify free_action;
 } Command;
 
 /* Sets the target from `space` and either `workflow` and `key` or, with no key, `id`. */

@@ -71,7 +71,7 @@ static bool check_instructions(Stepping *stepping, int64_t base_time)
     return true;
 }
 
-static void cancel(Stepping *stepping, Entry *entry)
+void withdraw_step(Stepping *stepping, Entry *entry)
 {
     const Step *step = record_step(stepping->record, entry->number);
     int64_t returned = step == NULL ? 0 : step->event;
@@ -90,7 +90,7 @@ static void follow(Stepping *stepping, const Instruction *instruction)
     if (is_ending(&entry)) {
         finish_run(stepping, &entry);
     } else if (entry.type == ENTRY_STEP_CANCELLED) {
-        cancel(stepping, &entry);
+        withdraw_step(stepping, &entry);
     } else if (entry.type == ENTRY_WAIT_STARTED) {
         find_deadline(instruction, record->run.base_time, &entry.until, NULL);
         emit(stepping, &entry);

@@ -1,13 +1,16 @@
 #include "core/entry.h"
 
 static const Field ENTRY_FIELDS[] = {
-    FIELD(Entry, type),   FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
-    FIELD(Entry, event),  FIELD(Entry, until),    FIELD(Entry, number),       FIELD(Entry, status),
-    FIELD(Entry, clock),  FIELD(Entry, ordinal),  FIELD(Entry, fingerprint),  FIELD(Entry, space),
-    FIELD(Entry, name),   FIELD(Entry, key),      FIELD(Entry, target),       FIELD(Entry, value),
-    FIELD(Entry, events), FIELD(Entry, agent),    FIELD(Entry, version),      FIELD(Entry, instance),
-    FIELD(Entry, seed),   INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry), FIELD(Entry, from),
-    FIELD(Entry, build),  FIELD(Entry, count),
+    FIELD(Entry, type),       FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
+    FIELD(Entry, event),      FIELD(Entry, until),    FIELD(Entry, number),       FIELD(Entry, status),
+    FIELD(Entry, clock),      FIELD(Entry, ordinal),  FIELD(Entry, fingerprint),  FIELD(Entry, space),
+    FIELD(Entry, name),       FIELD(Entry, key),      FIELD(Entry, target),       FIELD(Entry, value),
+    FIELD(Entry, events),     FIELD(Entry, agent),    FIELD(Entry, version),      FIELD(Entry, instance),
+    FIELD(Entry, seed),       INCIDENT_FIELDS(Entry), TASK_OPTIONS_FIELDS(Entry), FIELD(Entry, from),
+    FIELD(Entry, build),      FIELD(Entry, count),    FIELD(Entry, token),        FIELD(Entry, parent),
+    FIELD(Entry, role),       FIELD(Entry, stage),    FIELD(Entry, cursor),       FIELD(Entry, priority),
+    FIELD(Entry, definition), FIELD(Entry, element),  FIELD(Entry, via),          FIELD(Entry, cycle),
+    FIELD(Entry, detail),
 };
 
 const Schema ENTRY_SCHEMA = SCHEMA(ENTRY_FIELDS);
@@ -59,6 +62,16 @@ const EntryTraits ENTRY_TRAITS[ENTRY_TYPES] = {
     [ENTRY_DEADLINE_MOVED] = {.name = "DeadlineMoved"},
     [ENTRY_TASK_ABANDONED] = {.name = "TaskAbandoned"},
     [ENTRY_RESTARTED] = {.name = "Restarted"},
+    [ENTRY_PROCESS_STARTED] = {.name = "ProcessStarted"},
+    [ENTRY_PROCESS_ENDED] = {.name = "ProcessEnded"},
+    [ENTRY_TOKEN_MIGRATED] = {.name = "Migrated"},
+    [ENTRY_ACTIVITY_ENTERED] = {.name = "ActivityEntered"},
+    [ENTRY_ACTIVITY_LEFT] = {.name = "ActivityLeft"},
+    [ENTRY_VARIABLE_SET] = {.name = "VariableSet"},
+    [ENTRY_KEY_CHANGED] = {.name = "KeyChanged"},
+    [ENTRY_STEP_AMENDED] = {.name = "StepAmended"},
+    [ENTRY_DELIVERY_FAILED] = {.name = "DeliveryFailed"},
+    [ENTRY_SIGNAL_THROWN] = {.name = "SignalThrown", .command = "signal", .is_message = true},
 };
 
 OutcomeStatus entry_outcome(const Entry *entry)

@@ -5,22 +5,23 @@
 
 /* These numbers are stored: add at the end. Each comment names the fields that the type uses besides `time`. */
 typedef enum {
-    ENTRY_CREATED = 1,         /* space, name, key, status (a RecordKind) */
-    ENTRY_RECEIPT,             /* number (the command id's digest), fingerprint, ordinal, status (a SendStatus) */
-    ENTRY_STARTED,             /* value, seed, instance (the parent), number (its step), target (its workflow) */
-    ENTRY_DECIDED,             /* clock, version (if it changed), status (whether it listens) */
-    ENTRY_DELIVERED,           /* step */
-    ENTRY_PAUSED,              /* */
-    ENTRY_RESUMED,             /* */
-    ENTRY_COMPLETED,           /* value */
-    ENTRY_FAILED,              /* value */
-    ENTRY_KILLED,              /* */
+    ENTRY_CREATED = 1, /* space, name, key, status (a RecordKind) */
+    ENTRY_RECEIPT,     /* number (the command id's digest), fingerprint, ordinal, status (a SendStatus) */
+    ENTRY_STARTED,   /* value, seed, instance (the parent), number (its step), target (its workflow); of a model's run,
+                        definition and version */
+    ENTRY_DECIDED,   /* clock, version (if it changed), status (whether it listens) */
+    ENTRY_DELIVERED, /* step */
+    ENTRY_PAUSED,    /* */
+    ENTRY_RESUMED,   /* */
+    ENTRY_COMPLETED, /* value */
+    ENTRY_FAILED,    /* value */
+    ENTRY_KILLED,    /* */
     ENTRY_INCIDENT_RAISED,     /* step, name, agent, incident */
     ENTRY_INCIDENT_RETRIED,    /* step, name, value (a corrected input) */
     ENTRY_STEP_CANCELLED,      /* step, number (the cancelled step), value (the same, as the decider wrote it) */
     ENTRY_TASK_SCHEDULED,      /* step, name, value, options */
     ENTRY_TASK_STARTED,        /* step, name, attempt, agent, options, number (the lease, for a worker with one) */
-    ENTRY_TASK_RENEWED,        /* step */
+    ENTRY_TASK_RENEWED,        /* step, number (a new lease) */
     ENTRY_TASK_LIMITED,        /* step, until */
     ENTRY_TASK_COMPLETED,      /* step, name, attempt, value */
     ENTRY_TASK_REJECTED,       /* step, name, attempt, value */
@@ -45,7 +46,7 @@ typedef enum {
     ENTRY_CHILD_KILL_SENT,     /* step, name, key */
     ENTRY_PARENT_NOTIFIED,     /* instance, step (the parent's), status (an OutcomeStatus), value */
     ENTRY_TASK_DISPATCHED,     /* step, name, value, options, status (RECORD_JOB for a job) */
-    ENTRY_WORKFLOW_DISPATCHED, /* step, name, key, value */
+    ENTRY_WORKFLOW_DISPATCHED, /* step, name, key, value; for a start event, definition and element */
     ENTRY_EVENT_SENT,          /* step, name, value, target, key (an id if there is no target) */
     ENTRY_PAUSE_SENT,          /* step, target, key */
     ENTRY_RESUME_SENT,         /* the same */
@@ -64,6 +65,20 @@ typedef enum {
     ENTRY_EVENT_RETURNED,   /* event, name, value, status (whether it has been handled) */
     ENTRY_TASK_ABANDONED,   /* step, name */
     ENTRY_PROGRESSED,       /* number (what a job has done so far) */
+    ENTRY_PROCESS_STARTED,  /* token, parent (the call activity's token), definition, key, element (where it starts) */
+    ENTRY_PROCESS_ENDED,    /* token, status (a ProcessEnd), incident's message (the reason) */
+    ENTRY_TOKEN_PLACED,     /* token, parent (if it is new or changes), element, via, role (a new one's TokenKind) */
+    ENTRY_TOKEN_ENDED,      /* token */
+    ENTRY_TOKEN_MIGRATED,   /* token, parent, element, via, definition; for the root also version and name (its key) */
+    ENTRY_ACTIVITY_ENTERED, /* token, parent (if it is new), element, via, number (the visit) */
+    ENTRY_ACTIVITY_LEFT,    /* token, element, status (an ActivityEnd) */
+    ENTRY_VARIABLE_SET,     /* number (the scope), token (the scope's), name, detail (the value, or none to remove) */
+    ENTRY_KEY_CHANGED,      /* token, key */
+    /* Sets all of a step's priority, count (its retries), status (whether it is held) and agent, and those of token,
+     * element, name, events and detail that it has. */
+    ENTRY_STEP_AMENDED,
+    ENTRY_DELIVERY_FAILED, /* step, name, incident's message, until (the next attempt) */
+    ENTRY_SIGNAL_THROWN,   /* step, name, detail (its variables), key (the tenant), count (signals that led to it) */
     ENTRY_TYPES,
 } EntryType;
 
@@ -76,6 +91,20 @@ typedef enum {
     OUTCOME_TIMEOUT,
     OUTCOME_EVENT
 } OutcomeStatus;
+
+/* Stored. */
+typedef enum {
+    PROCESS_COMPLETED,
+    PROCESS_INTERRUPTED, /* By its model or its caller. */
+    PROCESS_DELETED,
+} ProcessEnd;
+
+/* Stored. */
+typedef enum {
+    ACTIVITY_COMPLETED,
+    ACTIVITY_CANCELLED,
+    ACTIVITY_COMPLETED_SCOPE, /* An end event that has finished the scope around it. */
+} ActivityEnd;
 
 /* All zero when nobody has declared any; otherwise `attempts` is at least 1. Durations are milliseconds. */
 typedef struct {
@@ -119,6 +148,19 @@ typedef struct {
     int64_t fingerprint;
     int64_t from;
     int64_t count;
+    /* An entry that creates a step of a model also has token, role, element, stage, cursor, priority, cycle and detail,
+     * with status for `held` and agent for an assignee. See Step. */
+    int64_t token;
+    int64_t parent;
+    int64_t role;
+    int64_t stage;
+    int64_t cursor;
+    int64_t priority;
+    Text *definition;
+    Text *element;
+    Text *via;
+    Text *cycle;
+    Text *detail;
     Text *space;
     Text *name;
     Text *key;

@@ -21,10 +21,37 @@ static Hint hint_of(const Record *record, Text *group, int64_t order, int64_t it
     return (Hint){group, {order, record->write.address, item}};
 }
 
+int64_t key_route(const Text *key)
+{
+    return key == NULL ? 0 : digest(key->data, key->size);
+}
+
+static Hint subscription_hint(const Record *record, const Step *step)
+{
+    const Token *token = record_token(record, step->token);
+    const Token *process = token == NULL ? NULL : record_token(record, token->process);
+    g_autoptr(Text) type = text_from(step->role == ROLE_MESSAGE ? "message" : "signal");
+    return hint_of(record, GROUP(GROUP_SUBSCRIPTIONS, record->space, type, step->name),
+                   key_route(process == NULL ? NULL : process->key), step->number);
+}
+
+static Hint token_hint(const Record *record, const Token *token)
+{
+    if (token->kind == TOKEN_COMPENSABLE)
+        return (Hint){0};
+    return hint_of(record, GROUP(GROUP_TOKENS, record->space, token->definition, token->element), token->since,
+                   token->number);
+}
+
 static Hint step_hint(const Record *record, const Step *step)
 {
     if (step->phase == PHASE_QUEUED && !record->run.paused)
-        return hint_of(record, task_group(record, step), step->since, step->number);
+        return hint_of(record, task_group(record, step),
+                       step->since - CLAMP(step->priority, -PRIORITY_MAX, PRIORITY_MAX) * PRIORITY_SPAN, step->number);
+    if (step->phase == PHASE_WAITING && (step->role == ROLE_MESSAGE || step->role == ROLE_SIGNAL))
+        return subscription_hint(record, step);
+    if (step->phase == PHASE_WAITING && step->role == ROLE_USER)
+        return hint_of(record, GROUP(GROUP_USER_TASKS, record->space, step->agent), step->created, step->number);
     if (step->phase == PHASE_RUNNING) {
         const char *letter = step->lease == 0 ? GROUP_AGENT_HOLDS : GROUP_LEASE_HOLDS;
         return hint_of(record, GROUP(letter, record->space, step->agent), step->attempt, step->number);
@@ -41,9 +68,11 @@ static Hint listing_hint(const Record *record)
     if (record->kind == RECORD_PAUSE)
         return hint_of(record, record_is_open(record) ? GROUP(GROUP_PAUSED, record->space, record->key) : NULL,
                        record->run.started_at, record->run.ordinal);
+    if (record->kind == RECORD_CATALOG)
+        return hint_of(record, GROUP(GROUP_CATALOGS, record->space), 0, record->run.ordinal);
     g_autoptr(Text) state = text_from(state_name(record_state(record)));
     const char *letter = record->kind == RECORD_WORKFLOW ? GROUP_WORKFLOW_RUNS : GROUP_TASK_RUNS;
-    return hint_of(record, GROUP(letter, record->space, record->workflow, record->run.version, state),
+    return hint_of(record, GROUP(letter, record->space, record_workflow(record), record->run.version, state),
                    record->run.started_at, record->run.ordinal);
 }
 
@@ -58,6 +87,10 @@ static Hint decision_hint(const Record *record)
 
 static Hint wake_hint(const Record *record)
 {
+    if (record_wants_delivery(record)) {
+        const Step *first = record->pending.head->data;
+        return hint_of(record, text_from(GROUP_WAKE), first->since, first->number);
+    }
     /* Events are held only while no run is open, so there is never both a timer and a held event. */
     const Step *step = tree_first_value(record->timers);
     const Event *event = tree_first_value(record->inbox.events);
@@ -89,6 +122,10 @@ void record_sync_hints(Record *record)
         step->changed_link.data = NULL;
         replace_hint(record, &step->hint, step_hint(record, step));
     }
+    for (Token *token; (token = queue_take(&record->tokens.changed)) != NULL;) {
+        token->changed_link.data = NULL;
+        replace_hint(record, &token->hint, token_hint(record, token));
+    }
     /* An earlier run stays listed. */
     if (record->hints[HINT_LISTING].key.item != record->run.ordinal)
         g_clear_pointer(&record->hints[HINT_LISTING].group, text_unref);
@@ -103,4 +140,16 @@ void record_change_event_hint(Record *record, const char *letter, int64_t time, 
     g_autoptr(Text) group = GROUP(letter, record->space);
     Hint hint = hint_of(record, group, time, event);
     write_change_hint(&record->write, &hint, added);
+}
+
+void record_change_process_hints(Record *record, const Token *process, bool added)
+{
+    int64_t item = process_item(record->run.ordinal, process->number);
+    if (process->key != NULL)
+        record_change_event_hint(record, GROUP_BUSINESS_KEYS, key_route(process->key), item, added);
+    if (process->number != ROOT_TOKEN) {
+        g_autoptr(Text) group = GROUP(GROUP_CALLED, record->space, process->definition);
+        Hint hint = hint_of(record, group, process->since, item);
+        write_change_hint(&record->write, &hint, added);
+    }
 }

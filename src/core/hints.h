@@ -2,7 +2,7 @@
  * A group is a letter and some names, joined by SEPARATOR. */
 #pragma once
 
-#include "core/record.h"
+#include "core/tokens.h"
 
 /*                                 names                                                order       item */
 #define GROUP_WAKE "W"          /*                                                      due time */
@@ -18,6 +18,17 @@
 #define GROUP_PAUSED "P"        /* namespace, workflow                                  start time  ordinal */
 #define GROUP_HELD "E"          /* namespace                                            time        event */
 #define GROUP_UNDELIVERABLE "U" /* namespace                                            time        event */
+/* Of models. A process's item is process_item. A token at no element is a process instance. */
+#define GROUP_TOKENS "X"        /* namespace, definition, element                       since       token */
+#define GROUP_SUBSCRIPTIONS "M" /* namespace, "message" or "signal", name               key_route   step */
+#define GROUP_USER_TASKS "V"    /* namespace, assignee                                  created     step */
+#define GROUP_CALLED "C"        /* namespace, definition; also those that have ended    start time  process */
+#define GROUP_BUSINESS_KEYS "K" /* namespace; also those that have ended                key_route   process */
+#define GROUP_CATALOGS "G"      /* namespace */
+
+/* A ready task's order is its time, less this much for each point of its priority. */
+#define PRIORITY_SPAN ((int64_t)1 << 42U)
+#define PRIORITY_MAX 1000000
 
 #define GROUP(letter, ...)                                                                                             \
     text_join((letter), sizeof((const Text *[]){__VA_ARGS__}) / sizeof(Text *), (const Text *[]){__VA_ARGS__})
@@ -27,6 +38,16 @@ Text *decision_group(const Text *space, const Text *workflow, const Text *versio
 Text *task_group(const Record *record, const Step *task);
 Text *incident_group(const Record *record, const Step *step);
 
+/* The order that stands for a business key, 0 for none. Other keys may share it. */
+int64_t key_route(const Text *key);
+
+static inline int64_t process_item(int64_t ordinal, int64_t token)
+{
+    return (int64_t)((uint64_t)ordinal << 32U | (uint64_t)token);
+}
+
 /* Adds to the record's next write what brings the store's hints up to date. */
 void record_sync_hints(Record *record);
 void record_change_event_hint(Record *record, const char *letter, int64_t time, int64_t event, bool added);
+/* Those of a process's hints that outlive it. */
+void record_change_process_hints(Record *record, const Token *process, bool added);

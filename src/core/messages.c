@@ -22,8 +22,11 @@ static void describe_start(Command *command, const Record *sender, const Entry *
     command->record_kind = is_job ? RECORD_JOB : message->type == ENTRY_TASK_DISPATCHED ? RECORD_TASK : RECORD_WORKFLOW;
     command->input = text_detach(message->value);
     command->options = message->options;
-    command->parent = is_job ? NULL : text_ref(sender_id);
-    command->parent_workflow = is_job ? NULL : text_ref(sender->workflow);
+    command->definition = text_ref(message->definition);
+    command->element = text_ref(message->element);
+    bool has_parent = !is_job && sender->kind != RECORD_CATALOG;
+    command->parent = has_parent ? text_ref(sender_id) : NULL;
+    command->parent_workflow = has_parent ? text_ref(record_workflow(sender)) : NULL;
     command->parent_step = message->type == ENTRY_CHILD_REQUESTED ? message->step : 0;
     aim_at_name(command, message->name, message->key);
 }
@@ -132,7 +135,8 @@ bool rule_settle(Stepping *stepping)
         raise_incident(stepping, child, "ChildRefused", (Incident){.message = refusal});
     else if (child != NULL)
         EMIT(stepping, ENTRY_CHILD_STARTED, .step = child->number, .name = child->name, .instance = command->child);
-    else if (refusal != NULL && message->name != NULL && message->type != ENTRY_CHILD_KILL_SENT)
+    else if (refusal != NULL && message->name != NULL && message->type != ENTRY_CHILD_KILL_SENT &&
+             message->type != ENTRY_SIGNAL_THROWN)
         give_up_message(stepping, message, refusal);
     else if (refusal == NULL && message->ordinal == stepping->record->run.ordinal &&
              (message->type == ENTRY_TASK_DISPATCHED || message->type == ENTRY_WORKFLOW_DISPATCHED))

@@ -1,6 +1,7 @@
 #include "core/record.h"
 
 #include "core/inbox.h"
+#include "core/undo.h"
 
 static const Field RECORD_FIELDS[] = {
     FIELD(Record, kind),
@@ -31,6 +32,9 @@ static const Field RECORD_FIELDS[] = {
     FIELD(Record, run.agent_name),
     FIELD(Record, run.build),
     FIELD(Record, run.progress),
+    FIELD(Record, run.last_token),
+    FIELD(Record, run.definition),
+    FIELD(Record, run.process_key),
 };
 
 static const Field STEP_FIELDS[] = {
@@ -39,7 +43,10 @@ static const Field STEP_FIELDS[] = {
     FIELD(Step, losses),       FIELD(Step, lease),      FIELD(Step, lease_until), FIELD(Step, outcome),
     FIELD(Step, event),        FIELD(Step, name),       FIELD(Step, key),         FIELD(Step, events),
     FIELD(Step, value),        FIELD(Step, agent),      FIELD(Step, instance),    INCIDENT_FIELDS(Step),
-    TASK_OPTIONS_FIELDS(Step), FIELD(Step, agent_name), FIELD(Step, build),
+    TASK_OPTIONS_FIELDS(Step), FIELD(Step, agent_name), FIELD(Step, build),       FIELD(Step, token),
+    FIELD(Step, role),         FIELD(Step, stage),      FIELD(Step, cursor),      FIELD(Step, created),
+    FIELD(Step, priority),     FIELD(Step, retries),    FIELD(Step, held),        FIELD(Step, element),
+    FIELD(Step, cycle),        FIELD(Step, detail),     FIELD(Step, failure),     FIELD(Step, failure_stack),
 };
 
 static const Field EVENT_FIELDS[] = {
@@ -75,6 +82,7 @@ void record_free(Record *record)
     g_clear_pointer(&record->outbox, g_tree_unref);
     g_clear_pointer(&record->receipts, g_tree_unref);
     inbox_clear(&record->inbox);
+    tokens_clear(&record->tokens);
     for (size_t i = 0; i < RECORD_HINTS; i++)
         text_unref(record->hints[i].group);
     write_clear(&record->write);
@@ -103,10 +111,21 @@ bool record_is_open(const Record *record)
     return record->run.ordinal > 0 && record->run.end == 0;
 }
 
+Text *record_workflow(const Record *record)
+{
+    return record->run.process_key != NULL ? record->run.process_key : record->workflow;
+}
+
+bool record_wants_delivery(const Record *record)
+{
+    return record->pending.length > 0 && !record->run.paused &&
+           (record->run.definition != NULL || record->kind == RECORD_CATALOG);
+}
+
 bool record_can_decide(const Record *record)
 {
-    return record->kind == RECORD_WORKFLOW && record_is_open(record) && !record->run.paused &&
-           (record->incidents == 0 || record_step(record, 0) == NULL);
+    return record->kind == RECORD_WORKFLOW && record->run.definition == NULL && record_is_open(record) &&
+           !record->run.paused && (record->incidents == 0 || record_step(record, 0) == NULL);
 }
 
 bool record_wants_decision(const Record *record)
@@ -129,7 +148,7 @@ InstanceId record_id(const Record *record)
 
 const Text *record_incident_workflow(const Record *record)
 {
-    return record->kind == RECORD_WORKFLOW ? record->workflow : record->run.parent_workflow;
+    return record->kind == RECORD_WORKFLOW ? record_workflow(record) : record->run.parent_workflow;
 }
 
 static int compare_numbers(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer unused)
@@ -151,6 +170,8 @@ Step *record_step(const Record *record, int64_t number)
 
 int64_t step_due(const Step *step)
 {
+    if (step->held || step->phase == PHASE_STUCK)
+        return 0;
     return step->until == 0 || (step->lease_until != 0 && step->lease_until < step->until) ? step->lease_until
                                                                                            : step->until;
 }
@@ -162,21 +183,23 @@ static int compare_dues(gconstpointer left, gconstpointer right)
     return step_due(a) != step_due(b) ? COMPARE(step_due(a), step_due(b)) : COMPARE(a->number, b->number);
 }
 
-static void step_free(void *step)
+void step_free(Step *step)
 {
     schema_clear(&STEP_SCHEMA, step);
-    text_unref(((Step *)step)->hint.group);
+    text_unref(step->hint.group);
     g_free(step);
 }
 
 void record_add_step(Record *record, Step *step)
 {
     step->pending_link.data = step;
-    numbered_insert(&record->steps, &step->number, step, step_free);
+    numbered_insert(&record->steps, &step->number, step, (GDestroyNotify)step_free);
+    tokens_index_step(record, step, true);
 }
 
 void record_open_step(Record *record, Step *step)
 {
+    undo_note_step(record, step);
     if (step_due(step) != 0)
         g_tree_remove(record->timers, step);
     if (step->phase == PHASE_DONE)
@@ -211,6 +234,14 @@ void record_mark_step(Record *record, Step *step)
 
 void record_drop_step(Record *record, Step *step)
 {
+    if (step->role == ROLE_USER)
+        tokens_drop_scope(record, -step->number);
+    record_remove_step(record, step);
+}
+
+void record_remove_step(Record *record, Step *step)
+{
+    tokens_index_step(record, step, false);
     if (step->changed_link.data != NULL)
         g_queue_unlink(&record->changed, &step->changed_link);
     if (step->hint.group != NULL)

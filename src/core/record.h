@@ -10,8 +10,9 @@
 typedef enum {
     RECORD_WORKFLOW,
     RECORD_TASK,
-    RECORD_JOB,   /* A task that the engine runs itself. */
-    RECORD_PAUSE, /* Has an open run while the workflow that its key names is paused. */
+    RECORD_JOB,     /* A task that the engine runs itself. */
+    RECORD_PAUSE,   /* Has an open run while the workflow that its key names is paused. */
+    RECORD_CATALOG, /* A namespace's deployments, as variables, and its start timers. */
 } RecordKind;
 
 /* The names of the jobs that follow up a RECORD_PAUSE. */
@@ -41,6 +42,25 @@ typedef enum {
     STEP_EVENT, /* An event on its way to a workflow that listens. Its number is the event's, negated. */
     STEP_CODE,  /* An incident of the workflow's own code. Its number is 0. */
 } StepKind;
+
+/* What a step is to a model. */
+typedef enum {
+    ROLE_NONE,
+    ROLE_EXTERNAL, /* These four are tasks. */
+    ROLE_DELEGATE,
+    ROLE_CONNECTOR,
+    ROLE_BEAN,
+    ROLE_CHILD, /* A code workflow that a call activity waits for. */
+    ROLE_USER,  /* The rest are waits. */
+    ROLE_MESSAGE,
+    ROLE_SIGNAL,
+    ROLE_CONDITION,
+    ROLE_TRIGGER, /* A receive task with no message. */
+    ROLE_TIMER,
+    ROLE_TIMEOUT, /* Of a user task's listener. */
+    ROLE_ASYNC,
+    ROLE_FAULT, /* It is there to have an incident. */
+} StepRole;
 
 typedef enum {
     PHASE_QUEUED,
@@ -75,6 +95,21 @@ typedef struct {
     Text *instance;
     Incident incident;
     TaskOptions options;
+
+    /* Of a model's step. When its outcome cannot be delivered it keeps that, backs off, and is then done again. */
+    int64_t token;
+    int64_t role;
+    int64_t stage; /* With `cursor`, where the token goes on. */
+    int64_t cursor;
+    int64_t created;
+    int64_t priority;
+    int64_t retries; /* The attempts that are left, plus one. 0 until they have been counted. */
+    int64_t held;    /* It does not fall due. */
+    Text *element;
+    Text *cycle;   /* A task's retry cycle, or a timer's repetition. */
+    Text *detail;  /* The decider's. */
+    Text *failure; /* The latest one's message and stack. */
+    Text *failure_stack;
 
     Hint hint; /* What the store has for it. */
     GList pending_link;
@@ -123,7 +158,21 @@ typedef struct {
     Text *agent; /* The latest that has worked on it, and that agent's labels. */
     Text *agent_name;
     Text *build;
+    int64_t last_token;
+    Text *definition;  /* Set if a model decides it, in the server. */
+    Text *process_key; /* Set once it has been migrated, since that may be to another process. */
 } Run;
+
+/* See tokens.h. */
+typedef struct {
+    GTree *all; /* Token by number. */
+    GTree *kin; /* The same by parent. */
+    GTree *steps;
+    GTree *variables;
+    GQueue changed; /* Tokens whose hint may be out of date. */
+} Tokens;
+
+typedef struct Undo Undo;
 
 typedef struct {
     GTree *events;    /* Event by number. */
@@ -155,6 +204,8 @@ typedef struct {
     GTree *outbox;   /* Entry by number, with the sender's ordinal. */
     GTree *receipts; /* Receipt by number. */
     Inbox inbox;
+    Tokens tokens;
+    Undo *undo;
 
     GTree *timers;  /* Steps by when they are due. */
     GQueue pending; /* Steps that are done, oldest first. */
@@ -180,6 +231,10 @@ extern const char *const STATE_NAMES[STATES + 1];
 const char *state_name(State state);
 State record_state(const Record *record);
 bool record_is_open(const Record *record);
+/* The name that the latest run is listed under. */
+Text *record_workflow(const Record *record);
+/* Whether it has an outcome for a decider in the server, which may take it now. */
+bool record_wants_delivery(const Record *record);
 /* Whether the workflow's code may take a turn, and whether it has reason to. */
 bool record_can_decide(const Record *record);
 bool record_wants_decision(const Record *record);
@@ -204,3 +259,6 @@ void record_open_step(Record *record, Step *step);
 void record_close_step(Record *record, Step *step);
 void record_drop_step(Record *record, Step *step);
 void record_mark_step(Record *record, Step *step);
+/* Like record_drop_step, but leaves its variables. */
+void record_remove_step(Record *record, Step *step);
+void step_free(Step *step);

@@ -51,6 +51,9 @@ bool rule_restart(Stepping *stepping)
 {
     Record *record = stepping->record;
     const Rewind *rewind = stepping->command->rewind;
+    if (record->run.definition != NULL)
+        return fail(stepping->error, PAWL_ERROR_WRONG_STEP,
+                    "a BPMN instance is not restarted from a step: modify it instead");
     if (!check_open(stepping) || !rewind_check(rewind, stepping->error))
         return false;
     if (rewind->position != record->run.position)

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "core/step.h"
 
-typedef struct {
+struct Stepping {
     Record *record;
     const Command *command;
     const Surroundings *surroundings;
@@ -12,17 +12,24 @@ typedef struct {
     Effects *effects;
     Verdict *verdict;
     GError **error;
-} Stepping;
+};
 
 /* Stamps the entry with the time, and appends it. The entry's texts are borrowed. */
 void emit(Stepping *stepping, Entry *entry);
 #define EMIT(stepping, entry_type, ...) emit((stepping), &(Entry){.type = (entry_type), __VA_ARGS__})
+
+/* step.c */
+void do_what_is_due(Stepping *stepping);
 
 /* runs.c */
 bool rule_start(Stepping *stepping);
 bool rule_control(Stepping *stepping);
 void create_record(Stepping *stepping);
 void start_run(Stepping *stepping);
+/* The part of it that every kind of run has. `definition` and `version` are those of a model, or NULL. */
+void open_run(Stepping *stepping, Text *definition, Text *version);
+/* Whether the key is free, or else sets the error. */
+bool check_key(Stepping *stepping);
 /* `ending` is an ENTRY_COMPLETED, ENTRY_FAILED or ENTRY_KILLED. */
 void finish_run(Stepping *stepping, Entry *ending);
 /* Whether the command is about the latest run, and that run is open. */
@@ -48,10 +55,14 @@ bool rule_restart(Stepping *stepping);
 /* decisions.c */
 bool rule_decide(Stepping *stepping);
 bool rule_raise(Stepping *stepping);
+/* Emits an ENTRY_STEP_CANCELLED, and finds another wait for an event that the step had taken. */
+void withdraw_step(Stepping *stepping, Entry *entry);
 
 /* tasks.c */
 bool rule_claim(Stepping *stepping);
 bool rule_report(Stepping *stepping);
+/* `type` is ENTRY_TASK_FAILED or ENTRY_TASK_TIMED_OUT. With a `delay` of RETRY_NEVER it raises the incident. */
+void fail_attempt(Stepping *stepping, const Step *task, EntryType type, int64_t delay, Incident incident);
 void task_fall_due(Stepping *stepping, const Step *task);
 /* Tells the holder to stop, if the step is a running task. */
 void abort_task(Stepping *stepping, const Step *step, const char *reason);

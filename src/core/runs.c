@@ -44,36 +44,52 @@ static Text *make_seed(const Surroundings *surroundings)
     return text_new(id_format(&bits).text, 2 * sizeof bits.address);
 }
 
-void start_run(Stepping *stepping)
+void open_run(Stepping *stepping, Text *definition, Text *version)
 {
     Record *record = stepping->record;
     const Command *command = stepping->command;
     create_record(stepping);
     if (record->run.ordinal > 0)
         record_archive_run(record);
-    g_autoptr(Text) seed = record->kind == RECORD_WORKFLOW ? make_seed(stepping->surroundings) : NULL;
+    g_autoptr(Text) seed =
+        record->kind == RECORD_WORKFLOW && definition == NULL ? make_seed(stepping->surroundings) : NULL;
     EMIT(stepping, ENTRY_STARTED, .value = command->input, .seed = seed, .instance = command->parent,
-         .number = command->parent_step, .target = command->parent_workflow);
+         .number = command->parent_step, .target = command->parent_workflow, .definition = definition,
+         .version = version);
     stepping->verdict->ordinal = (uint32_t)record->run.ordinal;
     follow_workflow_pause(stepping);
     if (record->kind == RECORD_WORKFLOW)
         adopt_held_events(stepping);
-    else if (record->kind != RECORD_PAUSE)
+}
+
+void start_run(Stepping *stepping)
+{
+    const Command *command = stepping->command;
+    const Decider *decider = stepping->surroundings->decider;
+    if (command->record_kind == RECORD_WORKFLOW && decider != NULL && decider->start(stepping))
+        return;
+    open_run(stepping, NULL, NULL);
+    if (command->record_kind == RECORD_TASK || command->record_kind == RECORD_JOB)
         EMIT(stepping, ENTRY_TASK_SCHEDULED, .step = 1, .name = command->workflow, .value = command->input,
              .options = command->options);
 }
 
-bool rule_start(Stepping *stepping)
+bool check_key(Stepping *stepping)
 {
     const Record *record = stepping->record;
+    InstanceId id = record_id(record);
+    return !record_is_open(record) ||
+           fail(stepping->error, PAWL_ERROR_KEY_IN_USE, "%s already has an open instance with the key \"%s\": %s",
+                record->workflow->data, record->key->data, id_format(&id).text);
+}
+
+bool rule_start(Stepping *stepping)
+{
     /* With no key, the address comes from the command's id: this is a repeat that has outlived its receipt. */
-    if (stepping->command->key == NULL && record->run.ordinal > 0)
+    if (stepping->command->key == NULL && stepping->record->run.ordinal > 0)
         return true;
-    if (record_is_open(record)) {
-        InstanceId id = record_id(record);
-        return fail(stepping->error, PAWL_ERROR_KEY_IN_USE, "%s already has an open instance with the key \"%s\": %s",
-                    record->workflow->data, record->key->data, id_format(&id).text);
-    }
+    if (!check_key(stepping))
+        return false;
     start_run(stepping);
     return true;
 }

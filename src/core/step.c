@@ -51,10 +51,10 @@ void emit(Stepping *stepping, Entry *entry)
         g_array_append_val(stepping->effects->queued, step->number);
 }
 
-static void do_what_is_due(Stepping *stepping)
+void do_what_is_due(Stepping *stepping)
 {
     for (const Step *step; (step = tree_first_value(stepping->record->timers)) && step_due(step) <= stepping->now;) {
-        if (step->kind == STEP_WAIT)
+        if (step->kind == STEP_WAIT && step->phase == PHASE_WAITING)
             EMIT(stepping, ENTRY_TIMER_FIRED, .step = step->number);
         else
             task_fall_due(stepping, step);
@@ -105,6 +105,8 @@ static bool apply_rule(Stepping *stepping)
         return rule_claim(stepping);
     case COMMAND_RETURN:
         return rule_return(stepping);
+    case COMMAND_ACT:
+        return stepping->surroundings->decider->act(stepping);
     case COMMAND_SETTLE:
         return rule_settle(stepping);
     default:
@@ -117,8 +119,9 @@ static bool find_target(Stepping *stepping)
     const Record *record = stepping->record;
     const Command *command = stepping->command;
     bool is_by_name = command->target.ordinal == 0;
-    bool may_create = is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND ||
-                                     command->kind == COMMAND_SWITCH);
+    bool may_create =
+        is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND ||
+                       command->kind == COMMAND_SWITCH || (command->kind == COMMAND_ACT && command->starts));
     bool is_internal = command->space == NULL && record->space != NULL;
     if (may_create || is_internal)
         return true;
@@ -172,6 +175,12 @@ Verdict core_step(Record *record, const Command *command, const Surroundings *su
     verdict.ordinal = command->target.ordinal != 0 ? command->target.ordinal : (uint32_t)record->run.ordinal;
     follow_workflow_pause(&stepping);
     apply_once(&stepping);
+    if (command->kind != COMMAND_READ && record_wants_delivery(record)) {
+        /* The decider may set a timer for the very time that has just come. */
+        if (command->kind == COMMAND_WAKE)
+            record_sync_hints(record);
+        surroundings->decider->deliver(&stepping);
+    }
     if (may_have_used_hint(command, &verdict))
         record_sync_hints(record);
     return verdict;

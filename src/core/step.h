@@ -3,7 +3,21 @@
 
 #include "core/command.h"
 
+typedef struct Stepping Stepping;
+
+/* A decider that runs in the server, inside the step. It changes the record through rules.h. */
 typedef struct {
+    /* Opens the run and returns true, if the command starts one of its own. */
+    bool (*start)(Stepping *stepping);
+    /* COMMAND_ACT. */
+    bool (*act)(Stepping *stepping);
+    /* Takes outcomes while record_wants_delivery. What it leaves comes back with a wake. */
+    void (*deliver)(Stepping *stepping);
+} Decider;
+
+typedef struct {
+    const Decider *decider; /* Optional. */
+    const void *knowledge;  /* The decider's. */
     int64_t now;
     uint64_t random[2];
     int64_t event_hold;

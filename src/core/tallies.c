@@ -31,7 +31,8 @@ void tally_entry(Record *record, const Entry *entry)
     if (record->kind != RECORD_WORKFLOW)
         return;
     if (entry->type == ENTRY_STARTED) {
-        add(record, NULL, entry->time, TALLY_STARTED, 1);
+        g_autoptr(Text) group = GROUP(GROUP_TALLIES, record->space, record->workflow, entry->version);
+        write_add_tally(&record->write, &(Tally){group, entry->time, TALLY_STARTED, 1});
     } else if ((entry->type == ENTRY_DECIDED || entry->type == ENTRY_RESTARTED) && entry->version != NULL) {
         add(record, run->version, run->started_at, TALLY_STARTED, -1);
         add(record, entry->version, run->started_at, TALLY_STARTED, 1);

@@ -1,5 +1,7 @@
 /* The life of a task: claims, reports, retries, leases and time limits. */
+#include "base/zone.h"
 #include "core/hints.h"
+#include "core/recurrence.h"
 #include "core/rules.h"
 
 #include <math.h>
@@ -19,6 +21,17 @@ static Entry entry_about(EntryType type, const Step *task)
 /* The pause that the task's policy sets after one more failure, or RETRY_NEVER. */
 static int64_t policy_delay(const Stepping *stepping, const Step *task)
 {
+    int64_t attempts;
+    int64_t pause;
+    /* A model's retry cycle goes before what the agent has declared. */
+    if (task->cycle != NULL &&
+        retry_cycle_read(task->cycle->data, -1, zone_local(), stepping->now, &attempts, &pause, NULL)) {
+        int64_t left = attempts - task->failures - 1;
+        return left > 0 &&
+                       retry_cycle_read(task->cycle->data, left, zone_local(), stepping->now, &attempts, &pause, NULL)
+                   ? pause
+                   : RETRY_NEVER;
+    }
     const TaskOptions *options = &task->options;
     if (task->failures + 1 >= options->attempts)
         return RETRY_NEVER;
@@ -31,7 +44,7 @@ static int64_t policy_delay(const Stepping *stepping, const Step *task)
     return (int64_t)(delay * (1 - options->jitter * ldexp((double)bits, -64)));
 }
 
-static void fail_attempt(Stepping *stepping, const Step *task, EntryType type, int64_t delay, Incident incident)
+void fail_attempt(Stepping *stepping, const Step *task, EntryType type, int64_t delay, Incident incident)
 {
     Entry entry = entry_about(type, task);
     entry.incident = (Incident){.message = incident.message, .stack = delay == RETRY_NEVER ? NULL : incident.stack};

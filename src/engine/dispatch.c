@@ -1,5 +1,6 @@
 /* Matches queues to workers with credit. A queue is in memory only while someone serves it. */
 #include "core/hints.h"
+#include "engine/queries.h"
 #include "engine/worker_internal.h"
 
 /* A new task may go ahead of those in the queues, which saves a commit, until one of them has waited this long. */
@@ -33,8 +34,23 @@ static void queue_free(void *data)
     g_free(queue);
 }
 
+/* A model's runs have a number for a version. */
+static void note_code_workflows(Engine *engine, const GArray *groups)
+{
+    for (guint i = 0; i < array_size(groups); i++) {
+        const Text *group = g_array_index(groups, GroupCount, i).group;
+        g_autoptr(Text) space = group_name(group, 0);
+        g_autoptr(Text) workflow = group_name(group, 1);
+        g_autoptr(Text) version = group_name(group, 2);
+        if (version != NULL && strspn(version->data, "0123456789") < version->size)
+            g_hash_table_add(engine->code_workflows, decision_group(space, workflow, NULL));
+    }
+}
+
 void dispatch_init(Engine *engine)
 {
+    engine->code_workflows = text_table_new(NULL);
+    engine_read_groups(engine, GROUP_WORKFLOW_RUNS SEPARATOR, note_code_workflows);
     engine->queues = text_table_new(queue_free);
     engine->open_turns = address_table_new(g_free);
 }
@@ -42,6 +58,7 @@ void dispatch_init(Engine *engine)
 void dispatch_clear(Engine *engine)
 {
     g_hash_table_unref(engine->queues);
+    g_hash_table_unref(engine->code_workflows);
     g_hash_table_unref(engine->open_turns);
 }
 
@@ -120,6 +137,7 @@ void worker_serve_workflow(Worker *worker, Text *name, Text *version)
     g_array_append_vals(worker->versions, &(ServedVersion){text_ref(name), text_ref(version)}, 1);
     g_autoptr(Text) any = decision_group(worker->space, name, NULL);
     g_autoptr(Text) own = decision_group(worker->space, name, version);
+    g_hash_table_add(worker->engine->code_workflows, text_ref(any));
     worker_serve_group(worker, any, CREDIT_TURNS, NULL);
     worker_serve_group(worker, own, CREDIT_TURNS, NULL);
     Queue *queue = g_hash_table_lookup(worker->engine->queues, any);

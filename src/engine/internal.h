@@ -43,7 +43,8 @@ struct Engine {
 
     /* dispatch.c */
     GHashTable *queues;
-    GHashTable *open_turns; /* See suspects.c. */
+    GHashTable *code_workflows; /* See Knowledge. */
+    GHashTable *open_turns;     /* See suspects.c. */
     GQueue busy_queues;
     GQueue new_workers;
     uint64_t last_worker;

@@ -1,4 +1,7 @@
 /* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
+#include "bpmn/flow/places.h"
+#include "bpmn/value/forms.h"
+#include "engine/catalogs.h"
 #include "engine/worker_internal.h"
 
 typedef struct {
@@ -28,6 +31,15 @@ static void promise(Offer *offer, size_t bytes)
     offer->worker->promised_bytes += bytes;
 }
 
+/* A model's task gets the variables as they are now, so that the record holds them once. */
+static Text *task_input(Engine *engine, const Record *record, const Step *task)
+{
+    if (task->role == ROLE_NONE)
+        return text_ref(task->value);
+    g_autoptr(GArray) variables = task_variables(engine_catalog(engine, record->space), record, task, NULL, false);
+    return variables_to_plain(variables);
+}
+
 static void prepare_task(Request *request, const Record *record)
 {
     Offer *offer = (Offer *)request;
@@ -38,10 +50,10 @@ static void prepare_task(Request *request, const Record *record)
         .attempt = {record_id(record), task->number, task->attempt},
         .failures = task->failures,
         .name = text_ref(task->name),
-        .input = text_ref(task->value),
+        .input = task_input(offer->worker->engine, record, task),
     };
     offer->claimed_at = task->since;
-    promise(offer, text_size(task->value));
+    promise(offer, text_size(offer->assignment.input));
 }
 
 static void prepare_turn(Request *request, const Record *record)

@@ -1,5 +1,8 @@
 /* A request's way: wait for the load, step, wait for the write or for the run's end, and be answered. */
+#include "bpmn/catalog/decider.h"
+#include "bpmn/flow/decider.h"
 #include "core/body.h"
+#include "engine/catalogs.h"
 #include "engine/internal.h"
 #include "engine/queries.h"
 
@@ -175,8 +178,14 @@ static void step(Engine *engine, Slot *slot, Request *request)
     Effects *effects = &engine->effects[engine->depth++];
     Surroundings surroundings = {.now = engine_now(engine), .event_hold = engine->host.event_hold};
     bool is_new = slot->record->space == NULL;
-    surroundings.is_workflow_paused = engine_is_paused(engine, is_new ? request->command.space : slot->record->space,
-                                                       is_new ? request->command.workflow : slot->record->workflow);
+    const Text *space = is_new ? request->command.space : slot->record->space;
+    Knowledge knowledge = {engine_catalog(engine, space), engine->code_workflows};
+    surroundings.knowledge = &knowledge;
+    surroundings.decider = (is_new ? request->command.record_kind : slot->record->kind) == RECORD_CATALOG
+                               ? &CATALOG_DECIDER
+                               : &FLOW_DECIDER;
+    surroundings.is_workflow_paused =
+        engine_is_paused(engine, space, is_new ? request->command.workflow : record_workflow(slot->record));
     engine->host.random(engine->host.context, surroundings.random, sizeof surroundings.random);
     request->verdict = core_step(slot->record, &request->command, &surroundings, effects);
     if (request->command.kind == COMMAND_DECIDE || request->command.kind == COMMAND_RAISE)

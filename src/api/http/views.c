@@ -20,7 +20,7 @@ static void put_run(GString *out, const Record *record)
     InstanceId id = record_id(record);
     put_id(out, "id", &id);
     put_string(out, "kind", record->kind == RECORD_WORKFLOW ? "workflow" : "task");
-    put_text(out, "workflow", record->workflow);
+    put_text(out, "workflow", record_workflow(record));
     put_text(out, "version", run->version);
     put_text(out, "key", record->key);
     put_string(out, "state", state_name(record_state(record)));

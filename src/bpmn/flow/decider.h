@@ -1,0 +1,14 @@
+/* The token flow, as the core calls it. */
+#pragma once
+
+#include "bpmn/catalog/catalog.h"
+#include "core/step.h"
+
+/* The `knowledge` of both deciders, this one and the catalog's. */
+typedef struct {
+    const Catalog *catalog;
+    /* Of Text, each a GROUP_DECISIONS with no version: the workflows that are known to be code. */
+    GHashTable *code_workflows;
+} Knowledge;
+
+extern const Decider FLOW_DECIDER;
