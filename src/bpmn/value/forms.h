@@ -26,6 +26,11 @@ GArray *variables_from_plain(Fragment object);
 void value_write_plain(GString *out, const Value *value);
 Text *variables_to_plain(const GArray *variables);
 
+/* A Json value, if the text is well formed. */
+Value *value_parse_json(Text *text, GError **error);
+/* JSON with no tags, as inside a list's document: a date is its text, and bytes are in base64. */
+void value_write_json(GString *out, const Value *value);
+
 /* A date as Camunda's REST API has it, 2015-10-22T15:01:27.000+0000. Reading also takes Z and +00:00. */
 typedef struct {
     char text[40];
