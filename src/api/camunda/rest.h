@@ -11,7 +11,7 @@
 #define SEGMENTS_MAX 4
 
 /* One request. It lasts until it is answered, but `json` and `body` only until the handler returns. */
-typedef struct {
+struct Rest {
     Exchange *exchange;
     Catalog *catalog;             /* As it was when the request came. */
     char *segments[SEGMENTS_MAX]; /* Those that the route leaves open, decoded. */
@@ -19,11 +19,11 @@ typedef struct {
     Fragment json;                /* The body, known to be well formed. No bytes count as {}. */
     json_t *body;                 /* The same, parsed. Read users' values from `json`. */
     GError **error;               /* The exchange's. If it is set when the handler returns, it is the answer. */
-} Rest;
+};
 
 typedef struct {
     const char *method;
-    const char *path; /* Under REST_ROOT. A * stands for one segment. The first route that fits is taken. */
+    const char *path; /* Under REST_ROOT. A * stands for one segment, and gives way to a route that spells it out. */
     void (*handle)(Rest *rest);
     int variant;
     bool takes_files; /* Its body is not JSON. */
@@ -32,8 +32,9 @@ typedef struct {
 /* Each table ends with an empty route. */
 extern const RestRoute CATALOG_ROUTES[], QUERY_ROUTES[], COMMAND_ROUTES[], EXTERNAL_TASK_ROUTES[], MIGRATION_ROUTES[];
 
-/* Returns false if the path is not under REST_ROOT. */
+/* Returns false if the path is not under REST_ROOT. An exchange that has an error already is answered with it. */
 bool rest_handle(Exchange *exchange);
+void rest_free(Rest *rest);
 
 /* Takes `json`. */
 void rest_answer(Rest *rest, GString *json);
@@ -41,6 +42,8 @@ void rest_answer_nothing(Rest *rest);
 void rest_answer_bytes(Rest *rest, const char *type, const char *filename, const Text *bytes);
 /* Camunda's error body. With a `status` of 0 or a NULL `type`, they follow from the error's code. */
 void rest_refuse(Rest *rest, unsigned status, const char *type, const GError *error);
+/* The same with more in it. `members` is JSON with no braces around it. */
+void rest_refuse_with(Rest *rest, unsigned status, const char *type, const GError *error, const char *members);
 
 /* Members of the body, or of an object in it. Null counts as absent. A bad one sets `error`, and after that each gives
  * nothing. Numbers and flags may also be strings, in any letter case. */
@@ -59,5 +62,3 @@ bool rest_query_flag(Rest *rest, const char *name, bool otherwise);
 /* 0 is null. */
 void put_date(GString *out, const char *name, int64_t time);
 void put_place(GString *out, const char *name, const InstanceId *run, Place place);
-/* Begins a member whose value the caller appends. */
-void put_member(GString *out, const char *name);

@@ -1,7 +1,6 @@
 #include "api/http/body.h"
 
 #include "base/error.h"
-#include "base/fragment.h"
 
 #include <string.h>
 
@@ -68,11 +67,16 @@ static bool open_object(Body *body, const char *what, json_t *object, Fragment t
     return object == NULL || read_members(body, what, text, names);
 }
 
+Fragment body_without_mark(const char *bytes, size_t size)
+{
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    return size >= mark && memcmp(bytes, BYTE_ORDER_MARK, mark) == 0 ? (Fragment){bytes + mark, size - mark}
+                                                                     : (Fragment){bytes, size};
+}
+
 bool body_parse(Body *body, const char *bytes, size_t size, const char *names, GError **error)
 {
-    Fragment text = {bytes, size};
-    if (size >= strlen(BYTE_ORDER_MARK) && memcmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text = (Fragment){bytes + strlen(BYTE_ORDER_MARK), size - strlen(BYTE_ORDER_MARK)};
+    Fragment text = body_without_mark(bytes, size);
     json_t *object = size == 0 ? NULL : input_json("the body", text.text, text.size, error);
     if (size > 0 && object == NULL)
         return false;

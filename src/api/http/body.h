@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/input.h"
+#include "base/fragment.h"
 
 typedef struct {
     json_t *object;
@@ -10,6 +11,8 @@ typedef struct {
     GError **error;
 } Body;
 
+/* A body without the byte order mark that it may begin with. */
+Fragment body_without_mark(const char *bytes, size_t size);
 /* `names` lists the members that are allowed, with spaces between. No bytes count as an empty object. */
 bool body_parse(Body *body, const char *bytes, size_t size, const char *names, GError **error);
 void body_clear(Body *body);

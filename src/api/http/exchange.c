@@ -44,7 +44,8 @@ void respond_json(Exchange *exchange, unsigned status, GString *json)
 void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size_t size,
                    enum MHD_ResponseMemoryMode mode)
 {
-    answer(exchange, MHD_HTTP_OK, MHD_create_response_from_buffer(size, (void *)bytes, mode), type, 0);
+    answer(exchange, MHD_HTTP_OK, MHD_create_response_from_buffer(size, (void *)bytes, mode), type,
+           mode == MHD_RESPMEM_MUST_COPY ? size : 0);
 }
 
 void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance)
@@ -68,6 +69,26 @@ void respond_error(Exchange *exchange, const GError *error, const InstanceId *in
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+static Text *read_header(Exchange *exchange, const char *name, const char *otherwise, InputCheck check)
+{
+    const char *value = exchange_header(exchange, name);
+    if (value == NULL || exchange->error != NULL)
+        return text_from(otherwise);
+    return check(name, value, strlen(value), &exchange->error);
+}
+
+void exchange_read_headers(Exchange *exchange)
+{
+    exchange->space = read_header(exchange, "Pawl-Namespace", "default", input_name);
+    exchange->idempotency_key = read_header(exchange, "Idempotency-Key", NULL, input_command_id);
+}
+
+bool exchange_is_method(const Exchange *exchange, const char *method)
+{
+    return strcmp(method, exchange->method) == 0 ||
+           (strcmp(exchange->method, "HEAD") == 0 && strcmp(method, "GET") == 0);
 }
 
 Text *query_text(Exchange *exchange, const char *name, InputCheck check)

@@ -11,6 +11,7 @@
 #define WAIT_SECONDS_MAX 3600
 
 typedef struct Waiting Waiting;
+typedef struct Rest Rest;
 
 typedef struct {
     Http *http;
@@ -21,7 +22,9 @@ typedef struct {
     struct MHD_Connection *connection;
     const char *method;
     const char *path;
-    char *id; /* The part of the path that its route leaves open. */
+    char *raw_path; /* With its escapes. */
+    Rest *rest;     /* Of a request under /engine-rest. */
+    char *id;       /* The part of the path that its route leaves open. */
     Text *space;
     Text *idempotency_key;
     GString *upload;
@@ -49,6 +52,10 @@ void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size
 void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance);
 
 const char *exchange_header(const Exchange *exchange, const char *name);
+/* Sets `space` and `idempotency_key`, or `error`. */
+void exchange_read_headers(Exchange *exchange);
+/* Whether the request fits a route with that method. */
+bool exchange_is_method(const Exchange *exchange, const char *method);
 /* Query parameters. A bad one sets `error`. */
 Text *query_text(Exchange *exchange, const char *name, InputCheck check);
 Text *query_choice(Exchange *exchange, const char *name, const char *const *choices);

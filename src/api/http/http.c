@@ -1,3 +1,4 @@
+#include "api/camunda/rest.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
 #include "api/linger.h"
@@ -70,8 +71,10 @@ static void refuse_size(Exchange *exchange)
     fail(&exchange->error, PAWL_ERROR_TOO_LARGE, "the body is larger than the limit of %zu MiB", BODY_BYTES_MAX / MIB);
 }
 
-static Exchange *exchange_new(Http *http, struct MHD_Connection *connection, const char *method, const char *path)
+/* Only here does libmicrohttpd show the path before it has turned %2F into a slash. */
+static void *on_first_line(void *data, const char *target, struct MHD_Connection *connection)
 {
+    Http *http = data;
     Exchange *exchange = g_new(Exchange, 1);
     *exchange = (Exchange){
         .http = http,
@@ -80,18 +83,23 @@ static Exchange *exchange_new(Http *http, struct MHD_Connection *connection, con
         .live = http->live,
         .loop = http->loop,
         .connection = connection,
-        .method = method,
-        .path = path,
-        .upload = g_string_new(NULL),
-        .link.data = exchange,
+        .raw_path = target == NULL ? g_strdup("") : g_strndup(target, strcspn(target, "?")),
     };
-    g_queue_push_tail_link(&http->exchanges, &exchange->link);
+    return exchange;
+}
+
+static void take_head(Exchange *exchange, const char *method, const char *path)
+{
+    exchange->method = method;
+    exchange->path = path;
+    exchange->upload = g_string_new(NULL);
+    exchange->link.data = exchange;
+    g_queue_push_tail_link(&exchange->http->exchanges, &exchange->link);
     guard_check(exchange, &exchange->error);
     const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     exchange->is_unread = length != NULL && g_ascii_strtoull(length, NULL, 10) > BODY_BYTES_MAX;
     if (exchange->is_unread && exchange->error == NULL)
         refuse_size(exchange);
-    return exchange;
 }
 
 static void drop_upload(Exchange *exchange)
@@ -118,6 +126,8 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     g_clear_error(&exchange->error);
     text_unref(exchange->space);
     text_unref(exchange->idempotency_key);
+    g_clear_pointer(&exchange->rest, rest_free);
+    g_free(exchange->raw_path);
     g_free(exchange->id);
     g_free(exchange);
 }
@@ -138,7 +148,7 @@ static void handle(Exchange *exchange)
 {
     if (exchange->error == NULL && exchange->http->is_stopping)
         fail(&exchange->error, PAWL_ERROR_BUSY, "the server is stopping");
-    if (exchange->error == NULL)
+    if (!rest_handle(exchange) && exchange->error == NULL)
         routes_handle(exchange);
     drop_upload(exchange);
     if (exchange->error != NULL && exchange->response == NULL)
@@ -151,8 +161,8 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 {
     Http *http = data;
     Exchange *exchange = *state;
-    if (exchange == NULL) {
-        *state = exchange = exchange_new(http, connection, method, path);
+    if (exchange->method == NULL) {
+        take_head(exchange, method, path);
         if (!exchange->is_unread)
             return MHD_YES;
     } else if (*upload_size > 0) {
@@ -215,8 +225,9 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Sessions *sessions, int listener
     *http = (Http){.loop = loop, .engine = engine, .sessions = sessions, .handles = 2};
     http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
                                     on_request, http, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-                                    on_completed, http, MHD_OPTION_CONNECTION_LIMIT, find_connection_limit(),
-                                    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+                                    on_completed, http, MHD_OPTION_URI_LOG_CALLBACK, on_first_line, http,
+                                    MHD_OPTION_CONNECTION_LIMIT, find_connection_limit(), MHD_OPTION_CONNECTION_TIMEOUT,
+                                    (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (http->daemon == NULL) {
         g_free(http);
         return NULL;

@@ -71,11 +71,6 @@ static bool path_matches(const char *pattern, const char *path, char **segment)
     return true;
 }
 
-static bool takes_method(const char *allowed, const char *method)
-{
-    return strcmp(allowed, method) == 0 || (strcmp(allowed, "GET") == 0 && strcmp(method, "HEAD") == 0);
-}
-
 static enum MHD_Result check_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name, size_t size,
                                        G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t value_size)
 {
@@ -89,20 +84,11 @@ static enum MHD_Result check_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueK
     return MHD_NO;
 }
 
-static Text *read_header(Exchange *exchange, const char *name, const char *otherwise, InputCheck check)
-{
-    const char *value = exchange_header(exchange, name);
-    if (value == NULL || exchange->error != NULL)
-        return text_from(otherwise);
-    return check(name, value, strlen(value), &exchange->error);
-}
-
 static void follow(Exchange *exchange, const Route *route)
 {
     MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
                                 &(Routing){exchange, route});
-    exchange->space = read_header(exchange, "Pawl-Namespace", "default", input_name);
-    exchange->idempotency_key = read_header(exchange, "Idempotency-Key", NULL, input_command_id);
+    exchange_read_headers(exchange);
     if (exchange->error == NULL &&
         body_parse(&exchange->body, exchange->upload->str, exchange->upload->len, route->fields, &exchange->error))
         route->handle(exchange);
@@ -129,14 +115,14 @@ static void refuse(Exchange *exchange)
 void routes_handle(Exchange *exchange)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
-        if (takes_method(ROUTES[i].method, exchange->method) &&
+        if (exchange_is_method(exchange, ROUTES[i].method) &&
             path_matches(ROUTES[i].path, exchange->path, &exchange->id)) {
             follow(exchange, &ROUTES[i]);
             return;
         }
     }
     const Asset *asset = dashboard_find(exchange->path);
-    if (asset != NULL && takes_method("GET", exchange->method))
+    if (asset != NULL && exchange_is_method(exchange, "GET"))
         dashboard_respond(exchange, asset);
     else
         refuse(exchange);

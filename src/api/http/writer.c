@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-static void begin_member(GString *out, const char *name)
+void put_member(GString *out, const char *name)
 {
     if (out->len > 0 && strchr("{[:", out->str[out->len - 1]) == NULL)
         g_string_append_c(out, ',');
@@ -21,20 +21,20 @@ static int append(const char *bytes, size_t size, void *out)
 /* Takes `scalar`. */
 static void put_scalar(GString *out, const char *name, json_t *scalar)
 {
-    begin_member(out, name);
+    put_member(out, name);
     json_dump_callback(scalar != NULL ? scalar : json_null(), append, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
     json_decref(scalar);
 }
 
 void put_object(GString *out, const char *name)
 {
-    begin_member(out, name);
+    put_member(out, name);
     g_string_append_c(out, '{');
 }
 
 void put_array(GString *out, const char *name)
 {
-    begin_member(out, name);
+    put_member(out, name);
     g_string_append_c(out, '[');
 }
 
@@ -100,7 +100,7 @@ void put_value(GString *out, const char *name, const Text *value)
         put_int(out, "bytes", (int64_t)value->size);
         end_object(out);
     } else {
-        begin_member(out, name);
+        put_member(out, name);
         g_string_append_len(out, value->data, (gssize)value->size);
     }
 }

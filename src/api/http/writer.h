@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <math.h>
 
+/* Begins a member whose value the caller appends. */
+void put_member(GString *out, const char *name);
 void put_object(GString *out, const char *name);
 void put_array(GString *out, const char *name);
 /* For a member whose name is a user's. */
