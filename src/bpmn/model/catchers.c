@@ -112,7 +112,8 @@ static void connect_start(Reader *reader, const Placed *placed)
 static void check_attachment(Reader *reader, const Placed *placed, const Node *activity)
 {
     EventKind kind = placed->node->event.kind;
-    bool can_escalate = activity->kind <= NODE_CALL || activity->kind == NODE_USER_TASK;
+    bool can_escalate =
+        has_inner_flow(activity->kind) || activity->kind == NODE_CALL || activity->kind == NODE_USER_TASK;
     if (kind == EVENT_ESCALATION && !can_escalate)
         reader_refuse(
             reader, placed->element,
@@ -133,7 +134,7 @@ static void connect_boundary(Reader *reader, const Placed *placed)
 {
     const char *id = reference_attribute(reader, placed->element, "attachedToRef");
     Node *activity = node_in_scope(reader, placed->node->parent, id);
-    if (activity == NULL || activity->kind >= NODE_EXCLUSIVE || activity->is_for_compensation) {
+    if (activity == NULL || !is_activity_kind(activity->kind) || activity->is_for_compensation) {
         reader_refuse(reader, placed->element,
                       "Invalid reference in boundary event: its attachedToRef, '%s', must be an activity in the same "
                       "scope, and no compensation handler",

@@ -301,8 +301,9 @@ static bool check_start(Reader *reader, const XmlElement *element, const Node *n
     } else if (kind == EVENT_NONE) {
         return true;
     } else if (kind == EVENT_ERROR || kind == EVENT_MESSAGE || kind == EVENT_SIGNAL) {
+        /* The misspelling is Camunda's, and its clients match it. */
         reader_refuse(reader, element, "%s only allowed on start event if subprocess is an event subprocess",
-                      EVENTS[kind].tag);
+                      kind == EVENT_SIGNAL ? "signalEventDefintion" : EVENTS[kind].tag);
     } else {
         reader_refuse(reader, element, "%s is not allowed on start event within a subprocess", EVENTS[kind].tag);
     }

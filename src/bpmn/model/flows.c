@@ -248,7 +248,7 @@ void connect_flows(Reader *reader)
     for (const Placed *placed = first; placed < end; placed++)
         collect_links(&wiring, placed);
     for (const Placed *scope = first; scope < end; scope++) {
-        if (scope->node->kind > NODE_TRANSACTION)
+        if (!has_inner_flow(scope->node->kind))
             continue;
         FOR_EACH_BPMN (flow, reader, scope->element, "sequenceFlow")
             read_flow(&wiring, flow, scope->node);

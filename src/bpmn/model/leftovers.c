@@ -44,7 +44,7 @@ static const char IDLE_CAMUNDA_ELEMENTS[] = " properties potentialStarter ";
 static const char IDLE_CAMUNDA_ATTRIBUTES[] = " exclusive modelerTemplate modelerTemplateVersion modelerTemplateIcon"
                                               " diagramRelationId candidateStarterUsers candidateStarterGroups ";
 
-static void check_bpmn_attribute(Reader *reader, const XmlElement *element, const XmlAttribute *attribute)
+void check_bpmn_attribute(Reader *reader, const XmlElement *element, const XmlAttribute *attribute)
 {
     if (!is_listed(BPMN_ATTRIBUTES, attribute->name))
         reader_refuse(reader, element,

@@ -158,6 +158,15 @@ static Model *read_process(Reader *reader, const XmlElement *process)
     return model;
 }
 
+/* A misspelled isExecutable must not pass for a pool that is only drawn. */
+static void check_skipped_process(Reader *reader, const XmlElement *process)
+{
+    for (size_t i = 0; i < process->attribute_count; i++) {
+        if (process->attributes[i].uri[0] == '\0')
+            check_bpmn_attribute(reader, process, &process->attributes[i]);
+    }
+}
+
 static void read_definitions(Reader *reader, const XmlElement *definitions, GPtrArray *models)
 {
     if (!is_bpmn(definitions, "definitions")) {
@@ -167,7 +176,9 @@ static void read_definitions(Reader *reader, const XmlElement *definitions, GPtr
     }
     index_ids(reader, definitions);
     FOR_EACH_CHILD (process, definitions, BPMN_URI, "process") {
-        if (plain_flag(reader, process, "isExecutable", false) && !refuse_camunda_8(reader, process))
+        if (!plain_flag(reader, process, "isExecutable", false))
+            check_skipped_process(reader, process);
+        else if (!refuse_camunda_8(reader, process))
             g_ptr_array_add(models, read_process(reader, process));
     }
     const XmlElement *first = xml_child(definitions, BPMN_URI, "process", NULL);

@@ -78,7 +78,7 @@ typedef struct {
     unsigned variable_events; /* 0 for all. */
     const Node *compensated;  /* The activityRef of a thrown compensation, or its multi-instance body. */
     bool is_async;            /* Of a thrown signal. */
-    GPtrArray *payload;       /* Of Transfer, for a thrown signal. */
+    GPtrArray *payload;       /* Of Transfer, for a thrown signal. Its business key is in the node's `callee`. */
 } EventDefinition;
 
 /* An input or output parameter, or a field injection. With none of the last three it is null. */
@@ -123,7 +123,6 @@ typedef enum {
     LISTEN_TIMEOUT,
 } ListenerEvent;
 
-/* A listener with no event in the model is here once for each event that it hears. */
 typedef struct {
     ListenerEvent event;
     Work work;
@@ -233,7 +232,7 @@ struct Node {
     /* The events that it waits for while it is active: first the start events of its event sub-processes, then its
      * boundary events. For an event-based gateway, the catch events behind it. */
     GPtrArray *catchers;
-    const Node *host; /* The node whose `catchers` it is in. */
+    const Node *host; /* The node whose `catchers` it is in. A compensation event is in none, but has a host. */
     bool interrupts;  /* Of a catcher. */
     EventDefinition event;
     /* What compensates it: the activity behind its compensation boundary event, or else its compensation event

@@ -38,16 +38,6 @@ static const NodeTag TAGS[] = {
     {"adHocSubProcess", NODE_SUB_PROCESS, "An ad-hoc sub-process cannot run. Use a sub-process with sequence flows"},
 };
 
-static bool is_activity(const Node *node)
-{
-    return node->kind < NODE_EXCLUSIVE;
-}
-
-static bool is_event(const Node *node)
-{
-    return node->kind >= NODE_START;
-}
-
 Node *outer_node(Node *node)
 {
     return node->parent != NULL && node->parent->kind == NODE_MULTI_INSTANCE ? (Node *)node->parent : node;
@@ -149,7 +139,7 @@ static void read_mappings(Reader *reader, const XmlElement *element, Node *node)
     bool is_inner = outer_node(node) != node;
     /* Each pass of a multi-instance activity has an execution of its own already. */
     node->is_scope |= !is_inner;
-    bool is_gateway = !is_activity(node) && !is_event(node);
+    bool is_gateway = !is_activity_kind(node->kind) && !is_event_kind(node->kind);
     if (is_gateway || node->kind == NODE_START || node->kind == NODE_BOUNDARY || node->kind == NODE_EVENT_SUB_PROCESS)
         reader_refuse(
             reader, mappings, "camunda:inputOutput mapping unsupported for element type '%s'%s. Move it to a task",
@@ -217,20 +207,18 @@ static const XmlElement *read_particulars(Reader *reader, const XmlElement *elem
     default:
         break;
     }
-    return is_event(node) ? read_event(reader, element, node) : NULL;
+    return is_event_kind(node->kind) ? read_event(reader, element, node) : NULL;
 }
 
 static void read_node(Reader *reader, const XmlElement *element, const NodeTag *tag, Node *scope)
 {
     const char *id = read_id(reader, element);
-    if (id == NULL) {
-        reader_refuse(reader, element, "This %s needs an id", element->name);
-        id = "";
-    }
+    if (id == NULL)
+        id = reader_own(reader, g_strdup_printf("%s#%u", element->name, reader->placed->len), g_free);
     NodeKind kind = tag->kind;
     if (kind == NODE_SUB_PROCESS && plain_flag(reader, element, "triggeredByEvent", false))
         kind = NODE_EVENT_SUB_PROCESS;
-    bool may_loop = kind < NODE_EXCLUSIVE && kind != NODE_EVENT_SUB_PROCESS;
+    bool may_loop = is_activity_kind(kind) && kind != NODE_EVENT_SUB_PROCESS;
     const XmlElement *loop = may_loop ? bpmn_child(reader, element, "multiInstanceLoopCharacteristics", NULL) : NULL;
     Node *body = loop == NULL ? NULL : add_body(reader, loop, scope, id);
 
@@ -246,7 +234,7 @@ static void read_node(Reader *reader, const XmlElement *element, const NodeTag *
     guint place = reader->placed->len;
     g_array_append_val(reader->placed, ((Placed){node, element, NULL}));
 
-    node->is_for_compensation = is_activity(node) && plain_flag(reader, element, "isForCompensation", false);
+    node->is_for_compensation = is_activity_kind(node->kind) && plain_flag(reader, element, "isForCompensation", false);
     node->job_priority = compile_number(reader, element, "jobPriority");
     read_async(reader, loop == NULL ? element : loop, node);
     if (body != NULL) {

@@ -161,7 +161,8 @@ static const char *take_attribute(Reader *reader, const XmlElement *element, boo
 
 static const char *unless_blank(const char *value)
 {
-    return value == NULL || value[strspn(value, " \t\r\n")] == '\0' ? NULL : value;
+    bool is_short = value != NULL && strnlen(value, NAME_BYTES_MAX) < NAME_BYTES_MAX;
+    return is_short && value[strspn(value, " \t\r\n")] == '\0' ? NULL : value;
 }
 
 const char *raw_attribute(Reader *reader, const XmlElement *element, const char *name)

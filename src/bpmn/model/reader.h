@@ -33,6 +33,22 @@ typedef struct {
     GHashTable *claims; /* See reader_claim. */
 } Reader;
 
+/* NodeKind lists what holds other nodes, then the other activities, then gateways, then events. */
+static inline bool has_inner_flow(NodeKind kind)
+{
+    return kind <= NODE_TRANSACTION;
+}
+
+static inline bool is_activity_kind(NodeKind kind)
+{
+    return kind < NODE_EXCLUSIVE;
+}
+
+static inline bool is_event_kind(NodeKind kind)
+{
+    return kind >= NODE_START;
+}
+
 /* ---- reader.c ---- */
 
 /* These report at the line of `element`, under the id of the node, flow or process that it is part of. */
@@ -163,3 +179,5 @@ void connect_flows(Reader *reader);
 void connect_catchers(Reader *reader);
 /* Reports what is in a process and has not been read. */
 void report_leftovers(Reader *reader, const XmlElement *element);
+/* Refuses an attribute with no namespace that BPMN does not have. */
+void check_bpmn_attribute(Reader *reader, const XmlElement *element, const XmlAttribute *attribute);

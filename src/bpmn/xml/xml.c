@@ -69,7 +69,10 @@ static void add_element(Builder *builder, const char *name, const char **pairs, 
     XmlAttribute *attributes = (XmlAttribute *)(element + 1);
     for (size_t i = 0; i < count; i++) {
         split_name(builder, pairs[2 * i], &attributes[i].uri, &attributes[i].name);
-        attributes[i].value = g_string_chunk_insert(builder->document->strings, pairs[2 * i + 1]);
+        char *value = g_string_chunk_insert(builder->document->strings, pairs[2 * i + 1]);
+        /* XML Schema trims ids and references. */
+        bool is_id = strcmp(attributes[i].name, "id") == 0 || g_str_has_suffix(attributes[i].name, "Ref");
+        attributes[i].value = is_id ? g_strstrip(value) : value;
     }
     element->attributes = attributes;
     element->attribute_count = count;
@@ -92,6 +95,8 @@ static void on_start(void *data, const char *name, const char **pairs)
         refuse(builder, g_strdup_printf("Elements are nested more than %d deep", XML_DEPTH_MAX));
     else if (builder->document->elements->len == XML_ELEMENTS_MAX)
         refuse(builder, g_strdup_printf("The file has more than %d elements", XML_ELEMENTS_MAX));
+    else if (strlen(name) > XML_NAME_BYTES_MAX)
+        refuse(builder, g_strdup_printf("An element's name is longer than %zu bytes", XML_NAME_BYTES_MAX));
     else if (count > XML_ATTRIBUTES_MAX)
         refuse(builder, g_strdup_printf("An element has more than %d attributes", XML_ATTRIBUTES_MAX));
     else
@@ -125,8 +130,8 @@ static void on_doctype(void *data, G_GNUC_UNUSED const char *name, const char *s
 /* Expat copies a namespace's name for each use of it. */
 static void on_namespace(void *data, G_GNUC_UNUSED const char *prefix, const char *uri)
 {
-    if (uri != NULL && strlen(uri) > XML_NAMESPACE_BYTES_MAX)
-        refuse(data, g_strdup_printf("A namespace's name is longer than %zu bytes", XML_NAMESPACE_BYTES_MAX));
+    if (uri != NULL && strlen(uri) > XML_NAME_BYTES_MAX)
+        refuse(data, g_strdup_printf("A namespace's name is longer than %zu bytes", XML_NAME_BYTES_MAX));
 }
 
 static void report_failure(const Builder *builder, const Text *utf8, GArray *problems)
@@ -136,13 +141,17 @@ static void report_failure(const Builder *builder, const Text *utf8, GArray *pro
         return;
     }
     XmlElement place = current_place(builder);
+    enum XML_Error code = XML_GetErrorCode(builder->parser);
     const char *end = NULL;
     if (!g_utf8_validate_len(utf8->data, utf8->size, &end) &&
         end - utf8->data <= XML_GetCurrentByteIndex(builder->parser))
         xml_complain(problems, &place, "The file is not valid UTF-8 text. Save it as UTF-8, or declare its encoding");
+    else if (code == XML_ERROR_INVALID_TOKEN)
+        xml_complain(problems, &place,
+                     "The file is not well-formed XML. Look here for a broken tag, or for a < or & that should be &lt; "
+                     "or &amp;");
     else
-        xml_complain(problems, &place, "The file is not well-formed XML: %s",
-                     XML_ErrorString(XML_GetErrorCode(builder->parser)));
+        xml_complain(problems, &place, "The file is not well-formed XML: %s", XML_ErrorString(code));
 }
 
 static XmlDocument *parse(const char *file, const Text *utf8, GArray *problems)
