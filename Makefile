@@ -22,7 +22,7 @@ help: ## This list
 
 # These are read when make starts, so a target that installs the libraries goes on in a second make.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libcurl expat
+PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libcurl expat
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 

@@ -28,6 +28,7 @@ for job in "$@"; do
       need build-essential has_header stdio.h
       need pkg-config has_command pkg-config
       need libglib2.0-dev has_module glib-2.0
+      need libpcre2-dev has_module libpcre2-8
       need libuv1-dev has_module libuv
       need libmicrohttpd-dev has_module libmicrohttpd
       need libwslay-dev has_header wslay/wslay.h

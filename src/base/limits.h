@@ -24,6 +24,10 @@
 #define XML_NAME_BYTES_MAX ((size_t)512)
 #define MODEL_COPIED_BYTES_MAX (64 * MIB)
 #define MODEL_PROBLEMS_MAX 1000
+#define EXPRESSION_DEPTH_MAX 500
+#define EXPRESSION_PARTS_MAX 20000
+#define EXPRESSION_WORK_MAX (256 * MIB)
+#define JSON_PATH_BYTES_MAX KIB
 #define INBOX_EVENTS_MAX 1000000
 #define INBOX_BYTES_MAX (256 * MIB)
 #define HANDLED_EVENTS_KEPT 1000
@@ -31,5 +35,7 @@
 #define LOSSES_MAX 10
 #define RECEIPT_LIFE (24 * HOUR)
 #define EVENT_HOLD_DEFAULT (24 * HOUR)
+/* The first millisecond of the year 1. */
+#define TIME_MIN ((int64_t)-62135596800000)
 /* The last millisecond of the year 9999. */
 #define TIME_MAX ((int64_t)253402300799999)

@@ -4,10 +4,7 @@
 
 #include <time.h>
 
-/* The first millisecond of the year 1. */
-#define TIME_MIN ((int64_t)-62135596800000)
-
-int64_t date_clamp(int64_t time)
+static int64_t date_clamp(int64_t time)
 {
     return CLAMP(time, TIME_MIN, TIME_MAX);
 }

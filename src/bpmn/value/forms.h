@@ -28,6 +28,8 @@ Text *variables_to_plain(const GArray *variables);
 
 /* A Json value, if the text is well formed. */
 Value *value_parse_json(Text *text, GError **error);
+/* The JSON of an Object that is just a string, number or boolean, such as an enum or a BigDecimal. Else absent. */
+Fragment value_boxed_json(const Value *value);
 /* JSON with no tags, as inside a list's document: a date is its text, and bytes are in base64. */
 void value_write_json(GString *out, const Value *value);
 

@@ -3,7 +3,6 @@
 
 #include "bpmn/value/forms.h"
 
-#define JSON_FORMAT "application/json"
 /* A list or map that is built deeper than this becomes a document, which bounds the recursion over it. */
 #define BUILT_DEPTH_MAX 100
 /* Each level of a document is a copy, so comparing and printing treat the levels below this one as text. */
@@ -41,8 +40,6 @@ Fragment value_json_source(const Value *value);
 /* Well-formed JSON. Its arrays and objects get the type `container`, which is VALUE_JSON or VALUE_OBJECT. */
 Value *value_from_json(Fragment json, ValueType container);
 
-/* The time, brought within the years 1 to 9999. */
-int64_t date_clamp(int64_t time);
 DateText date_format_utc(int64_t time);
 /* As Java prints a Date, or Joda a DateTime. */
 DateText date_describe(int64_t time, bool is_date_time);

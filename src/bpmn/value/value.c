@@ -49,6 +49,11 @@ static bool is_map(const Value *value)
     return value->shape == SHAPE_MAP || fragment_kind(value_json_source(value)) == '{';
 }
 
+Fragment value_boxed_json(const Value *value)
+{
+    return value->type == VALUE_OBJECT && !is_list(value) && !is_map(value) ? value_json_source(value) : (Fragment){0};
+}
+
 static void parts_unref(const Value *value, void *parts)
 {
     if (is_list(value))

@@ -20,6 +20,8 @@ typedef enum {
     VALUE_OBJECT, /* Lists and maps too. */
 } ValueType;
 
+#define JSON_FORMAT "application/json"
+
 typedef struct Value Value;
 
 Value *value_ref(Value *value);
