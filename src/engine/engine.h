@@ -17,6 +17,20 @@ typedef struct {
     int64_t event_hold;
 } EngineHost;
 
+/* Follows the messages that some requests post to other records, and those that these lead to. Its owner holds it from
+ * errand_begin until it has no more requests under way, and then calls errand_release. */
+typedef struct Errand Errand;
+struct Errand {
+    /* They have all been delivered, or must wait because the store fails or the engine stops. */
+    void (*done)(void *context);
+    void *context;
+    size_t holds;
+    int64_t deadline;
+};
+
+void errand_begin(Errand *errand, void (*done)(void *context), void *context);
+void errand_release(Errand *errand);
+
 /* A command on its way. The caller keeps it alive until `done`, and then clears it with request_clear. */
 typedef struct Request Request;
 struct Request {
@@ -27,6 +41,9 @@ struct Request {
     uint64_t worker;
     /* Optional. Asked just before the step; false refuses the request as busy. */
     bool (*admit)(Request *request);
+    /* Optional. Sees the record, which may be empty, just before the step. False refuses the request with `error`. */
+    bool (*vet)(Request *request, const Record *record, GError **error);
+    Errand *errand; /* Optional. */
     /* Optional. Sees the run that the verdict names, to prepare an answer. The commit may still fail. */
     void (*inspect)(Request *request, const Record *record);
     /* The verdict is final and what it rests on is on disk. Called from engine_turn, never from engine_submit. */
