@@ -63,7 +63,7 @@ static char *outcome_of(const char *source)
     g_autoptr(Formula) formula = formula_of_expression(source, &error);
     g_autoptr(Value) value = formula == NULL ? NULL : formula_evaluate(formula, scope, &error);
     assert_true((value == NULL) == (error != NULL));
-    if (value == NULL) {
+    if (error != NULL) {
         assert_true(g_utf8_validate(error->message, -1, NULL));
         assert_int_equal(error->code == PAWL_ERROR_BAD_MODEL, formula == NULL);
         return g_strconcat("!", error->message, NULL);

@@ -116,7 +116,7 @@ static Value *calculate_wholes(Operation operation, const Value *left, const Val
     uint64_t result = operation == OPERATION_ADD        ? (uint64_t)a + (uint64_t)b
                       : operation == OPERATION_SUBTRACT ? (uint64_t)a - (uint64_t)b
                       : operation == OPERATION_MULTIPLY ? (uint64_t)a * (uint64_t)b
-                                                        : (uint64_t)(b == -1 ? 0 : a % b);
+                                                        : (uint64_t)(b < -1 || b > 0 ? a % b : 0);
     return value_whole(VALUE_LONG, (int64_t)result);
 }
 
