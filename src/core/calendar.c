@@ -3,14 +3,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/zone.h"
+#include "core/wall.h"
 
 #include <math.h>
-
-#define DAY_MS (24 * HOUR)
-#define GDATE_DAY_OF_1970 719163
-
-/* The second day of the year 1, so that every zone's date is one that GDate has. */
-#define TIME_MIN INT64_C(-62135510400000)
 
 typedef enum {
     SETS_NOTHING = 0,
@@ -30,11 +25,6 @@ typedef struct {
     int day_of_month; /* as it was asked for, though the month may be shorter */
 } Cursor;
 
-typedef struct {
-    GDate date;
-    int64_t time_of_day;
-} Wall;
-
 typedef struct Method Method;
 struct Method {
     const char *name;
@@ -51,7 +41,7 @@ static bool out_of_range(GError **error)
 /* Doubles hold every time in range exactly, and cannot overflow on the way here. */
 static bool set_time(Cursor *cursor, double time, GError **error)
 {
-    if (!(time >= (double)TIME_MIN && time <= (double)TIME_MAX))
+    if (!(time >= (double)WALL_TIME_MIN && time <= (double)TIME_MAX))
         return out_of_range(error);
     cursor->time = (int64_t)time;
     return true;
@@ -59,54 +49,27 @@ static bool set_time(Cursor *cursor, double time, GError **error)
 
 static Wall read_wall(const Cursor *cursor)
 {
-    int64_t since_year_1 = zone_wall_time(cursor->zone, cursor->time) + GDATE_DAY_OF_1970 * DAY_MS;
-    Wall wall = {.time_of_day = since_year_1 % DAY_MS};
-    g_date_set_julian(&wall.date, (guint32)(since_year_1 / DAY_MS));
-    return wall;
-}
-
-static int64_t wall_time(const Wall *wall)
-{
-    return ((int64_t)g_date_get_julian(&wall->date) - GDATE_DAY_OF_1970) * DAY_MS + wall->time_of_day;
-}
-
-static int64_t wall_instant(const Cursor *cursor, const Wall *wall)
-{
-    /* A method that changes nothing must not jump between the two passes of a repeated hour. */
-    if (wall_time(wall) == zone_wall_time(cursor->zone, cursor->time))
-        return cursor->time;
-    return zone_instant(cursor->zone, wall_time(wall), cursor->start);
+    return wall_of(zone_wall_time(cursor->zone, cursor->time));
 }
 
 static bool is_past(const Cursor *cursor, const Wall *wall)
 {
-    return wall_instant(cursor, wall) < cursor->start;
+    return wall_instant(wall, cursor->zone, cursor->time, cursor->start) < cursor->start;
 }
 
 static bool set_wall(Cursor *cursor, const Wall *wall, GError **error)
 {
-    return set_time(cursor, (double)wall_instant(cursor, wall), error);
+    return set_time(cursor, (double)wall_instant(wall, cursor->zone, cursor->time, cursor->start), error);
 }
 
 static bool shift_days(Wall *wall, double days, GError **error)
 {
-    double day = g_date_get_julian(&wall->date) + days;
-    if (day < 1 || day > 10001 * 366)
-        return out_of_range(error);
-    g_date_set_julian(&wall->date, (guint32)day);
-    return true;
+    return wall_shift_days(wall, days) || out_of_range(error);
 }
 
-/* Goes to `day` of the month that lies `months` away, or to that month's last day if it is shorter. */
 static bool shift_months(Wall *wall, double months, int day, GError **error)
 {
-    double index = g_date_get_year(&wall->date) * 12 + (g_date_get_month(&wall->date) - 1) + months;
-    if (index < 12 || index > 10001 * 12)
-        return out_of_range(error);
-    GDateYear year = (GDateYear)((int)index / 12);
-    GDateMonth month = (GDateMonth)((int)index % 12 + 1);
-    g_date_set_dmy(&wall->date, (GDateDay)MIN(day, g_date_get_days_in_month(month, year)), month, year);
-    return true;
+    return wall_shift_months(wall, months, day) || out_of_range(error);
 }
 
 /* A number may come as text, such as a setting read from the environment. */
