@@ -96,7 +96,11 @@ static const char *load_resource(Reader *reader, const XmlElement *element, cons
 Formula *compile_script(Reader *reader, const XmlElement *element, const char *language, const char *source,
                         const char *resource)
 {
+    /* A language that cannot run is the first thing to say. This source is valid in all that can. */
     g_autoptr(GError) error = NULL;
+    g_autoptr(Formula) probe = resource == NULL ? NULL : formula_of_script(language, "1", &error);
+    if (error != NULL)
+        return adopt(reader, element, NULL, error);
     if (resource != NULL) {
         source = load_resource(reader, element, resource);
     } else if (source == NULL) {

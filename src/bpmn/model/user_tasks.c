@@ -10,7 +10,7 @@ static const char *role_expression(Reader *reader, const XmlElement *role)
     const XmlElement *expression = bpmn_child(reader, assignment, "formalExpression", NULL);
     if (expression != NULL)
         return expression->text;
-    reader_warn(reader, role, "This %s assigns nobody, because it has no formalExpression", role->name);
+    reader_warn(reader, role, "This %s is ignored, because it has no formalExpression", role->name);
     reader_settle(reader, role);
     return NULL;
 }

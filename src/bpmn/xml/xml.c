@@ -183,6 +183,10 @@ static XmlDocument *parse(const char *file, const Text *utf8, GArray *problems)
 XmlDocument *xml_read(const char *file, const Text *bytes, GArray *problems)
 {
     const XmlElement top = {.file = file, .line = 1, .column = 1};
+    if (bytes->size == 0) {
+        xml_complain(problems, &top, "The file is empty");
+        return NULL;
+    }
     if (bytes->size > XML_BYTES_MAX) {
         xml_complain(problems, &top, "The file is larger than %zu MiB", XML_BYTES_MAX / MIB);
         return NULL;
