@@ -48,7 +48,7 @@ static void check_literal_time(Reader *reader, const XmlElement *time, TimerKind
     g_autoptr(Text) cycle = NULL;
     int64_t due = 0;
     if (!timer_first(kind, time->text, zone, 0, &due, &cycle, &error))
-        reader_refuse(reader, time, "The %s cannot be read: %s", time->name, error->message);
+        reader_refuse(reader, time, "The %s cannot be read. %s", time->name, error->message);
 }
 
 void read_timer(Reader *reader, const XmlElement *definition, EventDefinition *event)
@@ -325,8 +325,9 @@ const XmlElement *read_event(Reader *reader, const XmlElement *element, Node *no
     else if (type == NULL)
         reader_refuse(reader, definition, "Unsupported event type: a %s cannot be in this %s", definition->name,
                       element->name);
-    if (type == NULL || (node->kind == NODE_START && !check_start(reader, element, node))) {
+    if (type == NULL)
         node->event.kind = EVENT_NONE;
+    if (type == NULL || (node->kind == NODE_START && !check_start(reader, element, node))) {
         reader_settle(reader, definition);
         return NULL;
     }

@@ -185,7 +185,7 @@ Formula *compile_retry_cycle(Reader *reader, const XmlElement *element)
     int64_t pause = 0;
     if (retry_cycle_read(cycle->text, -1, zone, 0, &attempts, &pause, &error))
         return formula;
-    reader_warn(reader, cycle, "The default retries apply, because the retry cycle cannot be read: %s", error->message);
+    reader_warn(reader, cycle, "The default retries apply, because %s", error->message);
     return NULL;
 }
 

@@ -40,7 +40,7 @@ static Text *convert(const char *data, size_t size, const char *encoding, GError
     g_autofree char *converted = g_convert(data, size, "UTF-8", encoding, NULL, &written, &cause);
     if (converted != NULL)
         return text_new(converted, written);
-    if (cause->code == G_CONVERT_ERROR_NO_CONVERSION)
+    if (cause->code != G_CONVERT_ERROR_ILLEGAL_SEQUENCE && cause->code != G_CONVERT_ERROR_PARTIAL_INPUT)
         fail(error, PAWL_ERROR_BAD_MODEL, "The encoding '%s' is unknown. Save the file as UTF-8", encoding);
     else
         fail(error, PAWL_ERROR_BAD_MODEL, "The file has bytes that are not valid in its encoding, %s", encoding);

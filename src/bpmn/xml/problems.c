@@ -30,8 +30,8 @@ void xml_complain(GArray *problems, const XmlElement *element, const char *forma
     g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    const char *id = NULL;
-    for (const XmlElement *around = element; around != NULL && id == NULL; around = around->parent)
+    const char *id = xml_attribute(element, "", "id");
+    for (const XmlElement *around = element->parent; around != NULL && id == NULL; around = around->parent)
         id = xml_attribute(around, "", "id");
     Problem problem = {g_strdup(element->file), element->line, element->column, shortened(id), shortened(reason)};
     g_array_append_val(problems, problem);
