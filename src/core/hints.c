@@ -16,6 +16,12 @@ Text *incident_group(const Record *record, const Step *step)
                  record->run.version, step->name, step->incident.signature);
 }
 
+Text *subscription_group(const Text *space, StepRole role, const Text *name)
+{
+    g_autoptr(Text) type = text_from(role == ROLE_MESSAGE ? "message" : "signal");
+    return GROUP(GROUP_SUBSCRIPTIONS, space, type, name);
+}
+
 static Hint hint_of(const Record *record, Text *group, int64_t order, int64_t item)
 {
     return (Hint){group, {order, record->write.address, item}};
@@ -30,8 +36,7 @@ static Hint subscription_hint(const Record *record, const Step *step)
 {
     const Token *token = record_token(record, step->token);
     const Token *process = token == NULL ? NULL : record_token(record, token->process);
-    g_autoptr(Text) type = text_from(step->role == ROLE_MESSAGE ? "message" : "signal");
-    return hint_of(record, GROUP(GROUP_SUBSCRIPTIONS, record->space, type, step->name),
+    return hint_of(record, subscription_group(record->space, (StepRole)step->role, step->name),
                    key_route(process == NULL ? NULL : process->key), step->number);
 }
 

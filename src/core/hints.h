@@ -37,6 +37,7 @@
 Text *decision_group(const Text *space, const Text *workflow, const Text *version);
 Text *task_group(const Record *record, const Step *task);
 Text *incident_group(const Record *record, const Step *step);
+Text *subscription_group(const Text *space, StepRole role, const Text *name);
 
 /* The order that stands for a business key, 0 for none. Other keys may share it. */
 int64_t key_route(const Text *key);

@@ -60,6 +60,14 @@ Command message_command(const Record *sender, const Entry *message)
         aim_at_id(&command, message->instance);
         g_clear_pointer(&command.id, text_unref);
         break;
+    case ENTRY_SIGNAL_THROWN:
+        command.kind = COMMAND_ACT;
+        command.name = text_ref(message->name);
+        command.value = text_ref(message->detail);
+        command.key = text_ref(message->key);
+        command.count = message->count;
+        command.not_after = message->time;
+        break;
     default:
         command.kind = message->type == ENTRY_EVENT_SENT    ? COMMAND_SEND
                        : message->type == ENTRY_PAUSE_SENT  ? COMMAND_PAUSE

@@ -3,5 +3,7 @@
 
 #include "core/command.h"
 
-/* The command that carries `message`. Its id derives from the sender and the step, so a repeat is harmless. */
+/* The command that carries `message`. Its id derives from the sender and the step, so a repeat is harmless.
+ * That of a signal has no target or action, but the entry's name, key and count, its `detail` as `value`, and its time
+ * as `not_after`. */
 Command message_command(const Record *sender, const Entry *message);

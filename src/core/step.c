@@ -135,6 +135,12 @@ static bool find_target(Stepping *stepping)
                 id_format(&command->target).text, space);
 }
 
+bool record_has_receipt(const Record *record, const Text *id)
+{
+    return id != NULL && record->receipts != NULL &&
+           tree_find(record->receipts, &(int64_t){digest(id->data, id->size)}) != NULL;
+}
+
 static bool apply_once(Stepping *stepping)
 {
     const Command *command = stepping->command;

@@ -64,4 +64,7 @@ void effects_clear(Effects *effects);
 /* Applies `command`. The entries go to the record's next write, which even a refused command may have added to. */
 Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects);
 
+/* Whether the record has applied a command with that id, which may be NULL. */
+bool record_has_receipt(const Record *record, const Text *id);
+
 const char *send_status_name(SendStatus status);

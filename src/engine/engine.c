@@ -40,6 +40,7 @@ Engine *engine_new(Store *store, const EngineHost *host)
     engine->couriers = address_table_new(NULL);
     engine->rehearsing = g_hash_table_new(g_int64_hash, g_int64_equal);
     requests_init(engine);
+    errands_init(engine);
     dispatch_init(engine);
     leases_init(engine);
     pauses_init(engine);
@@ -59,7 +60,7 @@ void engine_stop(Engine *engine)
 bool engine_is_idle(const Engine *engine)
 {
     return store_thread_is_idle(engine->store) && engine->ready.length == 0 && engine->dirty.length == 0 &&
-           engine->to_load.length == 0 && g_sequence_is_empty(engine->alarms);
+           engine->to_load.length == 0 && g_sequence_is_empty(engine->alarms) && tree_size(engine->followed) == 0;
 }
 
 void engine_free(Engine *engine)
@@ -69,6 +70,7 @@ void engine_free(Engine *engine)
     dispatch_clear(engine);
     requests_clear(engine);
     g_hash_table_unref(engine->couriers);
+    g_tree_unref(engine->followed);
     g_hash_table_unref(engine->paused);
     g_hash_table_unref(engine->rehearsing);
     feed_free(engine->wakes);
@@ -262,6 +264,8 @@ int64_t engine_turn(Engine *engine)
             if (feed_has_failed(engine->wakes) || feed_has_failed(engine->outboxes))
                 engine_recover(engine);
         }
+        if (engine->is_stopping || engine->is_recovering)
+            errands_abandon(engine);
         next_alarm = ring_alarms(engine);
         has_moved = requests_release(engine);
         if (!has_moved) {

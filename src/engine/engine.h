@@ -53,6 +53,8 @@ struct Request {
     GList link;
     bool is_parked;
     bool needs_archive;
+    bool is_unused; /* Its address has just been made up, so there is nothing to load. */
+    bool may_move;  /* See starts.h. */
 };
 
 typedef struct {

@@ -41,6 +41,9 @@ struct Engine {
     Feed *outboxes;
     GHashTable *couriers;
 
+    /* errands.c */
+    GTree *followed;
+
     /* dispatch.c */
     GHashTable *queues;
     GHashTable *code_workflows; /* See Knowledge. */
@@ -98,6 +101,18 @@ int64_t timers_fire(Engine *engine);
 void outbox_send(Engine *engine);
 /* See Effects. */
 void outbox_start_successor(Engine *engine, const Record *record, int64_t number);
+
+/* errands.c */
+void errands_init(Engine *engine);
+/* Holds the errand until a courier has taken the record's messages past the number `after`. */
+void errands_follow(Engine *engine, Errand *errand, const Record *record, int64_t after);
+/* The errand that follows a message, with a hold for the caller, or NULL. */
+Errand *errands_take(Engine *engine, const Address *sender, int64_t number);
+/* Stops waiting for couriers. */
+void errands_abandon(Engine *engine);
+
+/* starts.c. Submits a start again at another address, if its key is in use and that is no refusal. */
+bool starts_move(Engine *engine, Request *request);
 
 /* dispatch.c */
 void dispatch_init(Engine *engine);

@@ -1,7 +1,9 @@
 /* Carries messages between records. A sender has one wave under way at a time, and a wave's messages for one receiver
- * share a write, so they arrive in order whatever fails. */
+ * share a write, so they arrive in order whatever fails. Signals have waves of their own, and go one after another.
+ * A courier never waits for another, so records that signal each other cannot block each other. */
 #include "core/messages.h"
 #include "engine/internal.h"
+#include "engine/routing.h"
 
 #define COURIERS_MAX 256
 #define WAVE_MESSAGES 1024
@@ -12,6 +14,8 @@ typedef struct {
     Engine *engine;
     GPtrArray *letters;
     size_t unanswered;
+    bool has_signals;
+    bool is_followed; /* An errand waits for one of its letters. */
     bool is_wanted_again;
     HintKey key;
 } Courier;
@@ -24,12 +28,15 @@ typedef struct {
 
 static void request_free(Request *request)
 {
+    if (request->errand != NULL)
+        errand_release(request->errand);
     request_clear(request);
     g_free(request);
 }
 
-static void dismiss(Courier *courier)
+static void dismiss(Request *reading)
 {
+    Courier *courier = (Courier *)reading;
     Engine *engine = courier->engine;
     g_hash_table_remove(engine->couriers, &courier->key.address);
     if (courier->is_wanted_again)
@@ -57,14 +64,40 @@ static void settle(const Letter *letter)
                                            });
 }
 
+static void finish_wave(Courier *courier)
+{
+    for (guint i = 0; i < courier->letters->len; i++)
+        settle(courier->letters->pdata[i]);
+    if (!courier->is_followed) {
+        dismiss(&courier->reading);
+        return;
+    }
+    /* This read ends when what the settling has recorded is on disk. */
+    courier->reading.inspect = NULL;
+    courier->reading.done = dismiss;
+    engine_submit(courier->engine, &courier->reading);
+}
+
 static void finish_letter(Request *request)
 {
     Courier *courier = ((Letter *)request)->courier;
-    if (--courier->unanswered > 0)
+    if (--courier->unanswered == 0)
+        finish_wave(courier);
+}
+
+static void finish_signal(Request *request)
+{
+    Courier *courier = ((Letter *)request)->courier;
+    guint next = courier->letters->len - (guint)--courier->unanswered;
+    if (courier->unanswered == 0 || (request->verdict.error != NULL && error_is_passing(request->verdict.error))) {
+        g_ptr_array_set_size(courier->letters, (gint)next);
+        finish_wave(courier);
         return;
-    for (guint i = 0; i < courier->letters->len; i++)
-        settle(courier->letters->pdata[i]);
-    dismiss(courier);
+    }
+    /* It must reach the subscriptions that the signals before it have led to. */
+    Request *signal = courier->letters->pdata[next];
+    signal->command.not_after = engine_now(courier->engine);
+    engine_broadcast(courier->engine, &courier->key.address, signal);
 }
 
 static void collect_letters(Request *request, const Record *record)
@@ -73,11 +106,18 @@ static void collect_letters(Request *request, const Record *record)
     size_t bytes = 0;
     FOR_EACH_NODE (node, record->outbox) {
         const Entry *message = g_tree_node_value(node);
+        bool is_signal = message->type == ENTRY_SIGNAL_THROWN;
+        if (courier->letters->len > 0 && is_signal != courier->has_signals)
+            break;
         Letter *letter = g_new(Letter, 1);
-        *letter =
-            (Letter){{.command = message_command(record, message), .done = finish_letter}, courier, message->number};
+        *letter = (Letter){.courier = courier, .number = message->number};
+        letter->request.command = message_command(record, message);
+        letter->request.errand = errands_take(courier->engine, &courier->key.address, message->number);
+        letter->request.done = is_signal ? finish_signal : finish_letter;
         g_ptr_array_add(courier->letters, letter);
-        bytes += text_size(message->value);
+        courier->has_signals = is_signal;
+        courier->is_followed |= letter->request.errand != NULL;
+        bytes += text_size(message->value) + text_size(message->detail);
         if (courier->letters->len == WAVE_MESSAGES || bytes >= WAVE_BYTES)
             break;
     }
@@ -88,12 +128,16 @@ static void send_letters(Request *request)
 {
     Courier *courier = (Courier *)request;
     courier->unanswered = request->verdict.error == NULL ? courier->letters->len : 0;
+    if (request->verdict.error != NULL)
+        errands_abandon(courier->engine);
     if (courier->unanswered == 0) {
-        dismiss(courier);
-        return;
+        dismiss(request);
+    } else if (courier->has_signals) {
+        engine_broadcast(courier->engine, &courier->key.address, courier->letters->pdata[0]);
+    } else {
+        for (guint i = 0; i < courier->letters->len; i++)
+            engine_submit(courier->engine, courier->letters->pdata[i]);
     }
-    for (guint i = 0; i < courier->letters->len; i++)
-        engine_submit(courier->engine, courier->letters->pdata[i]);
 }
 
 /* Neither is repeated if the write fails, since the message fails with it. */

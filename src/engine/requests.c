@@ -174,6 +174,10 @@ static void step(Engine *engine, Slot *slot, Request *request)
         requests_attach(engine, slot, request);
         return;
     }
+    if (request->vet != NULL && !request->vet(request, slot->record, &request->verdict.error)) {
+        requests_attach(engine, slot, request);
+        return;
+    }
     g_assert(engine->depth < G_N_ELEMENTS(engine->effects));
     Effects *effects = &engine->effects[engine->depth++];
     Surroundings surroundings = {.now = engine_now(engine), .event_hold = engine->host.event_hold};
@@ -187,7 +191,10 @@ static void step(Engine *engine, Slot *slot, Request *request)
     surroundings.is_workflow_paused =
         engine_is_paused(engine, space, is_new ? request->command.workflow : record_workflow(slot->record));
     engine->host.random(engine->host.context, surroundings.random, sizeof surroundings.random);
+    int64_t last_message = slot->record->last_message;
     request->verdict = core_step(slot->record, &request->command, &surroundings, effects);
+    if (request->errand != NULL && slot->record->last_message > last_message)
+        errands_follow(engine, request->errand, slot->record, last_message);
     if (request->command.kind == COMMAND_DECIDE || request->command.kind == COMMAND_RAISE)
         note_decider(engine, slot, request);
     if (request->command.kind == COMMAND_CLAIM && engine->depth == 1)
@@ -213,6 +220,8 @@ void engine_submit(Engine *engine, Request *request)
     request->link = (GList){.data = request};
     request->verdict = (Verdict){0};
     Slot *slot = cache_use(&engine->cache, &request->command.target.address);
+    if (slot->record == NULL && request->is_unused && engine->knows_pauses)
+        slot->record = record_new(&slot->address);
     if (slot->record != NULL) {
         step(engine, slot, request);
         cache_rest(&engine->cache, slot);
@@ -246,6 +255,8 @@ bool requests_release(Engine *engine)
 {
     bool has_any = engine->ready.length > 0;
     for (Request *request; (request = queue_take(&engine->ready)) != NULL;) {
+        if (request->may_move && starts_move(engine, request))
+            continue;
         if (!request->needs_archive) {
             request->done(request);
             continue;

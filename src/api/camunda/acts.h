@@ -36,7 +36,9 @@ typedef struct {
     Wording invalid;
     Wording suspended;
     Wording not_holder;
-    Wording failed; /* PAWL_ERROR_PROCESS. Those of `invalid`, `suspended` and `not_holder` that are empty take it. */
+    /* PAWL_ERROR_PROCESS. Those of `invalid`, `suspended` and `not_holder` that are empty take it. Bad input, which
+     * never reaches the engine, takes only a phrase. */
+    Wording failed;
 
     /* Optional. Sees the record, which has the subject, just before the step, and may change the command or refuse it.
      * It is not called for a repeat. */
@@ -61,12 +63,16 @@ struct Act {
     GDestroyNotify free_data;
 
     Errand errand;
+    bool has_place;
 };
 
 /* `id` names the subject, and is NULL for act_submit_each. One that has not the form of an id is missing. */
 Act *act_new(Rest *rest, const Endpoint *endpoint, const char *id, ActionKind kind);
 /* The same for a command with no action, such as COMMAND_READ. */
 Act *act_new_command(Rest *rest, const Endpoint *endpoint, const char *id, CommandKind kind);
+
+/* One with no subject, for a start. The caller aims its request with start_aim, unless the request has an error. */
+Act *act_new_start(Rest *rest, const Endpoint *endpoint, const char *definition_id);
 
 /* Both take the act, and always answer: with the request's error, if it has one by now. So they may also be called
  * after the handler has returned. */
@@ -81,6 +87,11 @@ const Catalog *act_catalog(const Act *act);
 GString *act_begin_answer(Act *act);
 /* An `inspect` that answers with the action's variables, if it wants them. */
 void act_answer_variables(Act *act, const Record *record);
+
+/* A member of the body that is stored as a name or a key: at most `limit` bytes, and no SEPARATOR. */
+Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit);
+/* Sets the request's error if a member of the body is absent, with `complaint` as the message. */
+void rest_require(Rest *rest, const char *name, const char *complaint);
 
 /* Answers with an error as that endpoint words it. */
 void endpoint_refuse(const Endpoint *endpoint, Rest *rest, const char *id, const GError *error);

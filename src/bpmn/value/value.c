@@ -353,6 +353,14 @@ void variables_add(GArray *variables, Text *name, Value *value)
     g_array_append_vals(variables, &(NamedValue){text_ref(name), value}, 1);
 }
 
+void variables_append(GArray *variables, const GArray *more)
+{
+    for (guint i = 0; i < array_size(more); i++) {
+        const NamedValue *variable = &g_array_index(more, NamedValue, i);
+        variables_add(variables, variable->name, value_ref(variable->value));
+    }
+}
+
 Value *variables_find(const GArray *variables, const char *name)
 {
     for (guint i = array_size(variables); i-- > 0;)

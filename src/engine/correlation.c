@@ -1,0 +1,350 @@
+/* A message looks for its subscriptions in the store, and each is checked again just before its step. */
+#include "core/hints.h"
+#include "engine/catalogs.h"
+#include "engine/queries.h"
+#include "engine/routing.h"
+#include "engine/scans.h"
+
+/* Each look after the first means that another request has taken the subscription. */
+#define LOOKS_MAX 100
+
+typedef struct {
+    Request reading;
+    Scan scan;
+    Bulk bulk;
+    Engine *engine;
+    Mail *mail;
+    Catalog *catalog;
+    Target process; /* What the mail's `process` names. */
+    GArray *targets;
+    Record *record; /* The one that a scan has read last. A record's hints come in a row. */
+    Action start;   /* It borrows the mail's members, but for the variables. */
+    int looks;
+    bool has_gone;
+
+    /* A process instance is checked once for a row of its subscriptions. */
+    Address checked_record;
+    int64_t checked_process;
+    bool has_process_fit;
+} Correlation;
+
+void mail_clear(Mail *mail)
+{
+    command_clear(&mail->command);
+    g_clear_error(&mail->error);
+    g_clear_pointer(&mail->business_key, text_unref);
+    g_clear_pointer(&mail->process, text_unref);
+    g_clear_pointer(&mail->keys, g_array_unref);
+    g_clear_pointer(&mail->local_keys, g_array_unref);
+}
+
+static const Action *action_of(const Mail *mail)
+{
+    return mail->command.action;
+}
+
+static bool scope_has_key(const Record *record, int64_t scope, const NamedValue *key)
+{
+    Variable *variable = record_variable(record, scope, key->name->data);
+    return variable != NULL && value_equal(variable_value(variable), key->value);
+}
+
+/* As in Camunda, the variable may be local to any execution of the process instance. */
+static bool tree_has_key(const Record *record, const Token *token, const NamedValue *key)
+{
+    if (scope_has_key(record, token->number, key) || (token->visit != 0 && scope_has_key(record, token->visit, key)))
+        return true;
+    FOR_EACH_CHILD_TOKEN (child, record, token->number) {
+        if (child->kind == TOKEN_PATH && tree_has_key(record, child, key))
+            return true;
+    }
+    return false;
+}
+
+static bool process_fits(const Correlation *correlation, const Catalog *catalog, const Record *record,
+                         const Token *process)
+{
+    const Mail *mail = correlation->mail;
+    const Action *action = action_of(mail);
+    const Target *named = &correlation->process;
+    const Definition *definition = catalog_definition(catalog, process->definition);
+    bool is_fit = definition != NULL && wants_tenant(definition, action->key, action->is_without_tenant) &&
+                  (mail->business_key == NULL || text_equal(process->key, mail->business_key)) &&
+                  (mail->process == NULL ||
+                   (process->number == named->place.token && record->run.ordinal == named->run.ordinal));
+    for (guint i = 0; is_fit && i < array_size(mail->keys); i++)
+        is_fit = tree_has_key(record, process, &g_array_index(mail->keys, NamedValue, i));
+    return is_fit;
+}
+
+static bool fits(Correlation *correlation, const Catalog *catalog, const Record *record, const Step *step)
+{
+    const Mail *mail = correlation->mail;
+    if (step == NULL || step->role != ROLE_MESSAGE || step->phase != PHASE_WAITING || record->run.paused ||
+        !text_equal(step->name, action_of(mail)->name))
+        return false;
+    int64_t process = record_token(record, step->token)->process;
+    if (process != correlation->checked_process || !address_equal(&record->write.address, &correlation->checked_record))
+        correlation->has_process_fit = process_fits(correlation, catalog, record, record_token(record, process));
+    correlation->checked_process = process;
+    correlation->checked_record = record->write.address;
+    bool is_fit = correlation->has_process_fit;
+    for (guint i = 0; is_fit && i < array_size(mail->local_keys); i++) {
+        const NamedValue *key = &g_array_index(mail->local_keys, NamedValue, i);
+        g_autoptr(Value) value =
+            place_variable(catalog, record, step_execution(catalog, record, step), true, key->name->data);
+        is_fit = value != NULL && value_equal(value, key->value);
+    }
+    return is_fit;
+}
+
+/* Returns whether there is reason to look for more. */
+static bool add_target(Correlation *correlation, const Record *record, Place place)
+{
+    g_array_append_vals(correlation->targets, &(Target){.run = record_id(record), .place = place}, 1);
+    return correlation->mail->is_for_all || correlation->targets->len < 2;
+}
+
+/* A message for all finds its receipts as it goes. */
+static bool may_be_repeat(const Mail *mail)
+{
+    return mail->command.id != NULL && !mail->is_for_all;
+}
+
+static void finish(Correlation *correlation, GError *error)
+{
+    Mail *mail = correlation->mail;
+    g_array_unref(correlation->targets);
+    g_clear_pointer(&correlation->start.variables, g_array_unref);
+    catalog_unref(correlation->catalog);
+    g_free(correlation);
+    mail->error = error;
+    mail->done(mail);
+}
+
+static const Step *find_only_fit(Correlation *correlation, const Catalog *catalog, const Record *record)
+{
+    const Step *found = NULL;
+    FOR_EACH_NODE (node, record->steps) {
+        if (!fits(correlation, catalog, record, g_tree_node_value(node)))
+            continue;
+        if (found != NULL)
+            return NULL;
+        found = g_tree_node_value(node);
+    }
+    return found;
+}
+
+static bool vet(Bulk *bulk, const Target *target, Request *request, const Record *record, GError **error)
+{
+    Correlation *correlation = bulk->context;
+    Mail *mail = correlation->mail;
+    const Catalog *catalog = engine_catalog(correlation->engine, mail->command.space);
+    bool is_same_run = record->run.ordinal == target->run.ordinal;
+    const Step *step = record_step(record, target->place.step);
+    if (!mail->is_for_all)
+        correlation->checked_process = 0;
+    /* A process that takes these messages in a loop has subscribed anew. */
+    if (is_same_run && !fits(correlation, catalog, record, step))
+        step = mail->is_for_all ? NULL : find_only_fit(correlation, catalog, record);
+    if (!is_same_run || step == NULL) {
+        correlation->has_gone = true;
+        return fail(error, PAWL_ERROR_NOT_FOUND, "the subscription has gone");
+    }
+    ((Action *)request->command.action)->place.step = step->number;
+    if (mail->preview != NULL)
+        mail->preview(mail, record, step);
+    return true;
+}
+
+static void inspect(Bulk *bulk, G_GNUC_UNUSED const Target *target, Request *request, const Record *record)
+{
+    Mail *mail = ((Correlation *)bulk->context)->mail;
+    mail->inspect(mail, request, record);
+}
+
+static void look(Correlation *correlation);
+
+static void finish_bulk(Bulk *bulk)
+{
+    Correlation *correlation = bulk->context;
+    if (correlation->has_gone && error_is_among(bulk->error, ERRORS_OF_ABSENCE)) {
+        g_clear_error(&bulk->error);
+        if (correlation->looks < LOOKS_MAX) {
+            look(correlation);
+            return;
+        }
+        fail(&bulk->error, PAWL_ERROR_BUSY, "other requests keep taking the subscriptions that this message finds");
+    }
+    finish(correlation, bulk->error);
+}
+
+/* The phrases are those that Camunda's clients look for. */
+static void refuse_mismatch(Correlation *correlation, bool are_starts)
+{
+    const char *name = action_of(correlation->mail)->name->data;
+    GError *error = NULL;
+    if (correlation->targets->len == 0)
+        fail(&error, PAWL_ERROR_INVALID,
+             "Cannot correlate message '%s': No process definition or execution matches the parameters", name);
+    else
+        fail(&error, PAWL_ERROR_INVALID, "Cannot correlate a message with name '%s' to a single %s: %s", name,
+             are_starts ? "process definition" : "execution",
+             are_starts ? "it starts processes in several tenants. Name one"
+                        : "more than one waits for it. Give a business key or correlation keys, or set \"all\"");
+    correlation->mail->is_mismatch = true;
+    finish(correlation, error);
+}
+
+static void reach_targets(Correlation *correlation)
+{
+    const Mail *mail = correlation->mail;
+    const Action *action = action_of(mail);
+    bool takes_starts = mail->is_for_all || correlation->targets->len == 0;
+    if (takes_starts)
+        targets_add_starts(correlation->targets, correlation->catalog,
+                           catalog_start_events(correlation->catalog, EVENT_MESSAGE, action->name), action->key,
+                           action->is_without_tenant);
+    if (!mail->is_for_all && correlation->targets->len != 1) {
+        refuse_mismatch(correlation, takes_starts);
+        return;
+    }
+    correlation->bulk = (Bulk){
+        .command = &mail->command,
+        .start = &correlation->start,
+        .targets = correlation->targets,
+        .errand = mail->errand,
+        .is_all_or_none = true,
+        .excused = mail->is_for_all ? ERRORS_OF_ABSENCE | ERRORS_OF_SUSPENSION : 0,
+        .vet = vet,
+        .inspect = mail->inspect == NULL ? NULL : inspect,
+        .done = finish_bulk,
+        .context = correlation,
+    };
+    engine_bulk(correlation->engine, &correlation->bulk);
+}
+
+static const Record *read_record(Correlation *correlation, Store *store, const Address *address, GError **error)
+{
+    const Mail *mail = correlation->mail;
+    if (correlation->record == NULL || !address_equal(&correlation->record->write.address, address)) {
+        record_free(correlation->record);
+        bool needs_values = array_size(mail->keys) + array_size(mail->local_keys) > 0;
+        correlation->record = query_record(store, address, needs_values, error);
+    }
+    return correlation->record;
+}
+
+static bool visit_subscription(Scan *scan, Store *store, const HintKey *key, GError **error)
+{
+    Correlation *correlation = scan->context;
+    const Record *record = read_record(correlation, store, &key->address, error);
+    return record != NULL && (!fits(correlation, correlation->catalog, record, record_step(record, key->item)) ||
+                              add_target(correlation, record, (Place){.step = key->item}));
+}
+
+static bool visit_receipts(Scan *scan, Store *store, const HintKey *key, GError **error)
+{
+    Correlation *correlation = scan->context;
+    const Record *record = read_record(correlation, store, &key->address, error);
+    if (record == NULL || !record_has_receipt(record, correlation->mail->command.id))
+        return record != NULL;
+    add_target(correlation, record, ROOT_PLACE);
+    return false;
+}
+
+static void begin_scan(Correlation *correlation, bool is_for_receipts);
+
+static void finish_scan(Scan *scan)
+{
+    Correlation *correlation = scan->context;
+    g_clear_pointer(&correlation->record, record_free);
+    if (scan->job.error != NULL)
+        finish(correlation, scan->job.error);
+    else if (scan->visit == visit_receipts && correlation->targets->len == 0)
+        begin_scan(correlation, false);
+    else
+        reach_targets(correlation);
+}
+
+static void begin_scan(Correlation *correlation, bool is_for_receipts)
+{
+    const Mail *mail = correlation->mail;
+    correlation->scan = (Scan){
+        .engine = correlation->engine,
+        .group = is_for_receipts ? GROUP(GROUP_BUSINESS_KEYS, mail->command.space)
+                                 : subscription_group(mail->command.space, ROLE_MESSAGE, action_of(mail)->name),
+        .order = key_route(mail->business_key),
+        .visit = is_for_receipts ? visit_receipts : visit_subscription,
+        .done = finish_scan,
+        .context = correlation,
+    };
+    scan_begin(&correlation->scan);
+}
+
+static void search_record(Request *request, const Record *record)
+{
+    Correlation *correlation = (Correlation *)request;
+    if (may_be_repeat(correlation->mail) && record_has_receipt(record, correlation->mail->command.id)) {
+        add_target(correlation, record, ROOT_PLACE);
+        return;
+    }
+    FOR_EACH_NODE (node, record->steps) {
+        const Step *step = g_tree_node_value(node);
+        if (fits(correlation, correlation->catalog, record, step) &&
+            !add_target(correlation, record, (Place){.step = step->number}))
+            break;
+    }
+}
+
+static void finish_reading(Request *request)
+{
+    Correlation *correlation = (Correlation *)request;
+    GError *error = error_is_among(request->verdict.error, ERRORS_OF_ABSENCE) ? NULL
+                                                                              : g_steal_pointer(&request->verdict.error);
+    request_clear(request);
+    if (error != NULL)
+        finish(correlation, error);
+    else
+        reach_targets(correlation);
+}
+
+static void look(Correlation *correlation)
+{
+    const Mail *mail = correlation->mail;
+    Target *process = &correlation->process;
+    correlation->looks++;
+    correlation->has_gone = false;
+    correlation->checked_process = 0;
+    g_array_set_size(correlation->targets, 0);
+    g_clear_pointer(&correlation->catalog, catalog_unref);
+    correlation->catalog = catalog_ref(engine_catalog(correlation->engine, mail->command.space));
+    if (mail->process == NULL) {
+        begin_scan(correlation, may_be_repeat(mail) && mail->business_key != NULL);
+    } else if (place_parse(mail->process->data, &process->run, &process->place) && process->place.visit == 0) {
+        correlation->reading = (Request){.inspect = search_record, .done = finish_reading};
+        correlation->reading.command.space = text_ref(mail->command.space);
+        correlation->reading.command.target.address = process->run.address;
+        engine_submit(correlation->engine, &correlation->reading);
+    } else {
+        reach_targets(correlation);
+    }
+}
+
+void engine_correlate(Engine *engine, Mail *mail)
+{
+    const Action *action = action_of(mail);
+    Correlation *correlation = g_new0(Correlation, 1);
+    correlation->engine = engine;
+    correlation->mail = mail;
+    correlation->targets = targets_new();
+    correlation->start = (Action){.kind = ACTION_START,
+                                  .key = mail->business_key,
+                                  .variables = variables_new(),
+                                  .wants_variables = action->wants_variables};
+    /* A new process instance is the only scope that there is. */
+    variables_append(correlation->start.variables, action->variables);
+    variables_append(correlation->start.variables, action->local_variables);
+    variables_append(correlation->start.variables, action->triggered_variables);
+    look(correlation);
+}
