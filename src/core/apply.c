@@ -232,7 +232,7 @@ static void settle_step(Record *record, Step *step, const Entry *entry)
 
 static void note_failure(Step *step, const Incident *incident)
 {
-    if (step->role != ROLE_NONE) {
+    if (step->role != ROLE_NONE || step->retries != 0) {
         text_set(&step->failure, incident->message);
         text_set(&step->failure_stack, incident->stack);
     }

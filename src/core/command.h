@@ -26,10 +26,11 @@ typedef enum {
     COMMAND_CLAIM,    /* step, name (the group that it must be in, if set), agent, duration (a lease), options */
     COMMAND_COMPLETE, /* step, attempt, value */
     COMMAND_REJECT,   /* the same */
-    COMMAND_FAIL,     /* step, attempt, incident's message and stack, duration (or a RETRY_ constant) */
+    COMMAND_FAIL,     /* step, attempt, incident's message and stack, duration (or a RETRY_ constant), count (the
+                         retries that an external worker has left it, if any) */
     COMMAND_RELEASE,  /* step, attempt, agent and not_after (who holds it and since when, if set) */
     COMMAND_LOSE,     /* the same */
-    COMMAND_RENEW,    /* step, attempt */
+    COMMAND_RENEW,    /* step, attempt, duration (a new lease, if set) */
     COMMAND_LIMIT,    /* step, attempt, duration */
     COMMAND_RETURN,   /* a child's outcome: step, outcome, value, child */
     COMMAND_SETTLE,   /* a message has been answered: step (its number), child, incident's message (if refused) */

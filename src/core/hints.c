@@ -10,6 +10,17 @@ Text *task_group(const Record *record, const Step *task)
     return record->kind == RECORD_JOB ? text_from(GROUP_JOBS) : GROUP(GROUP_TASKS, record->space, task->name);
 }
 
+int64_t task_order(const Step *task)
+{
+    return (task->created != 0 ? task->created : task->since) -
+           CLAMP(task->priority, -PRIORITY_MAX, PRIORITY_MAX) * PRIORITY_SPAN;
+}
+
+int64_t task_order_time(int64_t order)
+{
+    return (int64_t)((uint64_t)order % PRIORITY_SPAN);
+}
+
 Text *incident_group(const Record *record, const Step *step)
 {
     return GROUP(GROUP_INCIDENTS, record->space, record_incident_workflow(record), step->incident.kind,
@@ -51,8 +62,7 @@ static Hint token_hint(const Record *record, const Token *token)
 static Hint step_hint(const Record *record, const Step *step)
 {
     if (step->phase == PHASE_QUEUED && !record->run.paused)
-        return hint_of(record, task_group(record, step),
-                       step->since - CLAMP(step->priority, -PRIORITY_MAX, PRIORITY_MAX) * PRIORITY_SPAN, step->number);
+        return hint_of(record, task_group(record, step), task_order(step), step->number);
     if (step->phase == PHASE_WAITING && (step->role == ROLE_MESSAGE || step->role == ROLE_SIGNAL))
         return subscription_hint(record, step);
     if (step->phase == PHASE_WAITING && step->role == ROLE_USER)

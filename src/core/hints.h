@@ -26,7 +26,8 @@
 #define GROUP_BUSINESS_KEYS "K" /* namespace; also those that have ended                key_route   process */
 #define GROUP_CATALOGS "G"      /* namespace */
 
-/* A ready task's order is its time, less this much for each point of its priority. */
+/* A ready task's order is its time, less this much for each point of its priority. A model's task keeps the time when
+ * it was created. */
 #define PRIORITY_SPAN ((int64_t)1 << 42U)
 #define PRIORITY_MAX 1000000
 
@@ -36,6 +37,9 @@
 /* A run that has no version yet, or began before its workflow had versions, shares the queue without one. */
 Text *decision_group(const Text *space, const Text *workflow, const Text *version);
 Text *task_group(const Record *record, const Step *task);
+int64_t task_order(const Step *task);
+/* The time in a ready task's order. Any other time stays as it is. */
+int64_t task_order_time(int64_t order);
 Text *incident_group(const Record *record, const Step *step);
 Text *subscription_group(const Text *space, StepRole role, const Text *name);
 

@@ -169,7 +169,8 @@ static bool apply_once(Stepping *stepping)
 static bool may_have_used_hint(const Command *command, const Verdict *verdict)
 {
     return verdict->error != NULL || command->kind == COMMAND_READ || command->kind == COMMAND_WAKE ||
-           command->kind == COMMAND_RAISE || command->kind == COMMAND_RELEASE;
+           command->kind == COMMAND_RAISE || command->kind == COMMAND_RELEASE ||
+           (command->kind == COMMAND_CLAIM && command->name != NULL);
 }
 
 Verdict core_step(Record *record, const Command *command, const Surroundings *surroundings, Effects *effects)

@@ -143,6 +143,8 @@ bool rule_report(Stepping *stepping)
         return fail(stepping->error, PAWL_ERROR_STALE_ATTEMPT, "%s", staleness);
     switch (command->kind) {
     case COMMAND_FAIL:
+        if (command->count > 0)
+            EMIT(stepping, ENTRY_STEP_AMENDED, .step = task->number, .agent = task->agent, .count = command->count + 1);
         fail_attempt(stepping, task, ENTRY_TASK_FAILED,
                      command->duration == RETRY_BY_POLICY ? policy_delay(stepping, task) : command->duration,
                      command->incident);
@@ -155,7 +157,7 @@ bool rule_report(Stepping *stepping)
         break;
     case COMMAND_RENEW:
         if (task->lease > 0)
-            EMIT(stepping, ENTRY_TASK_RENEWED, .step = task->number);
+            EMIT(stepping, ENTRY_TASK_RENEWED, .step = task->number, .number = command->duration);
         break;
     case COMMAND_LIMIT:
         EMIT(stepping, ENTRY_TASK_LIMITED, .step = task->number, .until = task->since + command->duration);

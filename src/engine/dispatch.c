@@ -3,7 +3,8 @@
 #include "engine/queries.h"
 #include "engine/worker_internal.h"
 
-/* A new task may go ahead of those in the queues, which saves a commit, until one of them has waited this long. */
+/* A new task may go ahead of those in the queues, which saves a commit, until one of its priority has waited this
+ * long. It never goes ahead of a higher priority. */
 #define OVERTAKING_MAX 100
 /* Even then, an instance whose task came from a queue keeps its agent for this long. Short instances so run to their
  * end while they are in memory, and are not each read again for every step. */
@@ -15,15 +16,6 @@
 
 /* A worker over HTTP may be at work on its task for this long between polls, and still count as there. */
 #define POLL_MEMORY (60 * SECOND)
-
-struct Queue {
-    Feed *feed;
-    CreditKind kind;
-    GPtrArray *workers;
-    GPtrArray *versioned; /* Of the queue of runs without a version: those workers that have a list of versions. */
-    int64_t polled_until; /* It counts as served until then. */
-    GList link;           /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
-};
 
 static void queue_free(void *data)
 {
@@ -77,6 +69,11 @@ static void rewind_queue(Engine *engine, Queue *queue)
 {
     feed_rewind(queue->feed);
     set_busy(engine, queue, true);
+    for (guint i = 0; i < queue->workers->len; i++) {
+        const Worker *worker = queue->workers->pdata[i];
+        if (worker->search != NULL)
+            search_rewind(worker->search);
+    }
 }
 
 void dispatch_rewind(Engine *engine)
@@ -96,8 +93,14 @@ void dispatch_note_hint(Engine *engine, const Hint *hint, bool added)
     if (queue == NULL)
         return;
     feed_change(queue->feed, &hint->key, added);
-    if (added)
-        set_busy(engine, queue, true);
+    if (!added)
+        return;
+    set_busy(engine, queue, true);
+    for (guint i = 0; i < queue->workers->len; i++) {
+        const Worker *worker = queue->workers->pdata[i];
+        if (worker->search != NULL)
+            search_note_hint(worker->search, hint);
+    }
 }
 
 static gboolean is_unserved(G_GNUC_UNUSED gpointer group, gpointer queue, gpointer engine)
@@ -115,7 +118,7 @@ static void sweep_queues(void *data)
     g_hash_table_foreach_remove(engine->queues, is_unserved, engine);
 }
 
-void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const TaskOptions *options)
+void worker_serve_group(Worker *worker, Text *group, CreditKind kind, Terms terms)
 {
     Engine *engine = worker->engine;
     Queue *queue = g_hash_table_lookup(engine->queues, group);
@@ -127,7 +130,7 @@ void worker_serve_group(Worker *worker, Text *group, CreditKind kind, const Task
                          .versioned = g_ptr_array_new()};
         g_hash_table_insert(engine->queues, text_ref(group), queue);
     }
-    if (g_hash_table_insert(worker->queues, queue, g_memdup2(options, sizeof *options)))
+    if (g_hash_table_insert(worker->queues, queue, g_memdup2(&terms, sizeof terms)))
         g_ptr_array_add(queue->workers, worker);
     set_busy(engine, queue, true);
 }
@@ -138,8 +141,8 @@ void worker_serve_workflow(Worker *worker, Text *name, Text *version)
     g_autoptr(Text) any = decision_group(worker->space, name, NULL);
     g_autoptr(Text) own = decision_group(worker->space, name, version);
     g_hash_table_add(worker->engine->code_workflows, text_ref(any));
-    worker_serve_group(worker, any, CREDIT_TURNS, NULL);
-    worker_serve_group(worker, own, CREDIT_TURNS, NULL);
+    worker_serve_group(worker, any, CREDIT_TURNS, (Terms){0});
+    worker_serve_group(worker, own, CREDIT_TURNS, (Terms){0});
     Queue *queue = g_hash_table_lookup(worker->engine->queues, any);
     if (!text_equal(name, version) && !g_ptr_array_find(queue->versioned, worker, NULL))
         g_ptr_array_add(queue->versioned, worker);
@@ -199,7 +202,13 @@ Worker *dispatch_find_rehearser(const Engine *engine, const Text *group, uint64_
     return NULL;
 }
 
-/* The favourite if it can take one, or else the worker with the most credit. */
+/* A fetch that is about to be answered takes more, so that it has fewer answers to wait for. */
+static bool is_preferred(const Worker *worker, uint64_t favourite)
+{
+    return favourite != 0 ? worker->id == favourite : worker->is_fetch && worker->offers > 0;
+}
+
+/* A preferred worker if it can take one, or else the one with the most credit. */
 static Worker *choose_worker(const Queue *queue, uint64_t favourite)
 {
     Worker *best = NULL;
@@ -207,11 +216,11 @@ static Worker *choose_worker(const Queue *queue, uint64_t favourite)
     for (guint i = 0; i < candidates->len; i++) {
         Worker *worker = candidates->pdata[i];
         int64_t credit = worker->credit[queue->kind];
-        bool is_better = worker->id == favourite || best == NULL || credit > best->credit[queue->kind];
-        if (!is_better || credit <= 0 || !worker->is_taking || !worker_is_reachable(worker) ||
+        bool is_better = is_preferred(worker, favourite) || best == NULL || credit > best->credit[queue->kind];
+        if (!is_better || credit <= 0 || !worker->is_taking || worker->search != NULL || !worker_is_reachable(worker) ||
             (queue->kind == CREDIT_TURNS && suspects_occupy(worker)))
             continue;
-        if (worker->id == favourite)
+        if (is_preferred(worker, favourite))
             return worker;
         best = worker;
     }
@@ -225,10 +234,37 @@ static bool has_overdue(Engine *engine, const Worker *worker, CreditKind kind)
         if (queue->kind != kind || !g_hash_table_contains(worker->queues, queue))
             continue;
         const HintKey *first = feed_peek(queue->feed);
-        if (first == NULL ? !feed_is_drained(queue->feed) : first->order < engine->latest_time - OVERTAKING_MAX)
+        if (first == NULL ? !feed_is_drained(queue->feed)
+                          : task_order_time(first->order) < engine->latest_time - OVERTAKING_MAX)
             return true;
     }
     return false;
+}
+
+static bool may_overtake(Engine *engine, const Worker *worker, int64_t order, bool has_slice)
+{
+    int64_t limit = has_slice ? order - task_order_time(order) : order - OVERTAKING_MAX;
+    FOR_EACH_LINK (link, &engine->busy_queues) {
+        Queue *queue = link->data;
+        if (queue->kind != CREDIT_TASKS || !g_hash_table_contains(worker->queues, queue))
+            continue;
+        const HintKey *first = feed_peek(queue->feed);
+        if (first == NULL ? !has_slice && !feed_is_drained(queue->feed) : first->order < limit)
+            return false;
+    }
+    return true;
+}
+
+/* A search that is waiting wants nothing else in its queues. */
+static Worker *find_searcher(const Queue *queue, const Record *record, const Step *task)
+{
+    for (guint i = 0; i < queue->workers->len; i++) {
+        Worker *worker = queue->workers->pdata[i];
+        if (worker->search != NULL && worker->is_taking && worker_has_room(worker) &&
+            search_wants(worker->search, record, task))
+            return worker;
+    }
+    return NULL;
 }
 
 bool dispatch_is_behind(Engine *engine, const Text *group)
@@ -249,10 +285,14 @@ void dispatch_at_once(Engine *engine, const Slot *slot, const Step *task, uint64
         return;
     g_autoptr(Text) group = task_group(record, task);
     Queue *queue = g_hash_table_lookup(engine->queues, group);
-    Worker *worker = queue == NULL ? NULL : choose_worker(queue, favourite);
+    if (queue == NULL)
+        return;
+    Worker *worker = choose_worker(queue, favourite);
     bool has_slice = favourite != 0 && task->since < slot->served_at + TIME_SLICE;
-    if (worker != NULL && (has_slice || !has_overdue(engine, worker, CREDIT_TASKS)))
-        offer_task(worker, NULL, &(HintKey){task->since, record->write.address, task->number},
+    if (worker == NULL || !may_overtake(engine, worker, task_order(task), has_slice))
+        worker = find_searcher(queue, record, task);
+    if (worker != NULL)
+        offer_task(worker, NULL, &(HintKey){task_order(task), record->write.address, task->number},
                    g_hash_table_lookup(worker->queues, queue));
 }
 
@@ -299,8 +339,7 @@ static bool offer_first(Engine *engine, Queue *queue)
     return true;
 }
 
-/* Whether it still waits for one of its queues to be read from the store. */
-static bool awaits_queues(const Worker *worker)
+bool dispatch_awaits_queues(const Worker *worker)
 {
     GHashTableIter iterator;
     Queue *queue;
@@ -327,9 +366,18 @@ void dispatch_work(Engine *engine)
     for (GList *link = engine->new_workers.head; link != NULL;) {
         Worker *worker = link->data;
         link = link->next;
-        if (!awaits_queues(worker)) {
+        if (worker->is_fetch ? fetch_look(worker) : !dispatch_awaits_queues(worker)) {
             worker_stop_being_new(worker);
             worker_note_settled(worker);
         }
+    }
+}
+
+void dispatch_stop(Engine *engine)
+{
+    while (engine->new_workers.head != NULL) {
+        Worker *worker = engine->new_workers.head->data;
+        worker_stop_being_new(worker);
+        worker_note_settled(worker);
     }
 }

@@ -54,6 +54,7 @@ void engine_stop(Engine *engine)
         return;
     engine->is_stopping = true;
     worker_close(engine->job_worker);
+    dispatch_stop(engine);
     requests_end_watches(engine);
 }
 

@@ -151,6 +151,11 @@ HintKey feed_take(Feed *feed)
     return key;
 }
 
+bool feed_pick(Feed *feed, const HintKey *key)
+{
+    return hint_key_compare(key, &feed->horizon) > 0 || g_tree_remove(feed->keys, key);
+}
+
 bool feed_is_drained(const Feed *feed)
 {
     return has_read_all(feed) && g_tree_nnodes(feed->keys) == 0;

@@ -18,6 +18,8 @@ void feed_rewind(Feed *feed);
 /* The first hint, or NULL if there is none or it has yet to be read. */
 const HintKey *feed_peek(Feed *feed);
 HintKey feed_take(Feed *feed);
+/* Takes a hint out of turn. Returns false if it is known to be taken or gone. */
+bool feed_pick(Feed *feed, const HintKey *key);
 /* Whether it is known to have nothing more. */
 bool feed_is_drained(const Feed *feed);
 /* Whether a read has failed. It then stands still until it is rewound. */

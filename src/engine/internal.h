@@ -37,7 +37,7 @@ struct Engine {
 
     /* timers.c and outbox.c */
     Feed *wakes;
-    size_t waking;
+    GQueue wakings;
     Feed *outboxes;
     GHashTable *couriers;
 
@@ -96,6 +96,8 @@ void batches_start(Engine *engine);
 
 /* timers.c. Returns the time of the next wake, or 0. */
 int64_t timers_fire(Engine *engine);
+/* Whether all that was due by `time` is done, and committed. */
+bool timers_have_fired(Engine *engine, int64_t time);
 
 /* outbox.c */
 void outbox_send(Engine *engine);
@@ -119,6 +121,8 @@ void dispatch_init(Engine *engine);
 void dispatch_clear(Engine *engine);
 void dispatch_work(Engine *engine);
 void dispatch_rewind(Engine *engine);
+/* Settles the workers that are still new. */
+void dispatch_stop(Engine *engine);
 void dispatch_note_hint(Engine *engine, const Hint *hint, bool added);
 /* Whether work has been waiting for the workers that serve that group. */
 bool dispatch_is_behind(Engine *engine, const Text *group);

@@ -1,6 +1,7 @@
 /* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
 #include "bpmn/flow/places.h"
 #include "bpmn/value/forms.h"
+#include "core/hints.h"
 #include "engine/catalogs.h"
 #include "engine/worker_internal.h"
 
@@ -11,7 +12,6 @@ typedef struct {
     Hint hint;
     size_t bytes;
     Assignment assignment; /* Its name is set if there is one. */
-    int64_t claimed_at;
     GString *turn;
 } Offer;
 
@@ -32,11 +32,14 @@ static void promise(Offer *offer, size_t bytes)
 }
 
 /* A model's task gets the variables as they are now, so that the record holds them once. */
-static Text *task_input(Engine *engine, const Record *record, const Step *task)
+static Text *task_input(const Worker *worker, const Record *record, const Step *task)
 {
+    if (worker->ops->describe_task != NULL)
+        return worker->ops->describe_task(worker->owner, record, task);
     if (task->role == ROLE_NONE)
         return text_ref(task->value);
-    g_autoptr(GArray) variables = task_variables(engine_catalog(engine, record->space), record, task, NULL, false);
+    g_autoptr(GArray) variables =
+        task_variables(engine_catalog(worker->engine, record->space), record, task, NULL, false);
     return variables_to_plain(variables);
 }
 
@@ -49,10 +52,12 @@ static void prepare_task(Request *request, const Record *record)
     offer->assignment = (Assignment){
         .attempt = {record_id(record), task->number, task->attempt},
         .failures = task->failures,
+        .priority = task->priority,
+        .time = task_order_time(offer->hint.key.order),
+        .claimed_at = task->since,
         .name = text_ref(task->name),
-        .input = task_input(offer->worker->engine, record, task),
+        .input = task_input(offer->worker, record, task),
     };
-    offer->claimed_at = task->since;
     promise(offer, text_size(offer->assignment.input));
 }
 
@@ -71,14 +76,14 @@ static void prepare_turn(Request *request, const Record *record)
 }
 
 /* A claim whose commit is unknown may be gone, and then a later one has its number. Its time tells them apart. */
-static void release_claim(const Offer *offer)
+void worker_give_back(const Worker *worker, const Assignment *assignment)
 {
-    const AttemptId *attempt = &offer->assignment.attempt;
-    engine_insist(offer->worker->engine, (Command){.kind = COMMAND_RELEASE,
-                                                   .target = attempt->id,
-                                                   .step = attempt->step,
-                                                   .attempt = attempt->attempt,
-                                                   .not_after = offer->claimed_at});
+    const AttemptId *attempt = &assignment->attempt;
+    engine_insist(worker->engine, (Command){.kind = COMMAND_RELEASE,
+                                            .target = attempt->id,
+                                            .step = attempt->step,
+                                            .attempt = attempt->attempt,
+                                            .not_after = assignment->claimed_at});
 }
 
 static void finish_offer(Request *request)
@@ -91,11 +96,15 @@ static void finish_offer(Request *request)
     if (is_deliverable && offer->turn != NULL) {
         worker->ops->offer_turn(worker->owner, offer->turn);
     } else if (is_deliverable && offer->assignment.name != NULL) {
+        worker->has_tasks = true;
+        worker->is_taking = worker->is_taking && !worker->is_fetch;
         worker->ops->assign(worker->owner, &offer->assignment);
     } else {
         worker_add_credit(worker, offer->kind, 1);
         if (offer->assignment.name != NULL && request->command.kind == COMMAND_CLAIM)
-            release_claim(offer);
+            worker_give_back(worker, &offer->assignment);
+        if (worker->is_fetch)
+            fetch_look_again(worker);
     }
     worker_note_settled(worker);
     worker_unref(worker);
@@ -125,7 +134,7 @@ static Offer *offer_new(Worker *worker, CreditKind kind, const Text *group, cons
     return offer;
 }
 
-void offer_task(Worker *worker, const Text *group, const HintKey *key, const TaskOptions *options)
+void offer_task(Worker *worker, const Text *group, const HintKey *key, const Terms *terms)
 {
     Offer *offer = offer_new(worker, CREDIT_TASKS, group, key);
     Command *claim = &offer->request.command;
@@ -135,9 +144,8 @@ void offer_task(Worker *worker, const Text *group, const HintKey *key, const Tas
     claim->agent = text_ref(worker->name);
     claim->agent_name = text_ref(worker->label);
     claim->build = text_ref(worker->build);
-    claim->duration = worker->lease;
-    if (options != NULL)
-        claim->options = *options;
+    claim->duration = terms->lease;
+    claim->options = terms->options;
     engine_submit(worker->engine, &offer->request);
 }
 

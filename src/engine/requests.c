@@ -122,6 +122,13 @@ void requests_end_watches(Engine *engine)
     }
 }
 
+static int compare_priorities(gconstpointer left, gconstpointer right, gpointer record)
+{
+    const Step *a = record_step(record, *(const int64_t *)left);
+    const Step *b = record_step(record, *(const int64_t *)right);
+    return COMPARE(b == NULL ? 0 : b->priority, a == NULL ? 0 : a->priority);
+}
+
 static void act_on_effects(Engine *engine, Slot *slot, const Request *request, const Effects *effects)
 {
     if (effects->finished)
@@ -130,6 +137,8 @@ static void act_on_effects(Engine *engine, Slot *slot, const Request *request, c
         leases_abort(engine, slot, &g_array_index(effects->aborts, Abort, i));
     if (effects->successor != 0)
         outbox_start_successor(engine, slot->record, effects->successor);
+    if (effects->queued->len > 1 && slot->record->run.definition != NULL)
+        g_array_sort_with_data(effects->queued, compare_priorities, slot->record);
     for (guint i = 0; i < effects->queued->len && !effects->finished; i++) {
         const Step *task = record_step(slot->record, g_array_index(effects->queued, int64_t, i));
         if (task != NULL && task->phase == PHASE_QUEUED)

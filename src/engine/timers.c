@@ -8,6 +8,7 @@ typedef struct {
     Request request;
     Engine *engine;
     HintKey key;
+    GList link;
 } Waking;
 
 /* If the clock has gone back since the hint was taken, nothing is due yet, and the hint is needed again. */
@@ -22,14 +23,15 @@ static bool admit_wake(Request *request)
 
 static void finish_wake(Request *request)
 {
-    ((Waking *)request)->engine->waking--;
+    Waking *waking = (Waking *)request;
+    g_queue_unlink(&waking->engine->wakings, &waking->link);
     request_clear(request);
     g_free(request);
 }
 
 int64_t timers_fire(Engine *engine)
 {
-    for (const HintKey *next; engine->waking < WAKING_MAX && (next = feed_peek(engine->wakes)) != NULL;) {
+    for (const HintKey *next; engine->wakings.length < WAKING_MAX && (next = feed_peek(engine->wakes)) != NULL;) {
         if (next->order > engine_now(engine))
             return next->order;
         HintKey key = feed_take(engine->wakes);
@@ -40,9 +42,20 @@ int64_t timers_fire(Engine *engine)
                         .done = finish_wake},
             .engine = engine,
             .key = key,
+            .link.data = waking,
         };
-        engine->waking++;
+        g_queue_push_tail_link(&engine->wakings, &waking->link);
         engine_submit(engine, &waking->request);
     }
     return 0;
+}
+
+bool timers_have_fired(Engine *engine, int64_t time)
+{
+    FOR_EACH_LINK (link, &engine->wakings) {
+        if (((const Waking *)link->data)->key.order <= time)
+            return false;
+    }
+    const HintKey *next = feed_peek(engine->wakes);
+    return next == NULL ? feed_is_drained(engine->wakes) : next->order > time;
 }

@@ -49,6 +49,7 @@ void worker_unref(Worker *worker)
     g_array_unref(worker->versions);
     g_ptr_array_unref(worker->tasks);
     g_hash_table_unref(worker->queues);
+    g_clear_pointer(&worker->search, search_free);
     g_free(worker);
 }
 
@@ -63,7 +64,8 @@ void worker_serve_task(Worker *worker, Text *name, const TaskOptions *options)
 {
     g_ptr_array_add(worker->tasks, text_ref(name));
     g_autoptr(Text) group = GROUP(GROUP_TASKS, worker->space, name);
-    worker_serve_group(worker, group, CREDIT_TASKS, options);
+    worker_serve_group(worker, group, CREDIT_TASKS,
+                       (Terms){options != NULL ? *options : (TaskOptions){0}, worker->lease});
 }
 
 /* Polls come and go too often to be news. */
@@ -79,10 +81,8 @@ void worker_start(Worker *worker)
         return;
     worker->is_taking = true;
     note_presence(worker);
-    if (worker->ops->settled != NULL) {
-        worker->new_link.data = worker;
-        g_queue_push_tail_link(&worker->engine->new_workers, &worker->new_link);
-    }
+    if (worker->ops->settled != NULL)
+        worker_be_new(worker);
 }
 
 void worker_add_credit(Worker *worker, CreditKind kind, int64_t count)
@@ -94,6 +94,13 @@ void worker_drain(Worker *worker)
 {
     worker->is_draining = true;
     note_presence(worker);
+}
+
+void worker_be_new(Worker *worker)
+{
+    if (worker->new_link.data == NULL)
+        g_queue_push_tail_link(&worker->engine->new_workers, &worker->new_link);
+    worker->new_link.data = worker;
 }
 
 void worker_stop_being_new(Worker *worker)
@@ -130,6 +137,11 @@ bool worker_is_reachable(const Worker *worker)
     return !worker->is_closed && !worker->is_draining &&
            worker->promised_bytes + (worker->ops->backlog == NULL ? 0 : worker->ops->backlog(worker->owner)) <
                BACKLOG_BYTES_MAX;
+}
+
+bool worker_has_room(const Worker *worker)
+{
+    return worker->credit[CREDIT_TASKS] > 0 && worker_is_reachable(worker);
 }
 
 void worker_note_settled(Worker *worker)

@@ -14,6 +14,9 @@ typedef struct {
 typedef struct {
     AttemptId attempt;
     int64_t failures;
+    int64_t priority;
+    int64_t time; /* That of its place in the queue. */
+    int64_t claimed_at;
     Text *name;
     Text *input;
 } Assignment;
@@ -45,6 +48,8 @@ typedef struct {
 typedef struct {
     /* The claim is on disk. */
     void (*assign)(void *owner, const Assignment *assignment);
+    /* Makes an assignment's `input`, in place of the plain one, from the record as it is at the claim. */
+    Text *(*describe_task)(void *owner, const Record *record, const Step *task);
     /* Prepares the offer of a turn. `is_live` says that this worker took the last one. */
     GString *(*describe_turn)(void *owner, const Record *record, bool is_live);
     void (*offer_turn)(void *owner, const GString *description);
@@ -75,6 +80,8 @@ void worker_start_again(Worker *worker);
 void worker_add_credit(Worker *worker, CreditKind kind, int64_t count);
 /* It gets no more work, but keeps what it has. */
 void worker_drain(Worker *worker);
+/* Ends a claim that has not reached the other end. */
+void worker_give_back(const Worker *worker, const Assignment *assignment);
 void worker_close(Worker *worker);
 
 /* An array of AgentProfile, the longest connected first. */

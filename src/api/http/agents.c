@@ -94,7 +94,7 @@ static void write_queues(Listing *listing)
         put_text(out, "name", name);
         put_text(out, "version", version);
         put_int(out, "waiting", g_array_index(listing->groups, GroupCount, next).count);
-        put_time(out, "oldestAt", first->key.order);
+        put_time(out, "oldestAt", task_order_time(first->key.order));
         put_flag(out, "served", engine_serves(listing->exchange->engine, first->group));
         end_object(out);
     }

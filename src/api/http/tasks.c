@@ -109,21 +109,6 @@ void post_complete(Exchange *exchange)
     exchange_submit(exchange, &command, (Answering){.status = MHD_HTTP_NO_CONTENT});
 }
 
-static Text *make_business_error(const Body *body, const Text *message)
-{
-    g_autoptr(Text) code = body_text(body, "code", input_name);
-    g_autoptr(Text) data = body_value(body, "data");
-    g_autoptr(GString) error = g_string_new(NULL);
-    put_object(error, NULL);
-    put_string(error, "name", "BusinessError");
-    put_text(error, "message", message);
-    maybe_text(error, "code", code);
-    if (data != NULL)
-        put_value(error, "data", data);
-    end_object(error);
-    return text_new(error->str, error->len);
-}
-
 void post_fail(Exchange *exchange)
 {
     const Body *body = &exchange->body;
@@ -138,8 +123,10 @@ void post_fail(Exchange *exchange)
         fail(&exchange->error, PAWL_ERROR_INVALID,
              "\"code\" and \"data\" go with \"business\": true, and \"retryAfter\" does not");
     } else if (is_business) {
+        g_autoptr(Text) code = body_text(body, "code", input_name);
+        g_autoptr(Text) data = body_value(body, "data");
         command.kind = COMMAND_REJECT;
-        command.value = make_business_error(body, command.incident.message);
+        command.value = make_business_error(command.incident.message, code, data);
     }
     exchange_submit(exchange, &command, (Answering){.status = MHD_HTTP_NO_CONTENT});
 }

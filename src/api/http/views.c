@@ -177,3 +177,16 @@ void put_entry(GString *out, const Entry *entry, int64_t cursor)
     maybe_time(out, "until", entry->until);
     end_object(out);
 }
+
+Text *make_business_error(const Text *message, const Text *code, const Text *data)
+{
+    g_autoptr(GString) error = g_string_new(NULL);
+    put_object(error, NULL);
+    put_string(error, "name", "BusinessError");
+    put_text(error, "message", message);
+    maybe_text(error, "code", code);
+    if (data != NULL)
+        put_value(error, "data", data);
+    end_object(error);
+    return text_new(error->str, error->len);
+}

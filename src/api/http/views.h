@@ -16,3 +16,5 @@ void put_incident_details(GString *out, const Step *step);
 void put_entry(GString *out, const Entry *entry, int64_t cursor);
 /* Ordinal 0 is null. */
 void put_id(GString *out, const char *name, const InstanceId *id);
+/* A BusinessError as a value. `code` and `data` may be NULL. */
+Text *make_business_error(const Text *message, const Text *code, const Text *data);

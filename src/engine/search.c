@@ -1,0 +1,261 @@
+/* How a fetch with a Selection finds its tasks. It scans its queues once, in slices on the store's thread, and from
+ * then on looks only at the hints that are added. What it passes over stays where it is, for other workers. */
+#include "core/body.h"
+#include "core/hints.h"
+#include "engine/catalogs.h"
+#include "engine/queries.h"
+#include "engine/worker_internal.h"
+
+/* Commits get their turn between slices. */
+#define SLICE_HINTS 128
+#define SLICE_BYTES (4 * MIB)
+
+/* It goes through each group band by band, a band being the hints of one priority, and keeps the best. */
+typedef struct {
+    Job job;
+    Worker *worker;
+    Catalog *catalog;
+    const Selection *selection;
+    GPtrArray *groups; /* Those that are left, and it is at the last. */
+    bool is_in_band;
+    HintKey band_end; /* Past all that it has begun of that group. */
+    HintScan band;
+    Record *record; /* The latest that it has read: the tasks of one tend to come together. */
+    int64_t most;
+    GSequence *found;
+} Scan;
+
+struct Search {
+    Worker *worker;
+    Selection selection;
+    GSequence *found; /* Of Hint, best first. */
+    int64_t most;     /* What the latest scan has looked for. */
+    bool is_scanning;
+    bool has_seen_all; /* No task that it wants is missing from `found`. */
+};
+
+static void hint_free(void *hint)
+{
+    text_unref(((Hint *)hint)->group);
+    g_free(hint);
+}
+
+Search *search_new(Worker *worker, const Selection *selection)
+{
+    Search *search = g_new(Search, 1);
+    *search = (Search){.worker = worker, .selection = *selection, .found = g_sequence_new(hint_free)};
+    return search;
+}
+
+void search_free(Search *search)
+{
+    search->selection.free_filter(search->selection.filter);
+    g_sequence_free(search->found);
+    g_free(search);
+}
+
+static int64_t band_start(const HintKey *key)
+{
+    return key->order - task_order_time(key->order);
+}
+
+static int compare_hints(gconstpointer left, gconstpointer right, gpointer data)
+{
+    const Selection *selection = data;
+    const HintKey *a = &((const Hint *)left)->key;
+    const HintKey *b = &((const Hint *)right)->key;
+    if (!selection->ignores_priority && band_start(a) != band_start(b))
+        return COMPARE(band_start(a), band_start(b));
+    int by_time = hint_key_compare(&(HintKey){task_order_time(a->order), a->address, a->item},
+                                   &(HintKey){task_order_time(b->order), b->address, b->item});
+    return selection->is_newest_first ? -by_time : by_time;
+}
+
+static void keep(GSequence *found, const Hint *hint, const Selection *selection)
+{
+    Hint copy = {text_ref(hint->group), hint->key};
+    g_sequence_insert_sorted(found, g_memdup2(&copy, sizeof copy), compare_hints, (void *)selection);
+}
+
+static bool is_wanted(const Selection *selection, const Catalog *catalog, const Record *record, const Step *task)
+{
+    return task != NULL && task->kind == STEP_TASK &&
+           (selection->wants == NULL || selection->wants(selection->filter, catalog, record, task));
+}
+
+/* Adds what it reads to `bytes`. A damaged record is passed over. */
+static bool check_record(Scan *scan, Store *store, const HintKey *key, size_t *bytes)
+{
+    if (scan->selection->wants == NULL)
+        return true;
+    if (scan->record == NULL || !address_equal(&scan->record->write.address, &key->address)) {
+        g_autoptr(GError) error = NULL;
+        record_free(scan->record);
+        scan->record = query_record(store, &key->address, scan->selection->reads_values, &error);
+        if (error != NULL && error_is_passing(error))
+            scan->job.error = g_steal_pointer(&error);
+        if (scan->record == NULL)
+            return false;
+        *bytes += record_weight(scan->record);
+    }
+    return is_wanted(scan->selection, scan->catalog, scan->record, record_step(scan->record, key->item));
+}
+
+static void leave_group(Scan *scan)
+{
+    g_ptr_array_set_size(scan->groups, (int)scan->groups->len - 1);
+    scan->band_end = HINT_KEY_FIRST;
+    scan->is_in_band = false;
+}
+
+static void enter_band(Scan *scan, Store *store, GArray *keys)
+{
+    const Text *group = scan->groups->pdata[scan->groups->len - 1];
+    store->ops->scan(store, &(HintScan){group, scan->band_end, HINT_KEY_LAST, 1}, keys, &scan->job.error);
+    if (keys->len == 0) {
+        leave_group(scan);
+        return;
+    }
+    /* No task has the item 0, so these lie between the bands. */
+    HintKey start = {.order = band_start(&g_array_index(keys, HintKey, 0))};
+    scan->band_end = (HintKey){.order = start.order + PRIORITY_SPAN};
+    scan->band = scan->selection->is_newest_first ? (HintScan){group, scan->band_end, start, SLICE_HINTS}
+                                                  : (HintScan){group, start, scan->band_end, SLICE_HINTS};
+    scan->is_in_band = true;
+}
+
+static void scan_band(Scan *scan, Store *store, GArray *keys, size_t *bytes)
+{
+    store->ops->scan(store, &scan->band, keys, &scan->job.error);
+    for (guint i = 0; i < keys->len; i++) {
+        if (*bytes >= SLICE_BYTES || scan->job.error != NULL)
+            return;
+        Hint hint = {(Text *)scan->band.group, g_array_index(keys, HintKey, i)};
+        GSequenceIter *worst = g_sequence_iter_prev(g_sequence_get_end_iter(scan->found));
+        bool is_full = g_sequence_get_length(scan->found) == scan->most;
+        if (is_full && compare_hints(&hint, g_sequence_get(worst), (void *)scan->selection) > 0) {
+            scan->is_in_band = false;
+            if (!scan->selection->ignores_priority)
+                leave_group(scan);
+            return;
+        }
+        scan->band.after = hint.key;
+        if (!check_record(scan, store, &hint.key, bytes))
+            continue;
+        if (is_full)
+            g_sequence_remove(worst);
+        keep(scan->found, &hint, scan->selection);
+    }
+    scan->is_in_band = keys->len == SLICE_HINTS;
+}
+
+static void run_slice(Job *job, Store *store)
+{
+    Scan *scan = (Scan *)job;
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
+    for (size_t hints = 0, bytes = 0;
+         scan->groups->len > 0 && hints < SLICE_HINTS && bytes < SLICE_BYTES && job->error == NULL;
+         hints += MAX(keys->len, 1)) {
+        g_array_set_size(keys, 0);
+        if (scan->is_in_band)
+            scan_band(scan, store, keys, &bytes);
+        else
+            enter_band(scan, store, keys);
+    }
+}
+
+static void take_over(void *hint, void *search)
+{
+    keep(((Search *)search)->found, hint, &((Search *)search)->selection);
+}
+
+static void finish_slice(Job *job)
+{
+    Scan *scan = (Scan *)job;
+    Worker *worker = scan->worker;
+    if (scan->groups->len > 0 && job->error == NULL && worker_is_reachable(worker)) {
+        engine_run(worker->engine, job);
+        return;
+    }
+    if (job->error != NULL)
+        engine_recover(worker->engine);
+    Search *search = worker->search;
+    search->is_scanning = false;
+    search->has_seen_all = scan->groups->len == 0 && g_sequence_get_length(scan->found) < scan->most;
+    g_sequence_foreach(scan->found, take_over, search);
+    g_clear_error(&job->error);
+    g_sequence_free(scan->found);
+    record_free(scan->record);
+    g_ptr_array_unref(scan->groups);
+    catalog_unref(scan->catalog);
+    worker_unref(worker);
+    g_free(scan);
+}
+
+static void start_scan(Search *search)
+{
+    Worker *worker = search->worker;
+    /* It scans again when others have taken what it found, and then looks further ahead of them. */
+    search->most = MAX(worker->credit[CREDIT_TASKS], MIN(search->most, G_MAXINT / 4) * 4);
+    search->is_scanning = true;
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){
+        .job = {.run = run_slice, .done = finish_slice},
+        .worker = worker_ref(worker),
+        .catalog = catalog_ref(engine_catalog(worker->engine, worker->space)),
+        .selection = &search->selection,
+        .groups = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
+        .band_end = HINT_KEY_FIRST,
+        .most = search->most,
+        .found = g_sequence_new(hint_free),
+    };
+    GHashTableIter iterator;
+    const Queue *queue;
+    g_hash_table_iter_init(&iterator, worker->queues);
+    while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL))
+        g_ptr_array_add(scan->groups, text_ref((Text *)feed_group(queue->feed)));
+    engine_run(worker->engine, &scan->job);
+}
+
+bool search_take(Search *search)
+{
+    Worker *worker = search->worker;
+    while (worker_has_room(worker) && !search->is_scanning) {
+        if (search->most == 0 || (g_sequence_is_empty(search->found) && !search->has_seen_all)) {
+            start_scan(search);
+        } else if (g_sequence_is_empty(search->found)) {
+            return true;
+        } else {
+            GSequenceIter *first = g_sequence_get_begin_iter(search->found);
+            const Hint *hint = g_sequence_get(first);
+            Queue *queue = g_hash_table_lookup(worker->engine->queues, hint->group);
+            if (feed_pick(queue->feed, &hint->key))
+                offer_task(worker, hint->group, &hint->key, g_hash_table_lookup(worker->queues, queue));
+            g_sequence_remove(first);
+        }
+    }
+    return !worker_has_room(worker);
+}
+
+bool search_wants(const Search *search, const Record *record, const Step *task)
+{
+    return is_wanted(&search->selection, engine_catalog(search->worker->engine, record->space), record, task);
+}
+
+void search_note_hint(Search *search, const Hint *hint)
+{
+    Worker *worker = search->worker;
+    /* A hint is added by its record's commit, or put back at its record's step. Either way that is in memory. */
+    const Record *record = cache_find(&worker->engine->cache, &hint->key.address)->record;
+    if (!search_wants(search, record, record_step(record, hint->key.item)))
+        return;
+    keep(search->found, hint, &search->selection);
+    if (worker->is_taking)
+        fetch_look_again(worker);
+}
+
+void search_rewind(Search *search)
+{
+    search->has_seen_all = false;
+    fetch_look_again(search->worker);
+}
