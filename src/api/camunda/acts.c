@@ -43,7 +43,7 @@ static void refuse_in_words(Rest *rest, Wording wording, const char *id, const G
 {
     g_autoptr(GString) message = g_string_new(wording.phrase);
     g_autofree char *excerpt = id == NULL ? g_strdup("") : g_strndup(id, KEY_BYTES_MAX);
-    g_string_replace(message, "%s", excerpt, 1);
+    g_string_replace(message, "%s", excerpt, 0);
     if (wording.phrase == NULL || !error_is_among(error, ERRORS_OF_ABSENCE))
         g_string_append_printf(message, "%s%s", wording.phrase == NULL ? "" : ": ", error->message);
     rest_refuse(rest, wording.status, wording.type, &(GError){error->domain, error->code, message->str});

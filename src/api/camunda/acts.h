@@ -25,7 +25,7 @@ typedef enum {
 typedef struct {
     unsigned status;
     const char *type;
-    const char *phrase; /* It goes before the error's own message, and its %s is the id. */
+    const char *phrase; /* It goes before the error's own message, and each %s in it is the id. */
 } Wording;
 
 typedef struct Act Act;
