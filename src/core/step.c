@@ -125,7 +125,11 @@ static bool find_target(Stepping *stepping)
     bool is_internal = command->space == NULL && record->space != NULL;
     if (may_create || is_internal)
         return true;
-    if (text_equal(command->space, record->space) && record->run.ordinal >= MAX(command->target.ordinal, 1))
+    /* The ids of its jobs give a catalog's own away, but it is no instance that could be paused or killed. */
+    bool is_hidden = record->kind == RECORD_CATALOG && command->kind != COMMAND_READ && command->kind != COMMAND_ACT &&
+                     command->kind != COMMAND_RETRY;
+    if (text_equal(command->space, record->space) && record->run.ordinal >= MAX(command->target.ordinal, 1) &&
+        !is_hidden)
         return true;
     const char *space = command->space == NULL ? "" : command->space->data;
     if (is_by_name && command->key != NULL)

@@ -1,5 +1,6 @@
 /* Group commit with no fixed delay: while one batch is being synced, the next one fills. Loads are batched alike. */
 #include "core/body.h"
+#include "engine/catalogs.h"
 #include "engine/internal.h"
 #include "engine/queries.h"
 
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     Slot *slot;
     GQueue requests;
+    Catalog *catalog; /* The one that the write makes, if it is a catalog's. */
 } Writing;
 
 typedef struct {
@@ -56,8 +58,11 @@ static void finish_loads(Job *job)
             g_clear_pointer(&loading->record, record_free);
             fail(&loading->error, PAWL_ERROR_STORAGE, "the store has not told which workflows are paused");
         }
+        if (loading->record != NULL && !engine_check_catalogs(engine, &loading->error))
+            g_clear_pointer(&loading->record, record_free);
         if (loading->record != NULL) {
             loading->slot->record = loading->record;
+            catalogs_note(engine, loading->record->space, catalogs_look(engine, loading->record));
             requests_step_waiting(engine, loading->slot);
         } else if (loading->error != NULL) {
             g_printerr("pawl: %s\n", loading->error->message);
@@ -101,6 +106,7 @@ static void accept_write(Engine *engine, Writing *writing, const Write *write)
     Slot *slot = writing->slot;
     for (guint i = 0; i < array_size(write->hints); i++)
         engine_note_hint(engine, &g_array_index(write->hints, HintChange, i));
+    catalogs_note(engine, slot->record->space, writing->catalog);
     engine_note_change(engine, slot->record->space);
     release_requests(engine, &writing->requests);
     /* What only read the record meanwhile has waited for nothing but this write. */
@@ -126,6 +132,9 @@ static void reject_write(Engine *engine, Writing *writing, const GError *cause)
         g_queue_unlink(&engine->dirty, &slot->link);
     if (slot->record->kind == RECORD_PAUSE)
         pauses_read(engine);
+    if (slot->record->kind == RECORD_CATALOG)
+        catalogs_read(engine);
+    g_clear_pointer(&writing->catalog, catalog_unref);
     cache_drop(&engine->cache, slot);
     engine_recover(engine);
 }
@@ -162,7 +171,7 @@ static void start_commit(Engine *engine)
     int64_t now = engine_now(engine);
     for (size_t bytes = 0; engine->dirty.length > 0 && bytes < BATCH_BYTES; batch->count++) {
         Slot *slot = queue_take(&engine->dirty);
-        batch->records[batch->count] = (Writing){slot, slot->stepped};
+        batch->records[batch->count] = (Writing){slot, slot->stepped, catalogs_look(engine, slot->record)};
         batch->writes[batch->count] = record_take_write(slot->record, now);
         bytes += write_size(&batch->writes[batch->count]);
         g_queue_init(&slot->stepped);

@@ -6,3 +6,5 @@
 
 /* Never NULL, even for a NULL `space`, and borrowed until the engine's next turn. */
 Catalog *engine_catalog(Engine *engine, const Text *space);
+/* Fails with PAWL_ERROR_STORAGE while the catalogs cannot be read, and so may be out of date. */
+bool engine_check_catalogs(const Engine *engine, GError **error);

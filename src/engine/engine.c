@@ -33,6 +33,7 @@ Engine *engine_new(Store *store, const EngineHost *host)
 {
     Engine *engine = g_new0(Engine, 1);
     engine->host = *host;
+    Job *catalogs = catalogs_init(engine, store);
     engine->store = store_thread_new(store, host->wake, host->context);
     engine->alarms = g_sequence_new(g_free);
     engine->wakes = feed_of(engine, GROUP_WAKE);
@@ -45,6 +46,7 @@ Engine *engine_new(Store *store, const EngineHost *host)
     leases_init(engine);
     pauses_init(engine);
     jobs_init(engine);
+    catalogs->done(catalogs);
     return engine;
 }
 
@@ -70,6 +72,7 @@ void engine_free(Engine *engine)
     g_hash_table_unref(engine->holders);
     dispatch_clear(engine);
     requests_clear(engine);
+    catalogs_clear(engine);
     g_hash_table_unref(engine->couriers);
     g_tree_unref(engine->followed);
     g_hash_table_unref(engine->paused);

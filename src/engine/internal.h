@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "bpmn/catalog/catalog.h"
 #include "engine/cache.h"
 #include "engine/engine.h"
 #include "engine/feed.h"
@@ -57,6 +58,12 @@ struct Engine {
     /* leases.c */
     GHashTable *holders;
     int64_t next_lease_check; /* 0 for none. */
+
+    /* catalogs.c */
+    GHashTable *catalogs; /* By namespace. */
+    Catalog *no_catalog;
+    bool knows_catalogs;
+    GHashTable *chores; /* The one that each namespace has under way. */
 
     /* jobs.c, pauses.c and rehearsal.c */
     Worker *job_worker;
@@ -136,6 +143,17 @@ void leases_abort(Engine *engine, Slot *slot, const Abort *abort);
 
 /* jobs.c */
 void jobs_init(Engine *engine);
+
+/* catalogs.c */
+/* Reads them at once, before the store has its thread. Call the job's `done` when the engine is whole. */
+Job *catalogs_init(Engine *engine, Store *store);
+void catalogs_clear(Engine *engine);
+/* For when a commit of a catalog is unknown. */
+void catalogs_read(Engine *engine);
+/* A new reference to the catalog that a record holds. NULL for any other record. */
+Catalog *catalogs_look(Engine *engine, Record *record);
+/* Takes a catalog that the store is known to have. It does nothing for NULL. */
+void catalogs_note(Engine *engine, Text *space, Catalog *catalog);
 
 /* pauses.c */
 void pauses_init(Engine *engine);

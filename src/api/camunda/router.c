@@ -124,7 +124,7 @@ static void follow(Rest *rest, const RestRoute *route, const char *const *open)
     read_segments(rest, open);
     if (*rest->error == NULL && !route->takes_files)
         read_body(rest);
-    if (*rest->error == NULL) {
+    if (*rest->error == NULL && engine_check_catalogs(rest->exchange->engine, rest->error)) {
         rest->catalog = catalog_ref(engine_catalog(rest->exchange->engine, rest->exchange->space));
         route->handle(rest);
     }

@@ -1,0 +1,74 @@
+/* What can be asked of a catalog's record. It also takes the flow's actions on jobs. */
+#pragma once
+
+#include "bpmn/catalog/upload.h"
+#include "core/command.h"
+
+/* Which processes, or which of their job definitions, to suspend or activate. It owns its texts. */
+typedef struct {
+    Text *job_definition; /* One of these three is set. */
+    Text *definition;
+    Text *key;
+    Text *tenant;
+    bool is_in_any_tenant;
+    bool is_of_jobs;
+    bool is_suspended;
+    bool reaches_instances; /* Running instances, or their jobs, are to follow. That is the caller's work. */
+} Suspension;
+
+void suspension_clear(Suspension *suspension);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Suspension, suspension_clear)
+/* A new array of Definition. */
+GPtrArray *suspension_targets(const Catalog *catalog, const Suspension *suspension);
+
+/* The delayed suspensions that have fallen due and have yet to reach the instances: Suspension by name. The names sort
+ * oldest first. */
+GHashTable *catalog_chores(const Catalog *catalog);
+
+typedef enum {
+    FILTER_NOTHING,
+    /* These two compare each file with the latest of its name under the same deployment name, source and tenant. */
+    FILTER_ALL_OR_NOTHING,
+    FILTER_EACH_FILE,
+    /* Compares each file with the one that the latest versions of its definitions came from. */
+    FILTER_BY_KEY,
+} DuplicateFilter;
+
+/* Each comment names the fields that the kind uses. */
+typedef enum {
+    /* upload (which has been read, and has no problems), name, source, tenant, filter, time (of its activation).
+     * PAWL_ERROR_BAD_MODEL means that it has added to the upload's problems. The verdict's `count` is the deployment's
+     * number, and its status SEND_STARTED if that is a new one. */
+    CATALOG_DEPLOY,
+    CATALOG_REMOVE,   /* id (a deployment), or definitions. It does not look for running instances. */
+    CATALOG_SUSPEND,  /* suspension, time (if it is delayed) */
+    CATALOG_PRIORITY, /* id (a job definition), has_number, number */
+    CATALOG_HISTORY,  /* id (a definition), has_number, number (the days) */
+    CATALOG_FINISH,   /* id (a chore) */
+} CatalogChangeKind;
+
+/* It owns all that it points to. */
+typedef struct {
+    CatalogChangeKind kind;
+    Upload *upload;
+    Text *name;
+    Text *source;
+    Text *tenant;
+    DuplicateFilter filter;
+    int64_t time;
+    Text *id;
+    GPtrArray *definitions; /* Of Text. */
+    Suspension suspension;
+    bool has_number;
+    int64_t number;
+
+    Catalog *result; /* The catalog that a deployment has left. NULL if the command was a repeat. */
+} CatalogChange;
+
+/* Makes `command`, which has its `space`, a COMMAND_ACT on that namespace's catalog. It owns the change. */
+CatalogChange *catalog_change_attach(Command *command, CatalogChangeKind kind);
+
+Catalog *catalog_new(void);
+/* The catalog that a record holds, borrowed from it until it changes, or NULL before its first deployment. It is worked
+ * out once for each change, and parses only the deployments that `earlier`, which may be NULL, does not have. */
+Catalog *record_catalog(Record *record, const Catalog *earlier);

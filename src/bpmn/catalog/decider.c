@@ -1,0 +1,79 @@
+#include "bpmn/catalog/decider.h"
+
+#include "bpmn/catalog/internal.h"
+#include "bpmn/flow/decider.h"
+
+static Editing begin_editing(Stepping *stepping)
+{
+    const Knowledge *knowledge = stepping->surroundings->knowledge;
+    Catalog *catalog = record_catalog(stepping->record, knowledge->catalog);
+    return (Editing){stepping, stepping->record, catalog != NULL ? catalog_ref(catalog) : catalog_new()};
+}
+
+void editing_open(Editing *editing)
+{
+    if (editing->record->run.ordinal == 0)
+        open_run(editing->stepping, NULL, NULL);
+}
+
+void editing_set(Editing *editing, const char *prefix, const Text *id, Text *value)
+{
+    editing_open(editing);
+    g_autoptr(Text) name = text_printf("%s%s", prefix, id == NULL ? "" : id->data);
+    if (value != NULL || record_variable(editing->record, 0, name->data) != NULL)
+        EMIT(editing->stepping, ENTRY_VARIABLE_SET, .name = name, .detail = value);
+}
+
+void editing_publish(Editing *editing, const Upload *upload)
+{
+    g_autoptr(Catalog) before = editing->catalog;
+    g_autoptr(Text) edition = text_printf("%" PRId64, catalog_edition(before) + 1);
+    editing_set(editing, EDITION, NULL, edition);
+    editing->catalog = catalog_ref(catalog_build(editing->record, before, upload));
+    timers_follow_versions(editing, before);
+}
+
+static bool apply_change(Editing *editing, CatalogChange *change)
+{
+    switch (change->kind) {
+    case CATALOG_DEPLOY:
+        return deploy_upload(editing, change);
+    case CATALOG_REMOVE:
+        return remove_definitions(editing, change);
+    case CATALOG_PRIORITY:
+        return set_job_priority(editing, change);
+    case CATALOG_HISTORY:
+        return set_history_days(editing, change);
+    case CATALOG_FINISH:
+        editing_set(editing, CHORE_PREFIX, change->id, NULL);
+        break;
+    case CATALOG_SUSPEND:
+        if (change->time != 0)
+            timers_delay(editing, &change->suspension, change->time);
+        else
+            apply_suspension(editing, &change->suspension);
+        break;
+    }
+    editing_publish(editing, NULL);
+    return true;
+}
+
+/* Only catalog_change_attach names this kind of record. Any other action is the flow's. */
+static bool act(Stepping *stepping)
+{
+    if (stepping->command->record_kind != RECORD_CATALOG)
+        return timers_act(stepping);
+    Editing editing = begin_editing(stepping);
+    bool has_applied = apply_change(&editing, stepping->command->action);
+    catalog_unref(editing.catalog);
+    return has_applied;
+}
+
+static void deliver(Stepping *stepping)
+{
+    Editing editing = begin_editing(stepping);
+    timers_deliver(&editing);
+    catalog_unref(editing.catalog);
+}
+
+const Decider CATALOG_DECIDER = {.act = act, .deliver = deliver};

@@ -1,0 +1,107 @@
+/* What the catalog's files share.
+ *
+ * The stored form. Members may be added, and none may change its meaning. A catalog is these variables of scope 0:
+ *
+ *     edition         The number of changes so far, in digits. A deployment's `number` is the edition that it made.
+ *     deployment/ID   JSON, never changed: {number, time, name?, source?, tenant?, resources: [{id, name}],
+ *                     definitions: [{id, kind (a DefinitionKind), key, version, resource (its name), signals?}]}.
+ *                     `signals` maps start events to the names that their expressions gave.
+ *     resource/ID     A file's bytes.
+ *     settings/ID     JSON, for a definition: {deleted?, suspended?, historyDays?, jobs?}. `jobs` maps a JobPlace's
+ *                     digit and an element, as in "0pay", to {suspended?, priority?}.
+ *     chore/EDITION   A Suspension as JSON: {jobDefinition?, definition?, key?, tenant?, anyTenant, jobs, suspended,
+ *                     instances}.
+ *
+ * The timer of a delayed suspension has that same JSON in its `key`. */
+#pragma once
+
+#include "bpmn/catalog/changes.h"
+#include "core/rules.h"
+#include "core/tokens.h"
+
+#include <jansson.h>
+
+#define EDITION "edition"
+#define DEPLOYMENT_PREFIX "deployment/"
+#define RESOURCE_PREFIX "resource/"
+#define SETTINGS_PREFIX "settings/"
+#define CHORE_PREFIX "chore/"
+
+typedef struct {
+    const Node *node;
+    Text *name; /* Of its message or signal. */
+} Opening;
+
+/* A definition, with the events that start it. */
+typedef struct {
+    Definition definition;
+    bool is_readable;
+    GArray *openings;
+} Version;
+
+/* A deployment with its parsed files. It is immutable, and catalogs share it. */
+typedef struct {
+    Deployment deployment;
+    Text *stored;
+    GPtrArray *sources;
+    GHashTable *resources; /* By name. */
+    size_t bytes;
+} Package;
+
+/* One step of a catalog's record. */
+typedef struct {
+    Stepping *stepping;
+    Record *record;
+    Catalog *catalog; /* As the record has it, which may be ahead of the engine's. */
+} Editing;
+
+/* packages.c. `upload` has the files if they have been read already, and is NULL otherwise. */
+Package *package_load(const Record *record, const Variable *variable, const Upload *upload);
+Package *package_ref(Package *package);
+void package_unref(Package *package);
+
+/* catalog.c */
+/* Like record_catalog. `upload` has the files of the one deployment that is new. */
+Catalog *catalog_build(Record *record, const Catalog *earlier, const Upload *upload);
+int64_t catalog_edition(const Catalog *catalog);
+size_t catalog_bytes(const Catalog *catalog);
+int64_t catalog_next_version(const Catalog *catalog, DefinitionKind kind, const Text *key, const Text *tenant);
+bool catalog_is_latest(const Catalog *catalog, const Definition *definition);
+/* NULL if it has none. */
+const json_t *catalog_settings(const Catalog *catalog, const Definition *definition);
+
+/* changes.c */
+Text *member_text(const json_t *object, const char *name);
+Text *json_to_text(const json_t *json);
+Text *suspension_store(const Suspension *suspension);
+Suspension suspension_load(const Text *stored);
+
+/* job_definitions.c */
+char *job_settings_name(const Text *element, JobPlace place);
+
+/* decider.c */
+/* Creates the record, if this is its first change. */
+void editing_open(Editing *editing);
+/* A NULL `value` removes it. None of it shows in `catalog` before editing_publish. */
+void editing_set(Editing *editing, const char *prefix, const Text *id, Text *value);
+/* Moves on to the next edition, and gives the start timers to the latest versions. */
+void editing_publish(Editing *editing, const Upload *upload);
+
+/* deploying.c */
+bool deploy_upload(Editing *editing, CatalogChange *change);
+
+/* settings.c */
+bool remove_definitions(Editing *editing, const CatalogChange *change);
+void apply_suspension(Editing *editing, const Suspension *suspension);
+bool set_job_priority(Editing *editing, const CatalogChange *change);
+bool set_history_days(Editing *editing, const CatalogChange *change);
+
+/* timers.c */
+/* What an expression of a start event gives. There are no variables yet. */
+Value *evaluate_at_start(const Formula *formula, int64_t now, GError **error);
+bool start_timer_first(const Node *start, int64_t now, int64_t *due, Text **cycle, GError **error);
+void timers_follow_versions(Editing *editing, const Catalog *before);
+void timers_hold(Editing *editing, GHashTable *definitions, const Text *element, bool is_held);
+void timers_delay(Editing *editing, const Suspension *suspension, int64_t time);
+void timers_deliver(Editing *editing);
+bool timers_act(Stepping *stepping);
