@@ -85,11 +85,11 @@ static void plan_job(Visit *visit, const Record *record, const Step *step)
 
 static void plan_jobs(Visit *visit, const Record *record, const Token *token)
 {
-    FOR_EACH_TOKEN_STEP(step, record, token->number)
-    plan_job(visit, record, step);
-    FOR_EACH_CHILD_TOKEN(child, record, token->number)
-    if (child->kind != TOKEN_PROCESS)
-        plan_jobs(visit, record, child);
+    FOR_EACH_TOKEN_STEP (step, record, token->number)
+        plan_job(visit, record, step);
+    FOR_EACH_CHILD_TOKEN (child, record, token->number)
+        if (child->kind != TOKEN_PROCESS)
+            plan_jobs(visit, record, child);
 }
 
 static void plan_start_timers(Request *request, const Record *record)
