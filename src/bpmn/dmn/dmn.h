@@ -18,17 +18,19 @@ typedef struct {
     Text *key;
     Text *name;
     Text *category;
-    GPtrArray *decisions; /* Of DmnDecision. */
+    GPtrArray *decisions; /* Of DmnDecision. One with no logic is left out. */
+    GHashTable *cells;    /* Owns what their expressions were compiled to. */
 } DmnFile;
 
 /* Adds all that is wrong with it to `problems`, and then gives NULL. */
 DmnFile *dmn_read(const char *file, const Text *bytes, GArray *problems);
 void dmn_free(DmnFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DmnFile, dmn_free)
 
 /* An array of rows, each an array of NamedValue. An output with no name has "" for one. Errors are PAWL_ERROR_PROCESS,
  * or those of the scope. */
 GPtrArray *dmn_evaluate(const DmnDecision *decision, Scope *scope, GError **error);
-/* Whether that output declares a type. */
+/* Whether that output declares a type, or is an aggregation. Camunda gives a null its type, Null, in any case. */
 bool dmn_output_is_typed(const DmnDecision *decision, const Text *name);
 
 /* camunda:mapDecisionResult. */

@@ -14,6 +14,7 @@ typedef struct {
     const char *flags;
     GRegex *regexes[G_N_ELEMENTS(MATCH_LIMITS)];
     bool is_malformed;
+    bool scans;
     size_t from;       /* Where the next search begins. */
     GMatchInfo *match; /* The latest one, which is from `start` to `end`. */
     int start;
@@ -26,12 +27,30 @@ static void search_clear(Search *search)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
+/* Whether one of PCRE's steps may read much of the input: in a group or a repeat that never backtracks, in a back
+ * reference, or for a count in the hundreds. It errs on the side of yes. */
+static bool may_scan(const char *pattern)
+{
+    for (const char *at = pattern; *at != '\0'; at++) {
+        bool in_one_step = (at[0] == '(' && at[1] == '*') ||
+                           (at[0] == '(' && at[1] == '?' && strchr(":ism", at[2]) == NULL) ||
+                           (strchr("*+}", at[0]) != NULL && at[1] == '+') ||
+                           (at[0] == '\\' && strchr("123456789gkX", at[1]) != NULL) ||
+                           (at[0] == '{' && strspn(at + 1, "0123456789") > 2);
+        if (in_one_step)
+            return true;
+    }
+    return false;
+}
+
 static Search search_of(const FeelCall *call, guint flags_place)
 {
     Search search = {.run = call->run, .input = call->arguments[0].text, .pattern = call->arguments[1].text->data};
     search.flags = flags_place < call->count ? call->arguments[flags_place].text->data : "";
     search.is_malformed =
         strspn(search.flags, "smix") != strlen(search.flags) || strlen(search.pattern) != call->arguments[1].text->size;
+    search.scans = may_scan(search.pattern) || strchr(search.flags, 'x') != NULL;
+    feel_spend(call->run, strlen(search.pattern) / 2);
     return search;
 }
 
@@ -64,7 +83,8 @@ static bool search_next(Search *search)
     for (size_t i = 0; i < G_N_ELEMENTS(MATCH_LIMITS); i++) {
         if (search->regexes[i] == NULL)
             search->regexes[i] = compile(search, MATCH_LIMITS[i]);
-        if (search->regexes[i] == NULL || !feel_spend(search->run, MATCH_LIMITS[i] / 4))
+        size_t weight = search->scans ? 1 + input->size / 256 : 1;
+        if (search->regexes[i] == NULL || !feel_spend(search->run, weight * MATCH_LIMITS[i] / 4))
             return false;
         g_autoptr(GError) error = NULL;
         search_clear(search);
