@@ -13,7 +13,7 @@ static void read_form_reference(Reader *reader, const XmlElement *element, Form 
         reader_refuse(reader, element,
                       "Invalid element definition: only one of the attributes formKey and formRef is allowed.");
     const char *binding = camunda_attribute(reader, element, "formRefBinding");
-    if (!is_listed(" deployment latest version ", or_null(binding)))
+    if (!is_in_list(" deployment latest version ", or_null(binding)))
         reader_refuse(reader, element,
                       "Invalid element definition: value for formRefBinding attribute has to be one of [deployment, "
                       "latest, version] but was %s",
@@ -32,7 +32,7 @@ static FormField *add_field(Reader *reader, const XmlElement *element, const cha
         reader_refuse(reader, element, "A form field needs an 'id', which names its variable");
     if (type == NULL)
         reader_refuse(reader, element, "A form field must have a 'type' attribute");
-    else if (!is_listed(" string long boolean date enum ", type))
+    else if (!is_in_list(" string long boolean date enum ", type))
         reader_refuse(reader, element,
                       "A form field has the unknown type '%s'. Use string, long, boolean, date or enum", type);
     field->type = reader_text(reader, type);
@@ -51,12 +51,12 @@ static void read_constraint(Reader *reader, const XmlElement *constraint, FormFi
 {
     const char *name = or_null(plain_attribute(reader, constraint, "name"));
     const char *config = plain_attribute(reader, constraint, "config");
-    if (is_listed(" min max minlength maxlength ", name)) {
+    if (is_in_list(" min max minlength maxlength ", name)) {
         char *end = NULL;
         g_ascii_strtod(or_null(config), &end);
         if (*end != '\0')
             reader_refuse(reader, constraint, "The constraint '%s' needs a number as its 'config'", name);
-    } else if (!is_listed(" required readonly ", name)) {
+    } else if (!is_in_list(" required readonly ", name)) {
         reader_refuse(reader, constraint,
                       "The constraint '%s' needs a validator in Java, which cannot run. Use required, readonly, min, "
                       "max, minlength or maxlength, or check the value in a task listener",

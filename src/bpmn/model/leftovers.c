@@ -46,12 +46,12 @@ static const char IDLE_CAMUNDA_ATTRIBUTES[] = " exclusive modelerTemplate modele
 
 void check_bpmn_attribute(Reader *reader, const XmlElement *element, const XmlAttribute *attribute)
 {
-    if (!is_listed(BPMN_ATTRIBUTES, attribute->name))
+    if (!is_in_list(BPMN_ATTRIBUTES, attribute->name))
         reader_refuse(reader, element,
                       "BPMN has no attribute '%s' on a %s. Check its spelling, and whether it needs camunda: before it",
                       attribute->name, element->name);
     for (size_t i = 0; i < G_N_ELEMENTS(FIXED); i++) {
-        if (strcmp(attribute->name, FIXED[i].name) == 0 && !is_listed(FIXED[i].values, attribute->value))
+        if (strcmp(attribute->name, FIXED[i].name) == 0 && !is_in_list(FIXED[i].values, attribute->value))
             reader_warn(reader, element, "%s=\"%s\" is ignored", attribute->name, attribute->value);
     }
 }
@@ -68,7 +68,7 @@ static void check_attributes(Reader *reader, const XmlElement *element)
             check_bpmn_attribute(reader, element, attribute);
         else if (is_plain && strcmp(attribute->name, "id") != 0)
             reader_warn(reader, element, "The attribute '%s' has no effect on this %s", attribute->name, element->name);
-        else if (is_camunda_uri(attribute->uri) && !is_listed(IDLE_CAMUNDA_ATTRIBUTES, attribute->name))
+        else if (is_camunda_uri(attribute->uri) && !is_in_list(IDLE_CAMUNDA_ATTRIBUTES, attribute->name))
             reader_warn(reader, element, "camunda:%s has no effect on this %s", attribute->name, element->name);
         else if (strcmp(attribute->uri, FLOWABLE_URI) == 0)
             reader_warn(reader, element, "flowable:%s is ignored. Use Camunda's attribute", attribute->name);
@@ -78,7 +78,7 @@ static void check_attributes(Reader *reader, const XmlElement *element)
 static void report_bpmn(Reader *reader, const XmlElement *element)
 {
     const char *name = element->name;
-    if (is_listed(SKIPPED, name))
+    if (is_in_list(SKIPPED, name))
         reader_warn(reader, element, "This %s is ignored", name);
     else if (strcmp(name, "standardLoopCharacteristics") == 0)
         reader_refuse(reader, element,
@@ -104,9 +104,9 @@ static void report_element(Reader *reader, const XmlElement *element)
                       element->name);
     else if (strcmp(element->uri, FLOWABLE_URI) == 0)
         reader_warn(reader, element, "flowable:%s is ignored. Use Camunda's element", element->name);
-    else if (!is_camunda_uri(element->uri) || is_listed(IDLE_CAMUNDA_ELEMENTS, element->name))
+    else if (!is_camunda_uri(element->uri) || is_in_list(IDLE_CAMUNDA_ELEMENTS, element->name))
         return;
-    else if (is_listed(CAMUNDA_ELEMENTS, element->name))
+    else if (is_in_list(CAMUNDA_ELEMENTS, element->name))
         reader_warn(reader, element, "camunda:%s has no effect in this %s", element->name,
                     is_extension ? parent->parent->name : parent->name);
     else
@@ -119,9 +119,9 @@ void report_leftovers(Reader *reader, const XmlElement *element)
     check_attributes(reader, element);
     for (const XmlElement *child = element->first_child; child != NULL; child = child->next) {
         bool is_bpmns = strcmp(child->uri, BPMN_URI) == 0;
-        if (g_hash_table_contains(reader->settled, child) || (is_bpmns && is_listed(DESCRIPTIVE, child->name)))
+        if (g_hash_table_contains(reader->settled, child) || (is_bpmns && is_in_list(DESCRIPTIVE, child->name)))
             continue;
-        if (g_hash_table_contains(reader->read, child) || (is_bpmns && is_listed(TRANSPARENT, child->name)))
+        if (g_hash_table_contains(reader->read, child) || (is_bpmns && is_in_list(TRANSPARENT, child->name)))
             report_leftovers(reader, child);
         else
             report_element(reader, child);

@@ -56,9 +56,9 @@ static void check_root_elements(Reader *reader, const XmlElement *definitions)
             continue;
         const char *id = xml_attribute(child, "", "id");
         const char *name = plain_attribute(reader, child, "name");
-        if (!is_listed(ROOT_ELEMENTS, child->name) && !g_str_has_suffix(child->name, "EventDefinition"))
+        if (!is_in_list(ROOT_ELEMENTS, child->name) && !g_str_has_suffix(child->name, "EventDefinition"))
             reader_refuse(reader, child, "A %s cannot be outside a process. Check its spelling and place", child->name);
-        else if (id == NULL && is_listed(" signal error escalation ", child->name))
+        else if (id == NULL && is_in_list(" signal error escalation ", child->name))
             reader_refuse(reader, child, "This %s must have an id", child->name);
         else if (is_bpmn(child, "signal") && name == NULL)
             reader_refuse(reader, child, "The signal with id '%s' has no name", id);

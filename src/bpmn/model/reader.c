@@ -18,7 +18,7 @@ bool is_bpmn(const XmlElement *element, const char *name)
     return element != NULL && strcmp(element->name, name) == 0 && strcmp(element->uri, BPMN_URI) == 0;
 }
 
-bool is_listed(const char *list, const char *word)
+bool is_in_list(const char *list, const char *word)
 {
     size_t size = strlen(word);
     for (const char *space = list; space != NULL; space = strchr(space + 1, ' ')) {
@@ -38,7 +38,7 @@ static void G_GNUC_PRINTF(3, 0) report(GArray *list, const XmlElement *element, 
     if (list->len > MODEL_PROBLEMS_MAX)
         return;
     const XmlElement *owner = element;
-    while (owner->parent != NULL && !is_listed(" definitions process subProcess transaction ", owner->parent->name))
+    while (owner->parent != NULL && !is_in_list(" definitions process subProcess transaction ", owner->parent->name))
         owner = owner->parent;
     XmlElement place = *owner;
     place.line = element->line;
@@ -185,9 +185,9 @@ static bool as_flag(Reader *reader, const XmlElement *element, const char *name,
     if (value == NULL)
         return fallback;
     g_autofree char *word = g_strstrip(g_ascii_strdown(value, -1));
-    if (is_listed(" true 1 yes on enabled active ", word))
+    if (is_in_list(" true 1 yes on enabled active ", word))
         return true;
-    if (is_listed(" false 0 no off disabled inactive ", word))
+    if (is_in_list(" false 0 no off disabled inactive ", word))
         return false;
     reader_refuse(reader, element, "The attribute '%s' must be true or false, not '%s'", name, value);
     return fallback;

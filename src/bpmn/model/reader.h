@@ -77,7 +77,7 @@ bool reader_afford(Reader *reader, size_t size);
 bool is_camunda_uri(const char *uri);
 bool is_bpmn(const XmlElement *element, const char *name);
 /* Whether `word` is in a list that has a space on both sides of each word. */
-bool is_listed(const char *list, const char *word);
+bool is_in_list(const char *list, const char *word);
 /* Plain text for a message, where a name is NULL. */
 const char *or_null(const char *name);
 

@@ -63,7 +63,8 @@ static void read_data_properties(Reader *reader, const XmlElement *element, Node
         node->is_scope = true;
         for (size_t i = 0; i < property->attribute_count; i++) {
             const XmlAttribute *attribute = &property->attributes[i];
-            if (is_camunda_uri(attribute->uri) && is_listed(" src srcExpr dst dstExpr link linkExpr ", attribute->name))
+            if (is_camunda_uri(attribute->uri) &&
+                is_in_list(" src srcExpr dst dstExpr link linkExpr ", attribute->name))
                 reader_refuse(reader, property, "A property with camunda:%s cannot run. Use camunda:inputOutput",
                               attribute->name);
         }
