@@ -223,7 +223,8 @@ static void settle_step(Record *record, Step *step, const Entry *entry)
     step->attempt += entry->type == ENTRY_STEP_SKIPPED;
     step->reported = true;
     step->event = entry->event;
-    text_set(&step->name, entry->name);
+    if (entry->name != NULL || step->role == ROLE_NONE)
+        text_set(&step->name, entry->name);
     text_set(&step->value, entry->value);
     Event *event = inbox_event(&record->inbox, entry->event);
     if (event != NULL && step->kind == STEP_WAIT)

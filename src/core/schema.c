@@ -21,7 +21,7 @@ static bool is_set(const Field *field, const void *object)
 
 static size_t pack_stored_text(Text *text, GString *out, Write *write)
 {
-    if (text->size <= INLINE_BYTES_MAX) {
+    if (text->size <= INLINE_BYTES_MAX || write == NULL) {
         pack_text(out, text);
         return 0;
     }

@@ -45,7 +45,8 @@ typedef struct {
         (fields), G_N_ELEMENTS(fields)                                                                                 \
     }
 
-/* Large values that have no chunk yet get one in `write`. Returns the size of all the large values. */
+/* Large values that have no chunk yet get one in `write`, or stay inline if that is NULL. Returns the size of all the
+ * large values. */
 size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write);
 
 /* Fills a zeroed `object`, which must be cleared even on failure. A large value becomes a stub, and a reference to
