@@ -4,6 +4,9 @@
 #include "bpmn/dmn/dmn.h"
 #include "bpmn/feel/feel.h"
 
+/* How a `date` is written in a string. */
+#define WALL_TIME_BYTES (sizeof "2000-01-01T00:00:00" - 1)
+
 /* The typeRefs that convert a value. Any other leaves it as it is, and is VALUE_NULL here. */
 ValueType dmn_type_of(const char *type_ref);
 /* Null stays null. */

@@ -38,8 +38,8 @@ const char *dmn_camunda_attribute(const XmlElement *element, const char *name)
 
 static bool is_dmn(const char *uri)
 {
-    static const char *const VERSIONS[] = {"20151101/dmn.xsd",
-                                           "20151101/dmn11.xsd",
+    static const char *const VERSIONS[] = {DMN_1_1 "/dmn.xsd",
+                                           DMN_1_1 "/dmn11.xsd",
                                            "20180521/MODEL/",
                                            "20191111/MODEL/",
                                            "20211108/MODEL/",

@@ -32,7 +32,7 @@ static const char *language_of(const DmnReader *reader, const XmlElement *elemen
         return dmn_is_feel(language) ? "feel" : language;
     if (reader->language != NULL)
         return reader->language;
-    /* JUEL was the default of older Camundas, and no FEEL begins like this. */
+    /* No FEEL begins like this. */
     return has_juel_braces(source) ? "juel" : "feel";
 }
 
@@ -46,6 +46,20 @@ static bool compile(DmnCell *cell, bool is_tests, GError **error)
     g_autofree char *braced = needs_braces ? g_strconcat("${", cell->source, "}", NULL) : NULL;
     cell->formula = formula_of_script(cell->language, needs_braces ? braced : cell->source, error);
     return cell->formula != NULL;
+}
+
+/* In the days of DMN 1.1, Camunda's default for all but input entries was JUEL. So what is not FEEL may be that. */
+static bool compile_as_of_old(const DmnReader *reader, const XmlElement *element, DmnCell *cell)
+{
+    if (strstr(reader->uri, DMN_1_1) == NULL || dmn_attribute(element, "expressionLanguage") != NULL ||
+        !g_str_equal(cell->language, "feel"))
+        return false;
+    g_free(cell->language);
+    cell->language = g_strdup("juel");
+    g_autoptr(GPtrArray) beans = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
+    if (compile(cell, false, NULL))
+        formula_list_beans(cell->formula, beans);
+    return cell->formula != NULL && beans->len == 0;
 }
 
 static bool afford(DmnReader *reader, const XmlElement *element, size_t size)
@@ -77,7 +91,7 @@ const DmnCell *dmn_read_cell(DmnReader *reader, const XmlElement *element, bool 
     cell = g_new(DmnCell, 1);
     *cell = (DmnCell){.source = g_strdup(text->text), .language = g_strdup(language)};
     g_autoptr(GError) error = NULL;
-    if (compile(cell, is_tests, &error)) {
+    if (compile(cell, is_tests, &error) || (!is_tests && compile_as_of_old(reader, element, cell))) {
         g_hash_table_insert(reader->cells, g_steal_pointer(&key), cell);
         return cell;
     }

@@ -3,6 +3,8 @@
 
 #include "bpmn/dmn/logic.h"
 
+#define DMN_1_1 "20151101"
+
 typedef struct {
     GArray *problems;
     guint earlier_problems; /* Those of other files. */

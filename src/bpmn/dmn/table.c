@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "bpmn/dmn/evaluation.h"
 #include "bpmn/formula/operators.h"
+#include "bpmn/value/forms.h"
 
 #define RULES_NAMED_MAX 10
 #define CELLS_PER_COST 200
@@ -36,6 +37,11 @@ static bool blame(Table *table, const char *kind, const Text *id)
 static Value *evaluate_as(Table *table, const DmnCell *cell, ValueType type)
 {
     g_autoptr(Value) value = dmn_evaluate_cell(table->evaluation, cell, &table->error);
+    /* FEEL's dates are not written in Java's way, as JUEL's are. */
+    if (value != NULL && type == VALUE_STRING && value_type(value) == VALUE_DATE && cell->feel != NULL) {
+        g_autofree char *wall = g_strndup(date_format(value_as_whole(value)).text, WALL_TIME_BYTES);
+        return value_string(wall);
+    }
     return value == NULL ? NULL : dmn_convert(value, type, &table->error);
 }
 

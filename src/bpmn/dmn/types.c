@@ -37,7 +37,7 @@ static Value *from_number(const Value *value, ValueType type)
 /* It is in the server's zone, whatever follows the seconds. */
 static Value *date_from(const char *text)
 {
-    g_autofree char *start = g_strndup(text, strlen("2000-01-01T00:00:00"));
+    g_autofree char *start = g_strndup(text, WALL_TIME_BYTES);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     bool has_form = g_pattern_match_simple("*-*-*T*:*:??", start);
     g_autoptr(GDateTime) wall = has_form ? g_date_time_new_from_iso8601(start, utc) : NULL;

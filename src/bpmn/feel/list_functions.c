@@ -81,11 +81,12 @@ static Datum append(const FeelCall *call)
 static Datum concatenate(const FeelCall *call)
 {
     Datum list = datum_list(call->run);
-    for (guint i = 0; i < call->count; i++) {
-        if (call->arguments[i].kind == DATUM_LIST)
-            list = with_items(call->run, list, call->arguments[i], 0, INT64_MAX);
+    for (guint i = 0; i < call->arguments[0].list.count && feel_spend(call->run, 1); i++) {
+        Datum part = datum_at(call->arguments[0], i);
+        if (part.kind == DATUM_LIST)
+            list = with_items(call->run, list, part, 0, INT64_MAX);
         else
-            datum_add(call->run, &list, call->arguments[i]);
+            datum_add(call->run, &list, part);
     }
     return list;
 }
@@ -226,12 +227,12 @@ const FeelFunction FEEL_LIST_FUNCTIONS[] = {
     {"sublist", "list, start position, length", "ln|n", sublist, 0},
     {"sublist", "list, start, length", "ln|n", sublist, 0},
     {"append", "list, items", "la*", append, 0},
-    {"concatenate", "lists", "a*", concatenate, 0},
+    {"concatenate", "lists", "L", concatenate, 0},
     {"insert before", "list, position, newItem", "lna", splice, 0},
     {"remove", "list, position", "ln", splice, 1},
     {"reverse", "list", "l", reverse, 0},
     {"index of", "list, match", "la", index_of, 0},
-    {"union", "lists", "a*", unite, 0},
+    {"union", "lists", "L", unite, 0},
     {"distinct values", "list", "l", distinct, 1},
     {"duplicate values", "list", "l", distinct, 2},
     {"flatten", "list", "l", flatten, 0},
