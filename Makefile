@@ -119,6 +119,21 @@ $(SDK): $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
 $(DASHBOARD): $(DASHBOARD_TOOLS) $(DASHBOARD_SOURCES)
 	cd dashboard && npm run --silent build
 
+# ---- Camunda's clients for Python and Java, at the example's versions ----
+
+CLIENTS := build/clients/python/.installed build/clients/java/.installed
+
+build/clients/python/.installed: examples/bpmn-order/python/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+build/clients/java/.installed: examples/bpmn-order/java/pom.xml
+	@rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< --global-settings $(<D)/settings.xml dependency:copy-dependencies \
+		-DoutputDirectory='$(CURDIR)/$(@D)'
+	@touch $@
+
 # ---- Running ----
 
 # GLib's own allocator would hide leaks and overruns from the sanitizers.
@@ -147,6 +162,8 @@ test-c: $(C_TESTS) ## The C tests
 
 test-node: build/asan/pawl $(FAULTS) $(SDK) $(TOOLS) ## The tests of real servers, or only NODE_TESTS=FILES
 	@PAWL_BIN='$(CURDIR)/build/asan/pawl' node --test --test-reporter=spec --test-concurrency=2 $(NODE_TESTS)
+
+test-node: $(if $(filter %/clients.slow.test.mjs,$(NODE_TESTS)),$(CLIENTS))
 
 bench: ## The benchmarks; ARGS='--help' lists their options
 	@scripts/install-deps.sh build bench

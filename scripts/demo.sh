@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Starts a server and an agent on a store of their own, and runs the examples.
-# On a terminal the two then stay up until Ctrl-C. Otherwise they stop at once.
+# Runs the examples on a server with a store of its own, an agent and an external-task worker.
+# On a terminal they then stay up until Ctrl-C. Otherwise they stop at once.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,10 +8,11 @@ pawl=${PAWL_BIN:-build/pawl}
 work=$(mktemp -d)
 server=
 agent=
+workers=
 
 stop() {
     trap '' INT TERM
-    for pid in $agent $server; do
+    for pid in $workers $agent $server; do
         kill "$pid" 2>/dev/null || true
         wait "$pid" 2>/dev/null || true
     done
@@ -41,11 +42,15 @@ echo "Pawl is listening on $PAWL_URL"
 
 node sdk/node/bin/pawl-agent.js --boot examples/boot.mjs &
 agent=$!
+node examples/bpmn-order/js/workers.mjs &
+workers=$!
 
 printf '\n== Orders, with compensation (examples/order) ==\n'
 node examples/order/run.mjs
 printf '\n== Customer acquisition (examples/customer-acquisition) ==\n'
 node examples/customer-acquisition/run.mjs
+printf "\n== Orders in BPMN, served by Camunda's own client (examples/bpmn-order) ==\n"
+node examples/bpmn-order/run.mjs
 printf '\n== pawl list ==\n'
 "$pawl" list
 echo
@@ -54,7 +59,7 @@ if [[ -t 1 ]]; then
     cat <<TEXT
 The dashboard is at $PAWL_URL
 
-The server and the agent are still running. In another terminal, try this, and watch it there:
+The server and its workers are still running. In another terminal, try this, and watch it there:
 
     export PAWL_URL=$PAWL_URL
     $pawl start Order --key order-4 --input '{"id": "order-4", "items": ["lamp"], "total": 40}'

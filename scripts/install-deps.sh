@@ -12,6 +12,7 @@ has_command() { command -v "$1" >/dev/null; }
 has_module() { pkg-config --exists "$1" 2>/dev/null; }
 has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
 has_msgpack() { has_module msgpack-c || has_module msgpack; }
+has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
 has_chromium() { has_command chromium || has_command chromium-browser || has_command google-chrome; }
 
 # need PACKAGE CHECK...
@@ -44,6 +45,9 @@ for job in "$@"; do
       need clang-format has_command clang-format
       need clang-tidy has_command clang-tidy
       need shellcheck has_command shellcheck
+      need python3-venv has_venv
+      need default-jdk-headless has_command javac
+      need maven has_command mvn
       need chromium has_chromium
       ;;
     bench)

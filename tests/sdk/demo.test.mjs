@@ -11,6 +11,8 @@ test("the demo runs the examples and stops what it started", async () => {
   assert.match(stdout, /order-3: refunded 300\norder-3: released /);
   assert.match(stdout, /keen@example.com -> { outcome: 'subscribed', plan: 'team', visits: 1 }/);
   assert.match(stdout, /quiet@example.com -> { outcome: 'no answer', visits: 0 }/);
+  assert.match(stdout, /order-11: charged 120\norder-11 -> shipped: DHL/);
+  assert.match(stdout, /(order-14: (refunded 300|released .*)\n){2}order-14 -> cancelled/);
   assert.match(stderr, /pawl-agent: stopped/);
   const [, url] = /listening on (\S+)/.exec(stdout);
   await assert.rejects(new Api(url).get("/healthz"), { code: "ECONNREFUSED" });
