@@ -6,13 +6,12 @@
 /* A crowd of due timers holds a fetch up no longer than this. */
 #define TIMERS_PATIENCE SECOND
 
-Worker *fetch_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name,
-                  const Selection *selection)
+Worker *fetch_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, const Criteria *criteria)
 {
     /* Each queue's terms have the real lease. */
     Worker *worker = worker_new(engine, ops, owner, space, name, SECOND);
     worker->is_fetch = true;
-    worker->search = selection == NULL ? NULL : search_new(worker, selection);
+    worker->search = criteria == NULL ? NULL : search_new(worker, criteria);
     return worker;
 }
 

@@ -14,11 +14,10 @@ typedef struct {
     bool reads_values; /* `wants` needs the record's large values. */
     void *filter;
     GDestroyNotify free_filter;
-} Selection;
+} Criteria;
 
-/* Takes the filter of `selection`, which may be NULL. */
-Worker *fetch_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name,
-                  const Selection *selection);
+/* Takes the filter of `criteria`, which may be NULL. */
+Worker *fetch_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, const Criteria *criteria);
 void fetch_serve(Worker *worker, Text *task, int64_t lease);
 /* One that `awaits_timers` first lets the leases and pauses end that are over by now. */
 void fetch_start(Worker *worker, int64_t most, bool awaits_timers);

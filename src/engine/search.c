@@ -1,4 +1,4 @@
-/* How a fetch with a Selection finds its tasks. It scans its queues once, in slices on the store's thread, and from
+/* How a fetch with Criteria finds its tasks. It scans its queues once, in slices on the store's thread, and from
  * then on looks only at the hints that are added. What it passes over stays where it is, for other workers. */
 #include "core/body.h"
 #include "core/hints.h"
@@ -15,7 +15,7 @@ typedef struct {
     Job job;
     Worker *worker;
     Catalog *catalog;
-    const Selection *selection;
+    const Criteria *criteria;
     GPtrArray *groups; /* Those that are left, and it is at the last. */
     bool is_in_band;
     HintKey band_end; /* Past all that it has begun of that group. */
@@ -27,7 +27,7 @@ typedef struct {
 
 struct Search {
     Worker *worker;
-    Selection selection;
+    Criteria criteria;
     GSequence *found; /* Of Hint, best first. */
     int64_t most;     /* What the latest scan has looked for. */
     bool is_scanning;
@@ -40,16 +40,16 @@ static void hint_free(void *hint)
     g_free(hint);
 }
 
-Search *search_new(Worker *worker, const Selection *selection)
+Search *search_new(Worker *worker, const Criteria *criteria)
 {
     Search *search = g_new(Search, 1);
-    *search = (Search){.worker = worker, .selection = *selection, .found = g_sequence_new(hint_free)};
+    *search = (Search){.worker = worker, .criteria = *criteria, .found = g_sequence_new(hint_free)};
     return search;
 }
 
 void search_free(Search *search)
 {
-    search->selection.free_filter(search->selection.filter);
+    search->criteria.free_filter(search->criteria.filter);
     g_sequence_free(search->found);
     g_free(search);
 }
@@ -61,44 +61,44 @@ static int64_t band_start(const HintKey *key)
 
 static int compare_hints(gconstpointer left, gconstpointer right, gpointer data)
 {
-    const Selection *selection = data;
+    const Criteria *criteria = data;
     const HintKey *a = &((const Hint *)left)->key;
     const HintKey *b = &((const Hint *)right)->key;
-    if (!selection->ignores_priority && band_start(a) != band_start(b))
+    if (!criteria->ignores_priority && band_start(a) != band_start(b))
         return COMPARE(band_start(a), band_start(b));
     int by_time = hint_key_compare(&(HintKey){task_order_time(a->order), a->address, a->item},
                                    &(HintKey){task_order_time(b->order), b->address, b->item});
-    return selection->is_newest_first ? -by_time : by_time;
+    return criteria->is_newest_first ? -by_time : by_time;
 }
 
-static void keep(GSequence *found, const Hint *hint, const Selection *selection)
+static void keep(GSequence *found, const Hint *hint, const Criteria *criteria)
 {
     Hint copy = {text_ref(hint->group), hint->key};
-    g_sequence_insert_sorted(found, g_memdup2(&copy, sizeof copy), compare_hints, (void *)selection);
+    g_sequence_insert_sorted(found, g_memdup2(&copy, sizeof copy), compare_hints, (void *)criteria);
 }
 
-static bool is_wanted(const Selection *selection, const Catalog *catalog, const Record *record, const Step *task)
+static bool is_wanted(const Criteria *criteria, const Catalog *catalog, const Record *record, const Step *task)
 {
     return task != NULL && task->kind == STEP_TASK &&
-           (selection->wants == NULL || selection->wants(selection->filter, catalog, record, task));
+           (criteria->wants == NULL || criteria->wants(criteria->filter, catalog, record, task));
 }
 
 /* Adds what it reads to `bytes`. A damaged record is passed over. */
 static bool check_record(Scan *scan, Store *store, const HintKey *key, size_t *bytes)
 {
-    if (scan->selection->wants == NULL)
+    if (scan->criteria->wants == NULL)
         return true;
     if (scan->record == NULL || !address_equal(&scan->record->write.address, &key->address)) {
         g_autoptr(GError) error = NULL;
         record_free(scan->record);
-        scan->record = query_record(store, &key->address, scan->selection->reads_values, &error);
+        scan->record = query_record(store, &key->address, scan->criteria->reads_values, &error);
         if (error != NULL && error_is_passing(error))
             scan->job.error = g_steal_pointer(&error);
         if (scan->record == NULL)
             return false;
         *bytes += record_weight(scan->record);
     }
-    return is_wanted(scan->selection, scan->catalog, scan->record, record_step(scan->record, key->item));
+    return is_wanted(scan->criteria, scan->catalog, scan->record, record_step(scan->record, key->item));
 }
 
 static void leave_group(Scan *scan)
@@ -119,8 +119,8 @@ static void enter_band(Scan *scan, Store *store, GArray *keys)
     /* No task has the item 0, so these lie between the bands. */
     HintKey start = {.order = band_start(&g_array_index(keys, HintKey, 0))};
     scan->band_end = (HintKey){.order = start.order + PRIORITY_SPAN};
-    scan->band = scan->selection->is_newest_first ? (HintScan){group, scan->band_end, start, SLICE_HINTS}
-                                                  : (HintScan){group, start, scan->band_end, SLICE_HINTS};
+    scan->band = scan->criteria->is_newest_first ? (HintScan){group, scan->band_end, start, SLICE_HINTS}
+                                                 : (HintScan){group, start, scan->band_end, SLICE_HINTS};
     scan->is_in_band = true;
 }
 
@@ -133,9 +133,9 @@ static void scan_band(Scan *scan, Store *store, GArray *keys, size_t *bytes)
         Hint hint = {(Text *)scan->band.group, g_array_index(keys, HintKey, i)};
         GSequenceIter *worst = g_sequence_iter_prev(g_sequence_get_end_iter(scan->found));
         bool is_full = g_sequence_get_length(scan->found) == scan->most;
-        if (is_full && compare_hints(&hint, g_sequence_get(worst), (void *)scan->selection) > 0) {
+        if (is_full && compare_hints(&hint, g_sequence_get(worst), (void *)scan->criteria) > 0) {
             scan->is_in_band = false;
-            if (!scan->selection->ignores_priority)
+            if (!scan->criteria->ignores_priority)
                 leave_group(scan);
             return;
         }
@@ -144,7 +144,7 @@ static void scan_band(Scan *scan, Store *store, GArray *keys, size_t *bytes)
             continue;
         if (is_full)
             g_sequence_remove(worst);
-        keep(scan->found, &hint, scan->selection);
+        keep(scan->found, &hint, scan->criteria);
     }
     scan->is_in_band = keys->len == SLICE_HINTS;
 }
@@ -166,7 +166,7 @@ static void run_slice(Job *job, Store *store)
 
 static void take_over(void *hint, void *search)
 {
-    keep(((Search *)search)->found, hint, &((Search *)search)->selection);
+    keep(((Search *)search)->found, hint, &((Search *)search)->criteria);
 }
 
 static void finish_slice(Job *job)
@@ -203,7 +203,7 @@ static void start_scan(Search *search)
         .job = {.run = run_slice, .done = finish_slice},
         .worker = worker_ref(worker),
         .catalog = catalog_ref(engine_catalog(worker->engine, worker->space)),
-        .selection = &search->selection,
+        .criteria = &search->criteria,
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .band_end = HINT_KEY_FIRST,
         .most = search->most,
@@ -239,7 +239,7 @@ bool search_take(Search *search)
 
 bool search_wants(const Search *search, const Record *record, const Step *task)
 {
-    return is_wanted(&search->selection, engine_catalog(search->worker->engine, record->space), record, task);
+    return is_wanted(&search->criteria, engine_catalog(search->worker->engine, record->space), record, task);
 }
 
 void search_note_hint(Search *search, const Hint *hint)
@@ -249,7 +249,7 @@ void search_note_hint(Search *search, const Hint *hint)
     const Record *record = cache_find(&worker->engine->cache, &hint->key.address)->record;
     if (!search_wants(search, record, record_step(record, hint->key.item)))
         return;
-    keep(search->found, hint, &search->selection);
+    keep(search->found, hint, &search->criteria);
     if (worker->is_taking)
         fetch_look_again(worker);
 }

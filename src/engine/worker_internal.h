@@ -83,7 +83,7 @@ bool fetch_look(Worker *worker);
 void fetch_look_again(Worker *worker);
 
 /* search.c */
-Search *search_new(Worker *worker, const Selection *selection);
+Search *search_new(Worker *worker, const Criteria *criteria);
 void search_free(Search *search);
 /* Offers what it has found. Returns false while it is scanning. */
 bool search_take(Search *search);

@@ -158,7 +158,7 @@ test("a task that is no model's has its input as variables, and they make its re
   const { camunda, id } = await standalone({
     n: 1,
     list: [2],
-    when: { $pawl: "date", value: "2030-01-01T00:00:00.000Z" },
+    when: { $pawl: "Date", value: "2030-01-01T00:00:00.000Z" },
   });
   assert.deepEqual(await fetchTasks(camunda, { topicName: "plain", processVariables: { n: 2 } }), []);
   const task = await fetchOne(camunda, { topicName: "plain", processVariables: { n: 1 }, variables: ["n", "when"] });
