@@ -1,6 +1,7 @@
 /* Reads a DMN file: its decisions, and what each requires. */
 #include "base/limits.h"
 #include "bpmn/dmn/reader.h"
+#include "bpmn/xml/history_days.h"
 
 #include <string.h>
 
@@ -118,14 +119,10 @@ static const XmlElement *find_logic(DmnReader *reader, const XmlElement *decisio
 
 static int64_t read_history_days(DmnReader *reader, const XmlElement *decision)
 {
-    const char *text = dmn_camunda_attribute(decision, "historyTimeToLive");
-    if (text == NULL)
-        return -1;
-    bool is_period = text[0] == 'P' && g_str_has_suffix(text, "D");
-    g_autofree char *digits = is_period ? g_strndup(text + 1, strlen(text) - 2) : g_strdup(text);
-    gint64 days = -1;
-    if (!g_ascii_string_to_signed(digits, 10, 0, INT32_MAX, &days, NULL))
-        dmn_refuse(reader, decision, "Cannot parse historyTimeToLive '%s'. Give the days, as 30 or P30D", text);
+    g_autoptr(GError) error = NULL;
+    int64_t days = history_days_parse(dmn_camunda_attribute(decision, "historyTimeToLive"), &error);
+    if (error != NULL)
+        dmn_refuse(reader, decision, "%s", error->message);
     return days;
 }
 

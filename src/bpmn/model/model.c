@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "bpmn/model/reader.h"
+#include "bpmn/xml/history_days.h"
 
 #include <string.h>
 
@@ -91,17 +92,12 @@ static bool refuse_camunda_8(Reader *reader, const XmlElement *process)
     return true;
 }
 
-/* A number of days, as 30 or as P30D. */
 static int64_t read_history_days(Reader *reader, const XmlElement *process)
 {
-    const char *text = camunda_attribute(reader, process, "historyTimeToLive");
-    if (text == NULL)
-        return -1;
-    bool is_period = text[0] == 'P' && g_str_has_suffix(text, "D");
-    g_autofree char *digits = is_period ? g_strndup(text + 1, strlen(text) - 2) : g_strdup(text);
-    gint64 days = -1;
-    if (!g_ascii_string_to_signed(digits, 10, 0, INT32_MAX, &days, NULL))
-        reader_refuse(reader, process, "Cannot parse historyTimeToLive '%s'. Give the days, as 30 or P30D", text);
+    g_autoptr(GError) error = NULL;
+    int64_t days = history_days_parse(camunda_attribute(reader, process, "historyTimeToLive"), &error);
+    if (error != NULL)
+        reader_refuse(reader, process, "%s", error->message);
     return days;
 }
 
