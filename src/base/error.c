@@ -25,6 +25,7 @@ static const struct {
     [PAWL_ERROR_PROCESS] = {422, "process-failed"},
     [PAWL_ERROR_SUSPENDED] = {409, "paused"},
     [PAWL_ERROR_NOT_HOLDER] = {409, "not-holder"},
+    [PAWL_ERROR_IN_USE] = {409, "in-use"},
 };
 
 GQuark pawl_error_quark(void)

@@ -28,6 +28,7 @@ typedef enum {
     PAWL_ERROR_PROCESS,    /* A process or a decision cannot go on as its model says. */
     PAWL_ERROR_SUSPENDED,  /* What the request is about is paused. */
     PAWL_ERROR_NOT_HOLDER, /* Another worker or user has the task. */
+    PAWL_ERROR_IN_USE,     /* A definition has running instances. */
 } PawlError;
 
 GQuark pawl_error_quark(void);

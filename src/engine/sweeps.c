@@ -1,6 +1,7 @@
 #include "engine/sweeps.h"
 
 #include "core/hints.h"
+#include "engine/bulk.h"
 #include "engine/catalogs.h"
 #include "engine/internal.h"
 #include "engine/queries.h"
@@ -78,6 +79,8 @@ static void plan_command(Visit *visit, const Record *record, Place place)
 static void plan_job(Visit *visit, const Record *record, const Step *step)
 {
     const InstanceSweep *sweep = visit->sweep;
+    if (sweep->plan.action == ACTION_RETRIES && step->phase != PHASE_STUCK)
+        return;
     if (step_is_job(step) && (sweep->only_element == NULL || (text_equal(step->element, sweep->only_element) &&
                                                               step_job_place(step) == sweep->only_place)))
         plan_command(visit, record, (Place){.step = step->number});
@@ -144,9 +147,7 @@ static void finish_visit(Request *request)
     Visit *visit = (Visit *)request;
     InstanceSweep *sweep = visit->sweep;
     const GError *error = request->verdict.error;
-    bool is_harmless = error == NULL || error->code == PAWL_ERROR_NOT_FOUND || error->code == PAWL_ERROR_FINISHED ||
-                       error->code == PAWL_ERROR_WORKFLOW_PAUSED;
-    if (!is_harmless && sweep->error == NULL)
+    if (error != NULL && sweep->error == NULL && !error_is_among(error, ERRORS_OF_ABSENCE | ERRORS_OF_SUSPENSION))
         sweep->error = g_error_copy(error);
     for (guint i = 0; i < visit->commands->len; i++)
         visit_record(sweep, g_array_index(visit->commands, Command, i), NULL, 0);

@@ -8,7 +8,7 @@
 
 typedef struct {
     CommandKind command; /* COMMAND_PAUSE, COMMAND_RESUME or COMMAND_ACT. */
-    ActionKind action;   /* ACTION_DELETE, or one for each job, those of timer start events too. */
+    ActionKind action;   /* ACTION_DELETE, or one for each job, start timers too. Only failed ones get retries. */
     int64_t number;
     const Text *job_definition; /* If set, only its jobs. */
     bool skips_listeners;

@@ -58,7 +58,7 @@ static void on_alarm(G_GNUC_UNUSED uv_timer_t *timer)
 
 static bool has_drained(const Server *server)
 {
-    return engine_is_idle(server->engine) &&
+    return engine_is_idle(server->engine) && !http_is_working(server->http) &&
            (read_steady_clock(NULL) >= server->drain_until ||
             (!http_has_unsent(server->http) && !sessions_have_unsent(server->sessions)));
 }

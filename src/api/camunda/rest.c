@@ -226,3 +226,16 @@ void put_place(GString *out, const char *name, const InstanceId *run, Place plac
 {
     put_string(out, name, place_format(run, place).text);
 }
+
+void put_self_link(GString *out, const Rest *rest, const char *folder, const char *id)
+{
+    g_autofree char *href =
+        g_strconcat("http://", exchange_header(rest->exchange, MHD_HTTP_HEADER_HOST), REST_ROOT, folder, id, NULL);
+    put_array(out, "links");
+    put_object(out, NULL);
+    put_string(out, "method", "GET");
+    put_string(out, "href", href);
+    put_string(out, "rel", "self");
+    end_object(out);
+    end_array(out);
+}

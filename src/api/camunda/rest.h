@@ -62,3 +62,5 @@ bool rest_query_flag(Rest *rest, const char *name, bool otherwise);
 /* 0 is null. */
 void put_date(GString *out, const char *name, int64_t time);
 void put_place(GString *out, const char *name, const InstanceId *run, Place place);
+/* The `links` of something that has just been made. `folder` is like "/deployment/". */
+void put_self_link(GString *out, const Rest *rest, const char *folder, const char *id);

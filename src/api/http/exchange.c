@@ -48,7 +48,7 @@ void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size
            mode == MHD_RESPMEM_MUST_COPY ? size : 0);
 }
 
-void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance)
+void respond_error_with(Exchange *exchange, const GError *error, const char *members)
 {
     unsigned status = error_status(error);
     GString *out = g_string_new(NULL);
@@ -58,12 +58,20 @@ void respond_error(Exchange *exchange, const GError *error, const InstanceId *in
     put_int(out, "status", status);
     put_string(out, "code", error_name(error));
     put_string(out, "detail", error->message);
-    if (instance != NULL)
-        put_id(out, "id", instance);
+    if (members != NULL)
+        g_string_append(g_string_append_c(out, ','), members);
     end_object(out);
     answer_text(exchange, status, "application/problem+json", out);
     if (error_is_passing(error))
         MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+}
+
+void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance)
+{
+    g_autoptr(GString) members = g_string_new(NULL);
+    if (instance != NULL)
+        put_id(members, "id", instance);
+    respond_error_with(exchange, error, instance != NULL ? members->str : NULL);
 }
 
 const char *exchange_header(const Exchange *exchange, const char *name)

@@ -50,6 +50,8 @@ void respond_bytes(Exchange *exchange, const char *type, const void *bytes, size
                    enum MHD_ResponseMemoryMode mode);
 /* `instance` is the one that is in the way, or NULL. */
 void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance);
+/* `members` is more JSON for the problem details, with no braces around it. */
+void respond_error_with(Exchange *exchange, const GError *error, const char *members);
 
 const char *exchange_header(const Exchange *exchange, const char *name);
 /* Sets `space` and `idempotency_key`, or `error`. */
@@ -72,5 +74,7 @@ void exchange_cancel_wait(Exchange *exchange);
 bool http_check_room(const Exchange *exchange, size_t bytes, GError **error);
 /* The same for an answer that is about to be written, which counts from now on. */
 bool http_reserve(Exchange *exchange, size_t bytes, GError **error);
+/* Calls `work` on another thread, and then `done` on this one. */
+void http_do_aside(Http *http, void (*work)(void *data), void (*done)(void *data), void *data);
 void http_note_answer(Exchange *exchange, size_t bytes);
 void http_note_work(Http *http);

@@ -26,11 +26,46 @@ struct Http {
     bool is_stopping;
     GQueue exchanges;
     size_t buffered_bytes;
+    size_t asides;
 };
+
+typedef struct {
+    uv_work_t request;
+    Http *http;
+    void (*work)(void *data);
+    void (*done)(void *data);
+    void *data;
+} Aside;
 
 void http_note_work(Http *http)
 {
     http->has_work = true;
+}
+
+static void run_aside(uv_work_t *request)
+{
+    const Aside *aside = (Aside *)request;
+    aside->work(aside->data);
+}
+
+static void finish_aside(uv_work_t *request, G_GNUC_UNUSED int status)
+{
+    g_autofree Aside *aside = (Aside *)request;
+    aside->http->asides--;
+    aside->done(aside->data);
+}
+
+void http_do_aside(Http *http, void (*work)(void *data), void (*done)(void *data), void *data)
+{
+    Aside *aside = g_new(Aside, 1);
+    *aside = (Aside){.http = http, .work = work, .done = done, .data = data};
+    http->asides++;
+    uv_queue_work(http->loop, &aside->request, run_aside, finish_aside);
+}
+
+bool http_is_working(const Http *http)
+{
+    return http->asides > 0;
 }
 
 static void count_bytes(Exchange *exchange, size_t bytes)

@@ -12,5 +12,7 @@ bool http_flush(Http *http);
 /* Takes no more connections or requests, and ends the waits. */
 void http_stop(Http *http);
 bool http_has_unsent(const Http *http);
+/* Whether another thread is at work on a request, which will then go on to the engine. */
+bool http_is_working(const Http *http);
 /* The engine must be idle and the sessions closed. It is gone once the loop has run again. */
 void http_close(Http *http);

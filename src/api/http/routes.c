@@ -4,6 +4,9 @@
 
 #define PAGING "limit cursor"
 
+/* In place of `fields`, for a body that is not JSON. */
+static const char FILES[] = "";
+
 typedef struct {
     const char *method;
     const char *path; /* A * stands for one segment. */
@@ -29,6 +32,9 @@ static const Route ROUTES[] = {
     {"GET", "/v1/workflows", get_workflows, PAGING, NULL},
     {"POST", "/v1/workflows/pause", post_workflow_pause, NULL, "workflow dryRun"},
     {"POST", "/v1/workflows/resume", post_workflow_resume, NULL, "workflow dryRun"},
+    {"POST", "/v1/deployments", post_deployment, NULL, FILES},
+    {"GET", "/v1/deployments", get_deployments, PAGING, NULL},
+    {"DELETE", "/v1/deployments/*", delete_deployment, "cascade", NULL},
     {"GET", "/v1/agents", get_agents, PAGING, NULL},
     {"GET", "/v1/queues", get_queues, PAGING, NULL},
     {"GET", "/v1/stats", get_stats, "workflow range by", NULL},
@@ -90,7 +96,8 @@ static void follow(Exchange *exchange, const Route *route)
                                 &(Routing){exchange, route});
     exchange_read_headers(exchange);
     if (exchange->error == NULL &&
-        body_parse(&exchange->body, exchange->upload->str, exchange->upload->len, route->fields, &exchange->error))
+        (route->fields == FILES ||
+         body_parse(&exchange->body, exchange->upload->str, exchange->upload->len, route->fields, &exchange->error)))
         route->handle(exchange);
 }
 

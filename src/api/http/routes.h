@@ -47,6 +47,11 @@ void get_queues(Exchange *exchange);
 void get_stats(Exchange *exchange);
 void get_live(Exchange *exchange);
 
+/* deployments.c */
+void post_deployment(Exchange *exchange);
+void get_deployments(Exchange *exchange);
+void delete_deployment(Exchange *exchange);
+
 /* tasks.c */
 void post_poll(Exchange *exchange);
 void post_complete(Exchange *exchange);

@@ -1,0 +1,109 @@
+#include "api/http/multipart.h"
+
+#include "base/limits.h"
+
+#define MULTIPART "multipart/form-data"
+/* It bounds a part's header lines. */
+#define BUFFER_BYTES (8 * KIB)
+/* The processor moves all that it holds for each line or stray byte that it passes, so it gets little at a time. */
+#define SLICE_BYTES ((size_t)512)
+
+typedef struct {
+    const char *names;
+    GHashTable *fields;
+    Upload *upload;
+    GError **error;
+    /* The part at hand. */
+    char *name;
+    char *filename;
+    GString *content;
+} Reading;
+
+static void keep_field(Reading *reading)
+{
+    g_autofree char *what = g_strdup_printf("the field \"%s\"", reading->name);
+    if (g_hash_table_contains(reading->fields, reading->name)) {
+        fail(reading->error, PAWL_ERROR_INVALID, "the form has %s twice", what);
+        return;
+    }
+    const GString *content = reading->content;
+    g_hash_table_insert(reading->fields, g_strdup(reading->name),
+                        content->len == 0 ? NULL : input_name(what, content->str, content->len, reading->error));
+}
+
+static void keep_file(Reading *reading)
+{
+    if (reading->filename == NULL) {
+        g_autofree char *excerpt = input_excerpt(reading->name, strlen(reading->name));
+        fail(reading->error, PAWL_ERROR_INVALID,
+             "No file name found in the form's part \"%s\". The parts that are not files are: %s", excerpt,
+             reading->names);
+        return;
+    }
+    g_autoptr(Text) name =
+        input_command_id("a file's name", reading->filename, strlen(reading->filename), reading->error);
+    g_autoptr(Text) bytes = text_new(reading->content->str, reading->content->len);
+    if (name != NULL)
+        upload_add(reading->upload, name, bytes, reading->error);
+}
+
+static void end_part(Reading *reading)
+{
+    if (reading->name != NULL && *reading->error == NULL) {
+        if (is_listed(reading->names, reading->name, strlen(reading->name)))
+            keep_field(reading);
+        else
+            keep_file(reading);
+    }
+    g_clear_pointer(&reading->name, g_free);
+    g_clear_pointer(&reading->filename, g_free);
+    g_string_truncate(reading->content, 0);
+}
+
+static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+                                  const char *filename, G_GNUC_UNUSED const char *type,
+                                  G_GNUC_UNUSED const char *encoding, const char *bytes, uint64_t offset, size_t size)
+{
+    Reading *reading = data;
+    name = name != NULL ? name : "";
+    /* A part's first piece may be empty, and then the second has no offset either. */
+    if (offset == 0 && (reading->content->len > 0 || g_strcmp0(name, reading->name) != 0 ||
+                        g_strcmp0(filename, reading->filename) != 0)) {
+        end_part(reading);
+        reading->name = g_strdup(name);
+        reading->filename = g_strdup(filename);
+    }
+    g_string_append_len(reading->content, bytes, (gssize)size);
+    return *reading->error == NULL ? MHD_YES : MHD_NO;
+}
+
+static struct MHD_PostProcessor *open_processor(Exchange *exchange, Reading *reading)
+{
+    const char *type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
+    char *boundary = type == NULL ? NULL : strstr(type, "boundary=");
+    if (boundary == NULL || g_ascii_strncasecmp(type, MULTIPART, strlen(MULTIPART)) != 0)
+        return NULL;
+    /* The processor takes all the rest of the header for the boundary, and Java's clients put a charset after it. */
+    boundary[strcspn(boundary, ";")] = '\0';
+    return MHD_create_post_processor(exchange->connection, BUFFER_BYTES, take_piece, reading);
+}
+
+GHashTable *multipart_read(Exchange *exchange, const char *names, Upload *upload)
+{
+    g_autoptr(GString) content = g_string_new(NULL);
+    Reading reading = {names, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)text_unref),
+                       upload, &exchange->error, .content = content};
+    struct MHD_PostProcessor *processor = open_processor(exchange, &reading);
+    if (processor == NULL) {
+        fail(&exchange->error, PAWL_ERROR_INVALID, "the Content-Type must be " MULTIPART ", with a boundary");
+        return reading.fields;
+    }
+    const GString *body = exchange->upload;
+    bool is_sound = true;
+    for (size_t at = 0; at < body->len && is_sound; at += SLICE_BYTES)
+        is_sound = MHD_post_process(processor, body->str + at, MIN(SLICE_BYTES, body->len - at)) == MHD_YES;
+    if ((MHD_destroy_post_processor(processor) != MHD_YES || !is_sound) && exchange->error == NULL)
+        fail(&exchange->error, PAWL_ERROR_INVALID, "the body is not a whole form of " MULTIPART " with that boundary");
+    end_part(&reading);
+    return reading.fields;
+}
