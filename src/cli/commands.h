@@ -4,6 +4,7 @@
 #include "cli/invocation.h"
 
 extern const CliCommand CLI_START;                                           /* start.c */
+extern const CliCommand CLI_DEPLOY;                                          /* deploy.c */
 extern const CliCommand CLI_SHOW;                                            /* show.c */
 extern const CliCommand CLI_SEND;                                            /* send.c */
 extern const CliCommand CLI_PAUSE, CLI_RESUME;                               /* pause.c */

@@ -117,12 +117,13 @@ static bool take_argument(Invocation *invocation, char **arguments, GError **err
 {
     const char *wanted = invocation->command->argument;
     size_t count = arguments != NULL ? g_strv_length(arguments) : 0;
-    size_t most = wanted != NULL;
+    size_t most = wanted != NULL && g_str_has_suffix(wanted, "...") ? SIZE_MAX : wanted != NULL;
     if (count > most)
         return usage_failure(error, "unexpected argument \"%s\"", arguments[most]);
     if (count == 0)
         return wanted == NULL || wanted[0] == '[' || usage_failure(error, "%s is missing", wanted);
-    invocation->argument = g_strdup(arguments[0]);
+    invocation->arguments = g_strdupv(arguments);
+    invocation->argument = invocation->arguments[0];
     return check_text(arguments[0], CLI_TEXT, error);
 }
 
@@ -176,7 +177,7 @@ void invocation_free(Invocation *invocation)
 {
     g_clear_pointer(&invocation->remote, remote_free);
     g_hash_table_unref(invocation->values);
-    g_free(invocation->argument);
+    g_strfreev(invocation->arguments);
     g_free(invocation);
 }
 

@@ -24,7 +24,7 @@ typedef struct Invocation Invocation;
 
 typedef struct {
     const char *name;
-    const char *argument; /* such as "WORKFLOW", or "[ID]" if it may be left out. NULL if it takes none */
+    const char *argument; /* such as "WORKFLOW", "[ID]" if it may be left out, or "FILE...". NULL if it takes none */
     const char *summary;
     const CliOption *options; /* ends with a NULL name */
     bool (*run)(const Invocation *invocation, GError **error);
@@ -33,9 +33,10 @@ typedef struct {
 
 struct Invocation {
     const CliCommand *command;
-    char *argument;
-    GHashTable *values; /* by option name */
-    bool json;          /* --json */
+    char **arguments;
+    const char *argument; /* the first */
+    GHashTable *values;   /* by option name */
+    bool json;            /* --json */
     Remote *remote;
 };
 

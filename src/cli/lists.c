@@ -27,7 +27,9 @@ const CliCommand CLI_LIST = {
 
 static char *remark_on_workflow(Fragment workflow)
 {
-    return g_strdup(member_is_true(workflow, "paused") ? "paused as a whole" : "");
+    if (member_is_true(workflow, "paused"))
+        return g_strdup(member_is_true(workflow, "bpmn") ? "BPMN, paused as a whole" : "paused as a whole");
+    return g_strdup(member_is_true(workflow, "bpmn") ? "BPMN" : "");
 }
 
 static const TableColumn WORKFLOWS_COLUMNS[] = {

@@ -170,22 +170,21 @@ static Attempt attempt(Remote *remote, const char *target, GError **error)
 }
 
 /* Tries each server in turn, in rounds, until one answers or the time is up. */
-static bool request(Remote *remote, const char *target, bool changes, Fragment *answer, GError **error)
+static bool request(Remote *remote, const char *target, struct curl_slist *headers, Fragment *answer, GError **error)
 {
     size_t servers = g_strv_length(remote->urls);
     int64_t deadline = 0;
     int64_t pause = FIRST_PAUSE_US;
+    bool changes = headers != remote->headers;
     bool may_have_applied = false;
-    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, changes ? remote->keyed_headers : remote->headers);
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, headers);
     for (size_t attempts = 1;; attempts++) {
         g_autoptr(GError) problem = NULL;
         Attempt outcome = attempt(remote, target, &problem);
-        if (outcome == ANSWERED) {
+        if (outcome == ANSWERED || outcome == REFUSED) {
             *answer = last_answer(remote);
-            return true;
+            return outcome == ANSWERED || command_failure(error, "%s", problem->message);
         }
-        if (outcome == REFUSED)
-            return command_failure(error, "%s", problem->message);
         may_have_applied |= changes && outcome == IN_DOUBT;
         remote->current = (remote->current + 1) % servers;
         if (attempts % servers != 0)
@@ -210,19 +209,37 @@ static bool request(Remote *remote, const char *target, bool changes, Fragment *
 bool remote_get(Remote *remote, const char *target, Fragment *answer, GError **error)
 {
     curl_easy_setopt(remote->curl, CURLOPT_HTTPGET, 1L);
-    return request(remote, target, false, answer, error);
+    return request(remote, target, remote->headers, answer, error);
 }
 
 bool remote_post(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error)
 {
     curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body);
-    return request(remote, target, true, answer, error);
+    return request(remote, target, remote->keyed_headers, answer, error);
 }
 
 bool remote_dry_run(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error)
 {
     curl_easy_setopt(remote->curl, CURLOPT_POSTFIELDS, body);
-    return request(remote, target, false, answer, error);
+    return request(remote, target, remote->headers, answer, error);
+}
+
+bool remote_post_form(Remote *remote, const char *target, const GPtrArray *parts, Fragment *answer, GError **error)
+{
+    curl_mime *form = curl_mime_init(remote->curl);
+    for (guint i = 0; i < parts->len; i++) {
+        const FormPart *given = parts->pdata[i];
+        curl_mimepart *part = curl_mime_addpart(form);
+        curl_mime_name(part, given->name);
+        curl_mime_filename(part, given->filename);
+        curl_mime_data(part, given->bytes, given->size);
+    }
+    curl_easy_setopt(remote->curl, CURLOPT_MIMEPOST, form);
+    /* The first header is JSON's content type. */
+    bool is_answered = request(remote, target, remote->keyed_headers->next, answer, error);
+    curl_easy_setopt(remote->curl, CURLOPT_MIMEPOST, NULL);
+    curl_mime_free(form);
+    return is_answered;
 }
 
 typedef struct {

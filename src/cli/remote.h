@@ -27,6 +27,16 @@ bool remote_post(Remote *remote, const char *target, const char *body, Fragment 
 /* A POST that changes nothing, and so leaves the idempotency key to the one that does. */
 bool remote_dry_run(Remote *remote, const char *target, const char *body, Fragment *answer, GError **error);
 
+typedef struct {
+    const char *name;
+    char *filename; /* NULL for a plain field */
+    char *bytes;
+    size_t size;
+} FormPart;
+
+/* Posts an array of FormPart as multipart/form-data. `answer` is also set by a refusal. */
+bool remote_post_form(Remote *remote, const char *target, const GPtrArray *parts, Fragment *answer, GError **error);
+
 /* Takes the next bytes of a stream, and may make requests of its own. False ends the stream. */
 typedef bool (*StreamReader)(const char *bytes, size_t size, void *context);
 

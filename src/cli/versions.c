@@ -19,6 +19,7 @@ static void collect_versions(Fragment workflow, void *context)
     for (FragmentWalk walk = fragment_walk(fragment_get(workflow, "versions")); fragment_next(&walk);) {
         g_autoptr(GString) row = body_from(walk.value);
         body_add_text(row, "workflow", name);
+        body_add_json(row, "bpmn", member_is_true(workflow, "bpmn") ? "true" : NULL);
         array_add(collection->rows, body_fragment(row));
     }
 }
@@ -59,7 +60,7 @@ static char *remark_on_version(Fragment row)
                                 : "ended before a first turn");
     g_autofree char *workflow = fragment_text(row, "workflow");
     bool predates = member_is_text(row, "version", workflow) && !member_is_true(row, "current");
-    bool is_stranded = is_open && member_integer(row, "agents") == 0;
+    bool is_stranded = is_open && member_integer(row, "agents") == 0 && !member_is_true(row, "bpmn");
     return g_strconcat(verdict(row), predates ? " (the code from before there were versions)" : "",
                        is_stranded ? ". No connected agent has it" : "", NULL);
 }

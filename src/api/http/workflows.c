@@ -1,7 +1,8 @@
-/* The list of workflows, which joins the store's counts with what the connected agents serve. */
+/* The list of workflows, which joins the store's counts with what is deployed and what the agents serve. */
 #include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
+#include "engine/catalogs.h"
 #include "engine/workers.h"
 
 typedef struct {
@@ -15,7 +16,8 @@ typedef struct {
     Text *name;
     GArray *versions;
     int64_t agents;
-    bool is_stored; /* It has instances, or is paused. */
+    bool is_stored; /* It has instances, is paused or is deployed. */
+    bool is_bpmn;
 } Workflow;
 
 static void version_clear(void *version)
@@ -74,6 +76,19 @@ static void add_agent(GTree *workflows, const AgentProfile *agent)
     }
 }
 
+static void add_models(GTree *workflows, const Catalog *catalog)
+{
+    const GPtrArray *all = catalog_definitions(catalog, DEFINITION_PROCESS);
+    for (guint i = 0; i < all->len; i++) {
+        const Definition *process = all->pdata[i];
+        if (catalog_latest(catalog, DEFINITION_PROCESS, process->key, process->deployment->tenant) != process)
+            continue;
+        Workflow *workflow = find_workflow(workflows, process->key);
+        workflow->is_stored = workflow->is_bpmn = true;
+        find_version(workflow, process->version_name, true)->is_current = true;
+    }
+}
+
 /* An agent serves each version under its own name too. That is no workflow to users, unless it has instances. */
 static void drop_versions(GTree *workflows, const AgentProfile *agent)
 {
@@ -112,16 +127,28 @@ static void put_counts(GString *out, const Version *versions, size_t count)
     end_object(out);
 }
 
+/* A model's versions are numbers. */
+static int compare_versions(gconstpointer left, gconstpointer right)
+{
+    const Text *a = ((const Version *)left)->name;
+    const Text *b = ((const Version *)right)->name;
+    return text_size(a) != text_size(b) ? COMPARE(text_size(a), text_size(b))
+                                        : g_strcmp0(text_string(a), text_string(b));
+}
+
 static void put_workflow(Listing *listing, const Workflow *workflow)
 {
+    if (workflow->is_bpmn)
+        g_array_sort(workflow->versions, compare_versions);
     const Version *versions = (const Version *)(void *)workflow->versions->data;
     /* These may yet take any version. With no agent, nothing says which one is current. */
-    bool needs_all = workflow->agents == 0;
+    bool needs_all = workflow->agents == 0 && !workflow->is_bpmn;
     for (guint i = 0; i < workflow->versions->len; i++)
         needs_all = needs_all || (text_equal(versions[i].name, workflow->name) && count_open(&versions[i]) > 0);
     GString *out = listing->out;
     put_object(out, NULL);
     put_text(out, "name", workflow->name);
+    put_flag(out, "bpmn", workflow->is_bpmn);
     put_counts(out, versions, workflow->versions->len);
     put_flag(out, "paused", engine_is_paused(listing->exchange->engine, listing->space, workflow->name));
     put_int(out, "agents", workflow->agents);
@@ -157,6 +184,7 @@ static void write_workflows(Listing *listing)
     g_autoptr(GArray) agents = engine_agents(listing->exchange->engine, listing->space);
     for (guint i = 0; i < agents->len; i++)
         add_agent(workflows, &g_array_index(agents, AgentProfile, i));
+    add_models(workflows, engine_catalog(listing->exchange->engine, listing->space));
     for (guint i = listing->groups->len; i-- > 0;) {
         const GroupCount *group = &g_array_index(listing->groups, GroupCount, i);
         g_autoptr(Text) name = group_name(group->group, 1);
