@@ -2,9 +2,7 @@
  * begins again at each place in the text and ignores scanning. Here a callout before each item counts both. */
 #include "base/limits.h"
 #include "bpmn/formula/method.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include "bpmn/formula/pattern_work.h"
 
 /* What one step of matching counts for, in bytes of work. */
 #define STEP_WORK 16
@@ -38,14 +36,19 @@ static size_t hidden_reach(const char *item, size_t length, size_t rest)
     return length + (brace == NULL ? 0 : MIN(g_ascii_strtoull(brace + 1, NULL, 10), rest));
 }
 
+size_t pattern_step_work(const char *pattern, const pcre2_callout_block *step, size_t *position)
+{
+    size_t now = step->current_position;
+    size_t moved = MAX(now, *position) - MIN(now, *position);
+    *position = now;
+    return STEP_WORK + moved +
+           hidden_reach(pattern + step->pattern_position, step->next_item_length, step->subject_length - now);
+}
+
 static int count_step(pcre2_callout_block *step, void *data)
 {
     Matcher *matcher = data;
-    size_t now = step->current_position;
-    matcher->work += STEP_WORK + MAX(now, matcher->position) - MIN(now, matcher->position) +
-                     hidden_reach(matcher->call->texts[0]->data + step->pattern_position, step->next_item_length,
-                                  step->subject_length - now);
-    matcher->position = now;
+    matcher->work += pattern_step_work(matcher->call->texts[0]->data, step, &matcher->position);
     return matcher->work > EXPRESSION_WORK_MAX ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
