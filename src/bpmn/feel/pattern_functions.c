@@ -1,117 +1,98 @@
 /* The functions that take a regular expression. A pattern that is not one gives null. */
 #include "base/limits.h"
 #include "bpmn/feel/functions.h"
+#include "bpmn/formula/pattern_work.h"
 
 #include <string.h>
 
-/* PCRE does not tell how much work a search took. So it is tried under each of these limits, and pays for the limit. */
-static const int MATCH_LIMITS[] = {64, 1024, 32 * 1024, FEEL_MATCH_STEPS_MAX};
+#define WORK_PER_STEP 16
 
 typedef struct {
     FeelRun *run;
     const Text *input;
-    const char *pattern;
-    const char *flags;
-    GRegex *regexes[G_N_ELEMENTS(MATCH_LIMITS)];
-    bool is_malformed;
-    bool scans;
-    size_t from;       /* Where the next search begins. */
-    GMatchInfo *match; /* The latest one, which is from `start` to `end`. */
-    int start;
-    int end;
+    const Text *pattern;
+    pcre2_code *code; /* NULL if the pattern or the flags are malformed. */
+    pcre2_match_context *context;
+    pcre2_match_data *match;
+    size_t position; /* Of the latest step. */
+    size_t from;     /* Where the next search begins. */
+    size_t start;    /* Of the latest match. */
+    size_t end;
 } Search;
 
 static void search_clear(Search *search)
 {
-    g_clear_pointer(&search->match, g_match_info_free);
+    pcre2_match_data_free(search->match);
+    pcre2_match_context_free(search->context);
+    pcre2_code_free(search->code);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
-/* Whether one of PCRE's steps may read much of the input: in a group or a repeat that never backtracks, in a back
- * reference, or for a count in the hundreds. It errs on the side of yes. */
-static bool may_scan(const char *pattern)
-{
-    for (const char *at = pattern; *at != '\0'; at++) {
-        bool in_one_step = (at[0] == '(' && at[1] == '*') ||
-                           (at[0] == '(' && at[1] == '?' && strchr(":ism", at[2]) == NULL) ||
-                           (strchr("*+}", at[0]) != NULL && at[1] == '+') ||
-                           (at[0] == '\\' && strchr("123456789gkX", at[1]) != NULL) ||
-                           (at[0] == '{' && strspn(at + 1, "0123456789") > 2);
-        if (in_one_step)
-            return true;
-    }
-    return false;
-}
-
 static Search search_of(const FeelCall *call, guint flags_place)
 {
-    Search search = {.run = call->run, .input = call->arguments[0].text, .pattern = call->arguments[1].text->data};
-    search.flags = flags_place < call->count ? call->arguments[flags_place].text->data : "";
-    search.is_malformed =
-        strspn(search.flags, "smix") != strlen(search.flags) || strlen(search.pattern) != call->arguments[1].text->size;
-    search.scans = may_scan(search.pattern) || strchr(search.flags, 'x') != NULL;
-    feel_spend(call->run, strlen(search.pattern) / 2);
+    static const char FLAGS[] = "smix";
+    static const uint32_t OPTIONS[] = {PCRE2_DOTALL, PCRE2_MULTILINE, PCRE2_CASELESS, PCRE2_EXTENDED};
+    Search search = {.run = call->run, .input = call->arguments[0].text, .pattern = call->arguments[1].text};
+    uint32_t options = PCRE2_UTF | PCRE2_AUTO_CALLOUT | PCRE2_NEVER_BACKSLASH_C;
+    for (const char *flag = flags_place < call->count ? call->arguments[flags_place].text->data : ""; *flag != '\0';
+         flag++) {
+        if (strchr(FLAGS, *flag) == NULL)
+            return search;
+        options |= OPTIONS[strchr(FLAGS, *flag) - FLAGS];
+    }
+    int code = 0;
+    PCRE2_SIZE offset = 0;
+    if (feel_spend(call->run, 20 + 4 * search.pattern->size))
+        search.code =
+            pcre2_compile((PCRE2_SPTR)search.pattern->data, search.pattern->size, options, &code, &offset, NULL);
+    if (search.code != NULL) {
+        search.match = pcre2_match_data_create_from_pattern(search.code, NULL);
+        search.context = pcre2_match_context_create(NULL);
+        pcre2_set_heap_limit(search.context, FEEL_MEMORY_BYTES_MAX / KIB);
+    }
     return search;
 }
 
-static GRegex *compile(Search *search, int limit)
+static int pay_for_step(pcre2_callout_block *step, void *data)
 {
-    FeelRun *run = search->run;
-    /* PCRE's limit starts anew at each place that it tries, so the pattern is anchored and walks the input itself. */
-    g_autofree char *source = g_strdup_printf(
-        "(*LIMIT_MATCH=%d)(*LIMIT_HEAP=%zu)(*NO_AUTO_POSSESS)(*NO_START_OPT)(?s:.*?)\\K(?%s:%s\\E%s)", limit,
-        FEEL_MEMORY_BYTES_MAX / KIB, search->flags, search->pattern, strchr(search->flags, 'x') != NULL ? "\n" : "");
-    if (run->regexes == NULL)
-        run->regexes =
-            feel_keep(run, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_regex_unref),
-                      (GDestroyNotify)g_hash_table_unref);
-    GRegex *regex = g_hash_table_lookup(run->regexes, source);
-    if (regex != NULL || !feel_spend(run, 100 + strlen(source)) || !feel_reserve(run, 8 * strlen(source)))
-        return regex;
-    regex = g_regex_new(source, G_REGEX_ANCHORED, 0, NULL);
-    if (regex != NULL)
-        g_hash_table_insert(run->regexes, g_steal_pointer(&source), regex);
-    search->is_malformed = regex == NULL;
-    return regex;
+    Search *search = data;
+    size_t work = pattern_step_work(search->pattern->data, step, &search->position);
+    return feel_spend(search->run, work / WORK_PER_STEP) ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
 static bool search_next(Search *search)
 {
     const Text *input = search->input;
-    if (search->is_malformed || search->from > input->size)
+    if (search->code == NULL || search->from > input->size)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(MATCH_LIMITS); i++) {
-        if (search->regexes[i] == NULL)
-            search->regexes[i] = compile(search, MATCH_LIMITS[i]);
-        size_t weight = search->scans ? 1 + input->size / 256 : 1;
-        if (search->regexes[i] == NULL || !feel_spend(search->run, weight * MATCH_LIMITS[i] / 4))
-            return false;
-        g_autoptr(GError) error = NULL;
-        search_clear(search);
-        if (g_regex_match_full(search->regexes[i], input->data, input->size, search->from, 0, &search->match, &error)) {
-            g_match_info_fetch_pos(search->match, 0, &search->start, &search->end);
-            search->is_malformed = search->start < (int)search->from || search->end < search->start;
-            const char *end = input->data + search->end;
-            search->from = (search->start == search->end ? g_utf8_next_char(end) : end) - input->data;
-            return !search->is_malformed;
-        }
-        if (error == NULL)
-            return false;
+    pcre2_set_callout(search->context, pay_for_step, search);
+    /* The input's encoding is checked only by the first search. */
+    int outcome = pcre2_match(search->code, (PCRE2_SPTR)input->data, input->size, search->from,
+                              search->from > 0 ? PCRE2_NO_UTF_CHECK : 0, search->match, search->context);
+    if (outcome < 0) {
+        PCRE2_UCHAR reason[128];
+        pcre2_get_error_message(outcome, reason, sizeof reason);
+        return outcome != PCRE2_ERROR_NOMATCH && feel_fail(search->run, "a regular expression failed: %s", reason);
     }
-    return feel_fail(search->run, "a regular expression needs more than %d steps for one match", FEEL_MATCH_STEPS_MAX);
+    const PCRE2_SIZE *found = pcre2_get_ovector_pointer(search->match);
+    search->start = MAX(found[0], search->from);
+    search->end = MAX(found[1], search->start);
+    search->from = search->start == search->end ? (size_t)(g_utf8_next_char(input->data + search->end) - input->data)
+                                                : search->end;
+    return true;
 }
 
 static Datum matches(const FeelCall *call)
 {
     g_auto(Search) search = search_of(call, 2);
     bool found = search_next(&search);
-    return search.is_malformed ? NO_DATUM : datum_boolean(found);
+    return search.code == NULL ? NO_DATUM : datum_boolean(found);
 }
 
 /* $1 stands for a group, and a backslash keeps the next character as it is. */
 static bool append_replacement(Search *search, GString *out, const Text *replacement)
 {
-    int groups = g_regex_get_capture_count(g_match_info_get_regex(search->match));
+    int groups = (int)pcre2_get_ovector_count(search->match) - 1;
     const char *end = replacement->data + replacement->size;
     for (const char *at = replacement->data; at < end && feel_spend(search->run, 1);) {
         if (*at != '$') {
@@ -124,10 +105,9 @@ static bool append_replacement(Search *search, GString *out, const Text *replace
             return false;
         for (at++; g_ascii_isdigit(*at) && group * 10 + (*at - '0') <= groups; at++)
             group = group * 10 + (*at - '0');
-        int start = -1;
-        int stop = -1;
-        if (g_match_info_fetch_pos(search->match, group, &start, &stop) && start >= 0)
-            feel_append(search->run, out, search->input->data + start, stop - start);
+        const PCRE2_SIZE *found = pcre2_get_ovector_pointer(search->match) + 2 * group;
+        if (found[0] < found[1])
+            feel_append(search->run, out, search->input->data + found[0], found[1] - found[0]);
     }
     return true;
 }
@@ -143,7 +123,7 @@ static Datum replace(const FeelCall *call)
             return NO_DATUM;
     }
     feel_append(call->run, out, search.input->data + done, search.input->size - done);
-    return search.is_malformed ? NO_DATUM : datum_built(call->run, g_steal_pointer(&out));
+    return search.code == NULL ? NO_DATUM : datum_built(call->run, g_steal_pointer(&out));
 }
 
 static void add_part(Search *search, Datum *list, size_t start, size_t end)
@@ -160,7 +140,7 @@ static Datum split(const FeelCall *call)
         if (search.end > 0)
             add_part(&search, &list, done, search.start);
     add_part(&search, &list, done, search.input->size);
-    return search.is_malformed ? NO_DATUM : list;
+    return search.code == NULL ? NO_DATUM : list;
 }
 
 static Datum extract(const FeelCall *call)
@@ -169,7 +149,7 @@ static Datum extract(const FeelCall *call)
     Datum list = datum_list(call->run);
     while (search_next(&search))
         add_part(&search, &list, search.start, search.end);
-    return search.is_malformed ? NO_DATUM : list;
+    return search.code == NULL ? NO_DATUM : list;
 }
 
 const FeelFunction FEEL_PATTERN_FUNCTIONS[] = {

@@ -12,7 +12,6 @@ struct FeelRun {
     int depth;
     GArray *kept;
     GHashTable *imports; /* Value -> Datum. */
-    GHashTable *regexes; /* Pattern -> GRegex. */
 };
 
 /* These give false once the run has failed. A step is some tens of nanoseconds. */
