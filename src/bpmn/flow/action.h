@@ -12,8 +12,8 @@
 typedef enum {
     /* None: the command's `starts` is set. definition, element (a start event, if not the usual one), key, variables,
      * local_variables; or instructions in place of a start event. With is_form, the variables are checked as a form's.
-     * With `only_if_true`, it starts only if the start event's condition holds. A key in use is PAWL_ERROR_KEY_IN_USE.
-     */
+     * With `only_if_true`, a condition that does not hold is PAWL_ERROR_NOT_FOUND. A key in use is
+     * PAWL_ERROR_KEY_IN_USE. */
     ACTION_START,
     ACTION_DELETE,    /* A process instance. message (the reason), skips_called */
     ACTION_MODIFY,    /* A process instance. instructions, message (the reason) */

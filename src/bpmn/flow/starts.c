@@ -149,8 +149,9 @@ bool starts_act(Stepping *stepping, Action *action)
     bool holds = true;
     if (action->only_if_true && !is_triggered(stepping, &start, &holds))
         return false;
+    /* As a success it would leave a receipt in a record that does not exist. */
     if (!holds)
-        return true;
+        return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "the start event's condition does not hold");
     if (!check_key(stepping))
         return false;
     uint32_t ordinal = stepping->verdict->ordinal;
