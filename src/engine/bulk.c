@@ -167,8 +167,7 @@ static void try_target(Pass *pass, const Target *target)
 static bool has_more(const Pass *pass)
 {
     const GError *error = pass->bulk->error;
-    return pass->next < pass->bulk->targets->len &&
-           (error == NULL || !(pass->is_rehearsal || error_is_passing(error)));
+    return pass->next < pass->bulk->targets->len && (error == NULL || !(pass->is_rehearsal || error_is_passing(error)));
 }
 
 static void go_on(Pass *pass)
@@ -196,12 +195,8 @@ static void go_on(Pass *pass)
 /* Each target may store a copy of the variables. */
 static size_t action_size(const Action *action)
 {
-    const GArray *arrays[] = {action->variables, action->local_variables, action->triggered_variables};
-    size_t bytes = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        for (guint j = 0; j < array_size(arrays[i]); j++)
-            bytes += value_size(g_array_index(arrays[i], NamedValue, j).value);
-    return bytes;
+    return variables_size(action->variables) + variables_size(action->local_variables) +
+           variables_size(action->triggered_variables);
 }
 
 void engine_bulk(Engine *engine, Bulk *bulk)

@@ -68,10 +68,10 @@ static bool process_fits(const Correlation *correlation, const Catalog *catalog,
     const Action *action = action_of(mail);
     const Target *named = &correlation->process;
     const Definition *definition = catalog_definition(catalog, process->definition);
-    bool is_fit = definition != NULL && wants_tenant(definition, action->key, action->is_without_tenant) &&
-                  (mail->business_key == NULL || text_equal(process->key, mail->business_key)) &&
-                  (mail->process == NULL ||
-                   (process->number == named->place.token && record->run.ordinal == named->run.ordinal));
+    bool is_fit =
+        definition != NULL && wants_tenant(definition, action->key, action->is_without_tenant) &&
+        (mail->business_key == NULL || text_equal(process->key, mail->business_key)) &&
+        (mail->process == NULL || (process->number == named->place.token && record->run.ordinal == named->run.ordinal));
     for (guint i = 0; is_fit && i < array_size(mail->keys); i++)
         is_fit = tree_has_key(record, process, &g_array_index(mail->keys, NamedValue, i));
     return is_fit;
@@ -300,8 +300,8 @@ static void search_record(Request *request, const Record *record)
 static void finish_reading(Request *request)
 {
     Correlation *correlation = (Correlation *)request;
-    GError *error = error_is_among(request->verdict.error, ERRORS_OF_ABSENCE) ? NULL
-                                                                              : g_steal_pointer(&request->verdict.error);
+    GError *error =
+        error_is_among(request->verdict.error, ERRORS_OF_ABSENCE) ? NULL : g_steal_pointer(&request->verdict.error);
     request_clear(request);
     if (error != NULL)
         finish(correlation, error);

@@ -15,10 +15,10 @@ struct Mail {
 
     /* The rest is for messages. What is set narrows the subscriptions. */
     Text *business_key;
-    Text *process;        /* A process instance's id. */
-    GArray *keys;         /* Of NamedValue: variables in the process instance. */
-    GArray *local_keys;   /* Those of the execution. */
-    bool is_for_all;      /* It reaches each subscription and start event that fits, and need not find any. */
+    Text *process;      /* A process instance's id. */
+    GArray *keys;       /* Of NamedValue: variables in the process instance. */
+    GArray *local_keys; /* Those of the execution. */
+    bool is_for_all;    /* It reaches each subscription and start event that fits, and need not find any. */
     /* Optional. The first sees a subscription just before its step. The second is a Bulk's. */
     void (*preview)(Mail *mail, const Record *record, const Step *subscription);
     void (*inspect)(Mail *mail, const Request *request, const Record *record);

@@ -112,7 +112,8 @@ static void finish_broadcast(Mail *mail)
 {
     Request *request = ((Broadcast *)mail)->request;
     if (mail->error != NULL && !error_is_passing(mail->error))
-        g_printerr("pawl: the signal %s has missed a receiver: %s\n", request->command.name->data, mail->error->message);
+        g_printerr("pawl: the signal %s has missed a receiver: %s\n", request->command.name->data,
+                   mail->error->message);
     request->verdict.error = g_steal_pointer(&mail->error);
     mail_clear(mail);
     g_free(mail);

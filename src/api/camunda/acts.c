@@ -61,8 +61,10 @@ void endpoint_refuse(const Endpoint *endpoint, Rest *rest, const char *id, const
 Act *act_new_command(Rest *rest, const Endpoint *endpoint, const char *id, CommandKind kind)
 {
     Act *act = g_new(Act, 1);
-    *act = (Act){
-        .request.command = exchange_command(rest->exchange, kind), .rest = rest, .endpoint = endpoint, .id = g_strdup(id)};
+    *act = (Act){.request.command = exchange_command(rest->exchange, kind),
+                 .rest = rest,
+                 .endpoint = endpoint,
+                 .id = g_strdup(id)};
     act->has_place = id != NULL && place_parse(id, &act->request.command.target, &act->place);
     return act;
 }

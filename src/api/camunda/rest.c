@@ -55,6 +55,21 @@ void rest_answer_bytes(Rest *rest, const char *type, const char *filename, const
         MHD_add_response_header(rest->exchange->response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, header);
 }
 
+void rest_answer_content(Rest *rest, const Value *value, const char *id)
+{
+    if (value_type(value) != VALUE_BYTES && value_type(value) != VALUE_FILE) {
+        g_autoptr(GError) error = NULL;
+        fail(&error, PAWL_ERROR_INVALID, "Value of variable with id %s is not a binary value.", id);
+        rest_refuse(rest, 0, NULL, error);
+        return;
+    }
+    const char *type = value_detail(value, DETAIL_MIME_TYPE);
+    const char *encoding = value_detail(value, DETAIL_ENCODING);
+    g_autofree char *whole = g_strconcat(type != NULL ? type : "application/octet-stream",
+                                         encoding != NULL ? "; charset=" : NULL, encoding, NULL);
+    rest_answer_bytes(rest, whole, value_detail(value, DETAIL_FILE_NAME), value_content(value));
+}
+
 static Refusal refusal_of(const GError *error)
 {
     switch (error->code) {

@@ -40,6 +40,8 @@ void rest_free(Rest *rest);
 void rest_answer(Rest *rest, GString *json);
 void rest_answer_nothing(Rest *rest);
 void rest_answer_bytes(Rest *rest, const char *type, const char *filename, const Text *bytes);
+/* The content of Bytes or a File. Any other value is refused, under that `id`. */
+void rest_answer_content(Rest *rest, const Value *value, const char *id);
 /* Camunda's error body. With a `status` of 0 or a NULL `type`, they follow from the error's code. */
 void rest_refuse(Rest *rest, unsigned status, const char *type, const GError *error);
 /* The same with more in it. `members` is JSON with no braces around it. */

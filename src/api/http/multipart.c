@@ -11,11 +11,13 @@
 typedef struct {
     const char *names;
     GHashTable *fields;
-    Upload *upload;
+    PartTaker take;
+    void *context;
     GError **error;
     /* The part at hand. */
     char *name;
     char *filename;
+    char *type;
     GString *content;
 } Reading;
 
@@ -33,18 +35,9 @@ static void keep_field(Reading *reading)
 
 static void keep_file(Reading *reading)
 {
-    if (reading->filename == NULL) {
-        g_autofree char *excerpt = input_excerpt(reading->name, strlen(reading->name));
-        fail(reading->error, PAWL_ERROR_INVALID,
-             "No file name found in the form's part \"%s\". The parts that are not files are: %s", excerpt,
-             reading->names);
-        return;
-    }
-    g_autoptr(Text) name =
-        input_command_id("a file's name", reading->filename, strlen(reading->filename), reading->error);
-    g_autoptr(Text) bytes = text_new(reading->content->str, reading->content->len);
-    if (name != NULL)
-        upload_add(reading->upload, name, bytes, reading->error);
+    g_autoptr(Text) content = text_new(reading->content->str, reading->content->len);
+    reading->take(reading->context, &(FormPart){reading->name, reading->filename, reading->type, content},
+                  reading->error);
 }
 
 static void end_part(Reading *reading)
@@ -57,12 +50,13 @@ static void end_part(Reading *reading)
     }
     g_clear_pointer(&reading->name, g_free);
     g_clear_pointer(&reading->filename, g_free);
+    g_clear_pointer(&reading->type, g_free);
     g_string_truncate(reading->content, 0);
 }
 
 static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
-                                  const char *filename, G_GNUC_UNUSED const char *type,
-                                  G_GNUC_UNUSED const char *encoding, const char *bytes, uint64_t offset, size_t size)
+                                  const char *filename, const char *type, G_GNUC_UNUSED const char *encoding,
+                                  const char *bytes, uint64_t offset, size_t size)
 {
     Reading *reading = data;
     name = name != NULL ? name : "";
@@ -72,6 +66,7 @@ static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind k
         end_part(reading);
         reading->name = g_strdup(name);
         reading->filename = g_strdup(filename);
+        reading->type = g_strdup(type);
     }
     g_string_append_len(reading->content, bytes, (gssize)size);
     return *reading->error == NULL ? MHD_YES : MHD_NO;
@@ -88,11 +83,15 @@ static struct MHD_PostProcessor *open_processor(Exchange *exchange, Reading *rea
     return MHD_create_post_processor(exchange->connection, BUFFER_BYTES, take_piece, reading);
 }
 
-GHashTable *multipart_read(Exchange *exchange, const char *names, Upload *upload)
+GHashTable *multipart_read(Exchange *exchange, const char *names, PartTaker take, void *context)
 {
     g_autoptr(GString) content = g_string_new(NULL);
-    Reading reading = {names, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)text_unref),
-                       upload, &exchange->error, .content = content};
+    Reading reading = {names,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)text_unref),
+                       take,
+                       context,
+                       &exchange->error,
+                       .content = content};
     struct MHD_PostProcessor *processor = open_processor(exchange, &reading);
     if (processor == NULL) {
         fail(&exchange->error, PAWL_ERROR_INVALID, "the Content-Type must be " MULTIPART ", with a boundary");

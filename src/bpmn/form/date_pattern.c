@@ -73,7 +73,8 @@ bool date_pattern_read(const char *pattern, const char *text, int64_t *time)
         text = read_part(&part, text, &moment);
     struct tm *parts = &moment.parts;
     if (text == NULL || *text != '\0' || parts->tm_year <= -1900 ||
-        !g_date_valid_dmy((GDateDay)parts->tm_mday, (GDateMonth)(parts->tm_mon + 1), (GDateYear)(parts->tm_year + 1900)))
+        !g_date_valid_dmy((GDateDay)parts->tm_mday, (GDateMonth)(parts->tm_mon + 1),
+                          (GDateYear)(parts->tm_year + 1900)))
         return false;
     parts->tm_hour += moment.is_afternoon && parts->tm_hour < 12 ? 12 : 0;
     int64_t offset = parts->tm_gmtoff * SECOND;

@@ -361,6 +361,16 @@ void variables_append(GArray *variables, const GArray *more)
     }
 }
 
+size_t variables_size(const GArray *variables)
+{
+    size_t bytes = 0;
+    for (guint i = 0; i < array_size(variables); i++) {
+        const Value *value = g_array_index(variables, NamedValue, i).value;
+        bytes += value == NULL ? 0 : value_size(value);
+    }
+    return bytes;
+}
+
 Value *variables_find(const GArray *variables, const char *name)
 {
     for (guint i = array_size(variables); i-- > 0;)

@@ -105,5 +105,7 @@ GArray *variables_new(void);
 /* Takes a reference of its own to `name`, and takes over `value`. It does not look for an earlier one of that name. */
 void variables_add(GArray *variables, Text *name, Value *value);
 void variables_append(GArray *variables, const GArray *more);
+/* The sum of value_size. */
+size_t variables_size(const GArray *variables);
 /* Borrowed: the last of that name, or NULL. */
 Value *variables_find(const GArray *variables, const char *name);

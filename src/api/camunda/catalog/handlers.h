@@ -6,6 +6,15 @@
 /* A route's variant is a DefinitionKind, plus this if its segments are a key and maybe a tenant, and not an id. */
 #define BY_KEY 0x100
 
+// clang-format off
+/* The three ways to name a definition. */
+#define DEFINITION_ROUTES(method, root, kind, tail, handle) \
+    {method, root "/*" tail, handle, kind, false}, \
+    {method, root "/key/*" tail, handle, (kind) + BY_KEY, false}, \
+    {method, root "/key/*/tenant-id/*" tail, handle, (kind) + BY_KEY, false}
+// clang-format on
+#define PROCESS(method, tail, handle) DEFINITION_ROUTES(method, "/process-definition", DEFINITION_PROCESS, tail, handle)
+
 /* definitions.c */
 /* The one that the route names. Otherwise it sets the request's error. */
 const Definition *path_definition(Rest *rest);

@@ -1,13 +1,5 @@
 #include "api/camunda/catalog/handlers.h"
 
-// clang-format off
-/* The three ways to name a definition. */
-#define DEFINITION_ROUTES(method, root, kind, tail, handle) \
-    {method, root "/*" tail, handle, kind, false}, \
-    {method, root "/key/*" tail, handle, (kind) + BY_KEY, false}, \
-    {method, root "/key/*/tenant-id/*" tail, handle, (kind) + BY_KEY, false}
-// clang-format on
-#define PROCESS(method, tail, handle) DEFINITION_ROUTES(method, "/process-definition", DEFINITION_PROCESS, tail, handle)
 #define DECISION(method, tail, handle)                                                                                 \
     DEFINITION_ROUTES(method, "/decision-definition", DEFINITION_DECISION, tail, handle)
 #define REQUIREMENTS(method, tail, handle)                                                                             \
