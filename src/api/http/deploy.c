@@ -1,5 +1,6 @@
 #include "api/http/deploy.h"
 
+#include "api/http/multipart.h"
 #include "api/http/writer.h"
 #include "engine/catalogs.h"
 
@@ -121,4 +122,29 @@ void problems_write(GString *out, const char *lead, const GArray *problems)
 {
     for (guint i = 0; i < problems->len; i++)
         problem_write(g_string_append(out, lead), &g_array_index(problems, Problem, i));
+}
+
+typedef struct {
+    Upload *upload;
+    const char *names;
+} Files;
+
+static void add_file(void *context, const FormPart *part, GError **error)
+{
+    const Files *files = context;
+    if (part->filename == NULL) {
+        g_autofree char *excerpt = input_excerpt(part->name, strlen(part->name));
+        fail(error, PAWL_ERROR_INVALID,
+             "No file name found in the form's part \"%s\". The parts that are not files are: %s", excerpt,
+             files->names);
+        return;
+    }
+    g_autoptr(Text) name = input_command_id("a file's name", part->filename, strlen(part->filename), error);
+    if (name != NULL)
+        upload_add(files->upload, name, part->content, error);
+}
+
+GHashTable *upload_read_form(Upload *upload, Exchange *exchange, const char *names)
+{
+    return multipart_read(exchange, names, add_file, &(Files){upload, names});
 }

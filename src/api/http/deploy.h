@@ -27,3 +27,6 @@ void put_problems(GString *out, const char *name, const GArray *problems);
 void put_task_names(GString *out, const char *name, const Upload *upload);
 /* Appends a line for each problem, after `lead`. */
 void problems_write(GString *out, const char *lead, const GArray *problems);
+
+/* multipart_read, for a form whose other parts must be files. They go to `upload`. */
+GHashTable *upload_read_form(Upload *upload, Exchange *exchange, const char *names);

@@ -1,7 +1,6 @@
 /* /v1/deployments */
 #include "api/http/deploy.h"
 #include "api/http/listing.h"
-#include "api/http/multipart.h"
 #include "api/http/routes.h"
 #include "engine/catalogs.h"
 #include "engine/removals.h"
@@ -90,7 +89,7 @@ void post_deployment(Exchange *exchange)
 {
     static const char *const FLAGS[] = {"true", "false", NULL};
     Deploy *deploy = deploy_new(exchange, answer_deployment);
-    g_autoptr(GHashTable) fields = multipart_read(exchange, "name tenant force", deploy->change->upload);
+    g_autoptr(GHashTable) fields = upload_read_form(deploy->change->upload, exchange, "name tenant force");
     const Text *force = g_hash_table_lookup(fields, "force");
     if (force != NULL && exchange->error == NULL)
         input_choice("the field \"force\"", force, FLAGS, &exchange->error);

@@ -1,7 +1,6 @@
 #include "api/camunda/catalog/handlers.h"
 #include "api/camunda/rows/members.h"
 #include "api/http/deploy.h"
-#include "api/http/multipart.h"
 
 #define FIELDS                                                                                                         \
     "deployment-name deployment-source tenant-id enable-duplicate-filtering deploy-changed-only "                      \
@@ -114,24 +113,11 @@ static bool is_field_true(GHashTable *fields, const char *name)
     return value != NULL && g_ascii_strcasecmp(value->data, "true") == 0;
 }
 
-static void add_file(void *upload, const FormPart *part, GError **error)
-{
-    if (part->filename == NULL) {
-        g_autofree char *excerpt = input_excerpt(part->name, strlen(part->name));
-        fail(error, PAWL_ERROR_INVALID,
-             "No file name found in the form's part \"%s\". The parts that are not files are: %s", excerpt, FIELDS);
-        return;
-    }
-    g_autoptr(Text) name = input_command_id("a file's name", part->filename, strlen(part->filename), error);
-    if (name != NULL)
-        upload_add(upload, name, part->content, error);
-}
-
 void create_deployment(Rest *rest)
 {
     Deploy *deploy = deploy_new(rest->exchange, answer_deployment);
     CatalogChange *change = deploy->change;
-    g_autoptr(GHashTable) fields = multipart_read(rest->exchange, FIELDS, add_file, change->upload);
+    g_autoptr(GHashTable) fields = upload_read_form(change->upload, rest->exchange, FIELDS);
     change->name = text_ref(g_hash_table_lookup(fields, "deployment-name"));
     change->source = text_ref(g_hash_table_lookup(fields, "deployment-source"));
     change->tenant = text_ref(g_hash_table_lookup(fields, "tenant-id"));
