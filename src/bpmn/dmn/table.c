@@ -26,7 +26,7 @@ GPtrArray *dmn_rows_new(void)
 /* Adds a place to the error, and gives false. */
 static bool blame(Table *table, const char *kind, const Text *id)
 {
-    if (id != NULL) {
+    if (id != NULL && table->error != NULL) {
         g_autofree char *before = table->error->message;
         g_autofree char *shown = excerpt(id->data);
         table->error->message = g_strdup_printf("%s (%s '%s')", before, kind, shown);

@@ -69,7 +69,7 @@ const GArray *datum_entries(FeelRun *run, DatumContext *context)
         return context->entries;
     context->entries = keep_array(run, sizeof(DatumEntry));
     const GArray *members = context->source == NULL ? NULL : value_members(context->source);
-    for (guint i = 0; i < array_size(members) && run->error == NULL; i++) {
+    for (guint i = 0; members != NULL && i < members->len && run->error == NULL; i++) {
         const NamedValue *member = &g_array_index(members, NamedValue, i);
         datum_put(run, context, member->name, feel_import(run, member->value));
     }
