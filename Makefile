@@ -25,8 +25,11 @@ MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c |
 PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libcurl expat
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
+# Duktape's shared library cannot limit a script, so the source that its package installs is compiled instead.
+DUKTAPE := $(shell pkg-config --variable=prefix duktape 2>/dev/null)/share/duktape
+DUKTAPE_BUILD := src/bpmn/formula/javascript/duktape_build.c
 
-LANGUAGE := -std=c17 -D_GNU_SOURCE -Isrc $(PACKAGE_CFLAGS)
+LANGUAGE := -std=c17 -D_GNU_SOURCE -Isrc $(PACKAGE_CFLAGS) -isystem $(DUKTAPE)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wpointer-arith -Wundef -Wvla -Werror
 RELEASE := -O2 -g -flto=auto -fstack-protector-strong
@@ -35,9 +38,9 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-ca
 SANITIZE_LINK := $(SANITIZE) -static-libasan -static-libubsan
 LIBS := $(PACKAGE_LIBS) -lwslay -lm -pthread
 
-SOURCES := $(call files,src,*.c) build/generated/asset_table.c
-RELEASE_OBJECTS := $(SOURCES:%.c=build/release/%.o)
-ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
+SOURCES := $(filter-out $(DUKTAPE_BUILD),$(call files,src,*.c)) build/generated/asset_table.c build/generated/prelude.c
+RELEASE_OBJECTS := $(SOURCES:%.c=build/release/%.o) build/duktape.o
+ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o) build/duktape.o
 
 TEST_SOURCES := $(wildcard tests/c/*.c)
 TEST_HELPERS := $(patsubst %.c,build/asan/%.o,$(filter-out %_test.c,$(TEST_SOURCES)))
@@ -50,7 +53,8 @@ ASSETS := /v1/openapi.json=src/api/openapi.json /=$(DASHBOARD)
 HASHED_ASSETS := $$(printf '%s\n' dashboard/dist/assets/* | sed 's|dashboard/dist\(.*\)|\1=&|')
 
 libraries:
-	@test -n '$(PACKAGE_LIBS)' || { echo 'Some C libraries are missing. Run scripts/install-deps.sh.' >&2; exit 1; }
+	@test -n '$(PACKAGE_LIBS)' -a -f '$(DUKTAPE)/duktape.c' || \
+		{ echo 'Some C libraries are missing. Run scripts/install-deps.sh.' >&2; exit 1; }
 
 define compile
 @mkdir -p $(@D)
@@ -69,6 +73,12 @@ build/release/%.o: %.c Makefile | libraries
 build/asan/%.o: %.c Makefile | libraries
 	$(call compile,-c $(SANITIZE))
 
+# Both builds share it, without our warnings. The sanitizers could not see into its arena.
+build/duktape.o: $(DUKTAPE_BUILD) $(DUKTAPE_BUILD:.c=.h) $(wildcard $(DUKTAPE)/duktape.c) Makefile | libraries
+	@mkdir -p $(@D)
+	@echo 'CC $@'
+	@$(CC) -std=c17 -Isrc -isystem $(DUKTAPE) -O2 -fstack-protector-strong $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
 build/faults/%.so: tests/faults/%.c Makefile
 	$(call compile,-O2 -g -shared -fPIC)
 
@@ -85,6 +95,11 @@ build/generated/asset_table.c: scripts/embed-assets.sh Makefile \
 		$(foreach asset,$(ASSETS),$(lastword $(subst =, ,$(asset))))
 	@mkdir -p $(@D)
 	@scripts/embed-assets.sh $(ASSETS) $(HASHED_ASSETS) >$@
+
+build/generated/prelude.c: $(patsubst %,src/bpmn/formula/javascript/prelude/%.js,scalars collections handles globals)
+	@mkdir -p $(@D)
+	@{ echo 'const char *const JAVASCRIPT_PRELUDE[] = {'; \
+		for part in $^; do od -An -v -tx1 $$part | sed 's/ /\\x/g; s/.*/"&"/'; echo ','; done; echo '0};'; } >$@
 
 -include $(RELEASE_OBJECTS:.o=.d) $(ASAN_OBJECTS:.o=.d) $(TEST_SOURCES:%.c=build/asan/%.d) $(FAULTS:.so=.d)
 
@@ -174,7 +189,7 @@ bench: ## The benchmarks; ARGS='--help' lists their options
 
 C_FILES := $(call files,src tests,*.[ch])
 SHELL_FILES := $(call files,scripts tests,*.sh) .ci/run bench/run
-TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter-out $(DUKTAPE_BUILD),$(filter %.c,$(C_FILES))))
 
 lint: lint-c-format lint-js lint-shell lint-types $(TIDY_STAMPS) ## Formatters' checks, linters and the type checker
 

@@ -23,6 +23,12 @@ export default defineConfig(
     plugins: { "react-hooks": reactHooks },
     rules: { "react-hooks/rules-of-hooks": "error", "react-hooks/exhaustive-deps": "error" },
   },
+  // These run in Duktape.
+  {
+    files: ["src/bpmn/**"],
+    languageOptions: { ecmaVersion: 5, sourceType: "script", globals: { Proxy: "readonly" } },
+    rules: { "no-var": "off" },
+  },
   // These hand functions to the browser.
   { files: ["tests/dashboard/**", "bench/pawl/pages/**"], languageOptions: { globals: globals.browser } },
 );

@@ -13,6 +13,7 @@ has_module() { pkg-config --exists "$1" 2>/dev/null; }
 has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
 has_msgpack() { has_module msgpack-c || has_module msgpack; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
+has_duktape_source() { test -f "$(pkg-config --variable=prefix duktape 2>/dev/null)/share/duktape/duktape.c"; }
 has_chromium() { has_command chromium || has_command chromium-browser || has_command google-chrome; }
 
 # need PACKAGE CHECK...
@@ -38,6 +39,7 @@ for job in "$@"; do
       need libsqlite3-dev has_module sqlite3
       need libcurl4-gnutls-dev has_header curl/curl.h
       need libexpat1-dev has_module expat
+      need duktape-dev has_duktape_source
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
       ;;
     test)
