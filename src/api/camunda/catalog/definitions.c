@@ -96,7 +96,7 @@ static void put_output(GString *out, const DmnDecision *decision, const NamedVal
 {
     put_text(out, NULL, output->name);
     put_object(g_string_append_c(out, ':'), NULL);
-    if (dmn_output_is_typed(decision, output->name)) {
+    if (value_is_null(output->value) || dmn_output_is_typed(decision, output->name)) {
         value_write_typed(out, output->value, true);
     } else {
         g_autoptr(GString) typed = g_string_new("{");
