@@ -23,14 +23,14 @@ static int first_from(uint64_t set, int from)
     return set >> from == 0 ? -1 : from + __builtin_ctzll(set >> from);
 }
 
-/* The day from Monday to Friday that is nearest to `day`, within the month. */
-static int nearest_workday(int day, int weekday, int length)
+/* As a set: the day from Monday to Friday that is nearest to `day`, within the month. */
+static uint64_t nearest_workday(int day, int weekday, int length)
 {
     if (weekday == 6)
-        return day == 1 ? 3 : day - 1;
+        return day == 1 ? BIT(3) : BIT(day) >> 1;
     if (weekday == 0)
-        return day == length ? day - 2 : day + 1;
-    return day;
+        return day == length ? BIT(day) >> 2 : BIT(day) << 1;
+    return BIT(day);
 }
 
 /* The days that the line names in the month of `date`. */
@@ -48,7 +48,7 @@ static uint64_t days_in_month(const Cron *cron, GDate date)
         if (has(cron->days_before_last, length - day))
             by_number |= BIT(day);
         if (has(cron->workdays_near, day) || (day == length && has(cron->workdays_near, 0)))
-            by_number |= BIT(nearest_workday(day, weekday, length));
+            by_number |= nearest_workday(day, weekday, length);
         if (has(cron->weekdays[(day - 1) / 7], weekday) || (day + 7 > length && has(cron->last_weekdays, weekday)))
             by_weekday |= BIT(day);
     }

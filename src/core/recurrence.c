@@ -276,6 +276,8 @@ bool timer_first(TimerKind kind, const char *text, GTimeZone *zone, int64_t now,
     bool is_read = kind == TIMER_DATE       ? first_of_date(trimmed, zone, now, due, error)
                    : kind == TIMER_DURATION ? first_of_duration(trimmed, zone, now, due, error)
                                             : first_of_cycle(trimmed, zone, now, due, cycle, error);
+    if (is_read && kind != TIMER_CYCLE)
+        *due = MAX(*due, 1);
     if (!is_read)
         g_prefix_error(error, "Exception while %s '%s': ",
                        kind == TIMER_CYCLE ? "parsing cycle expression" : "resolving duedate", trimmed);

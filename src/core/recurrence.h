@@ -11,7 +11,8 @@ typedef enum {
 } TimerKind;
 
 /* When a timer that is set at `now` is first due, or 0 for a cycle with no time left in it. For a cycle, `*cycle`
- * becomes a text that fixes its grid, to be stored and given to timer_next. Otherwise it becomes NULL. */
+ * becomes a text that fixes its grid, to be stored and given to timer_next. Otherwise it becomes NULL, and a time
+ * before 1970 becomes 1. */
 bool timer_first(TimerKind kind, const char *text, GTimeZone *zone, int64_t now, int64_t *due, Text **cycle,
                  GError **error);
 /* The cycle's first time after `now`, or 0 if there is none. Missed times are skipped. */

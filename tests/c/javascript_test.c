@@ -41,19 +41,19 @@ static Value *ask(Scope *scope, Host host, const char *method, Value *const *arg
     Process *process = (Process *)scope;
     Text *first = count > 0 ? value_content(arguments[0]) : NULL;
     if (g_str_equal(method, "getVariable")) {
-        Value *value = find(scope, first->data);
+        Value *value = find(scope, text_string(first));
         return value != NULL ? value : value_null();
     }
     if (g_str_equal(method, "setVariable")) {
         variables_add(process->variables, first, value_ref(arguments[1]));
         const char *type_name = value_detail(arguments[1], DETAIL_TYPE_NAME);
-        g_string_append_printf(process->log, "; %s = %s ", first->data,
+        g_string_append_printf(process->log, "; %s = %s ", text_string(first),
                                type_name != NULL ? type_name : value_type_name(value_type(arguments[1])));
         value_write_json(process->log, arguments[1]);
         return value_null();
     }
     if (g_str_equal(method, "complete"))
-        return run_in(scope, first->data, error);
+        return run_in(scope, text_string(first), error);
     if (g_str_equal(method, "getMissing")) {
         (fail)(error, PAWL_ERROR_NOT_FOUND, "from the scope");
         return NULL;
@@ -218,14 +218,14 @@ static void a_thrown_bpmn_error_reaches_the_scope(void **state G_GNUC_UNUSED)
         g_autofree char *source = g_strdup_printf("list.clear(); throw new %s('late', 'too late')", CLASSES[i]);
         assert_null(run_in(&process.scope, source, &error));
         assert_int_equal(error->code, PAWL_ERROR_PROCESS);
-        assert_string_equal(process.scope.thrown_code->data, "late");
-        assert_string_equal(process.scope.thrown_message->data, "too late");
+        assert_string_equal(text_string(process.scope.thrown_code), "late");
+        assert_string_equal(text_string(process.scope.thrown_message), "too late");
         assert_string_equal(process.log->str, "; list = java.util.ArrayList []");
     }
     PlainScope plain = plain_scope(NULL, NOW);
     assert_null(run_in(&plain.scope, "throw new org.camunda.bpm.engine.delegate.BpmnError(404)", NULL));
     g_autoptr(Text) code = plain.scope.thrown_code;
-    assert_string_equal(code->data, "404");
+    assert_string_equal(text_string(code), "404");
     assert_null(plain.scope.thrown_message);
     assert_gives("try { throw new BpmnError('a') } catch (e) { e.getErrorCode() }", "String \"a\"");
 }

@@ -47,6 +47,7 @@ static void dates_and_durations_give_one_time(void **state G_GNUC_UNUSED)
         {TIMER_DATE, "2031-07-04T08:30:15+01", "2031-07-04T07:30:15Z"},
         {TIMER_DATE, "2025-03-30T02:30", "2025-03-30T03:30:00"},
         {TIMER_DATE, "2025-10-26T02:30", "2025-10-26T00:30:00Z"},
+        {TIMER_DATE, "1970-01-01T00:00Z", "1970-01-01T00:00:00.001Z"},
         {TIMER_DATE, "PT10M", "2025-01-31T12:10:00"},
         {TIMER_DATE, "P-1D", "2025-01-30T12:00:00"},
         {TIMER_DURATION, "PT0S", "2025-01-31T12:00:00"},

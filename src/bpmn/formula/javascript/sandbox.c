@@ -53,7 +53,7 @@ static G_GNUC_NORETURN void stop(const char *limit)
 
 void sandbox_out_of_time(void)
 {
-    stop("it does more work than a script may, which is up to a second's worth");
+    stop("it does more work than a script may, which is about a second's worth at most");
 }
 
 void sandbox_check_stack(void)
