@@ -23,8 +23,23 @@ int64_t task_order_time(int64_t order)
 
 Text *incident_group(const Record *record, const Step *step)
 {
-    return GROUP(GROUP_INCIDENTS, record->space, record_incident_workflow(record), step->incident.kind,
-                 record->run.version, step->name, step->incident.signature);
+    const Text *names[INCIDENT_TRAIL + 1 + 2 * INCIDENT_PLACES_MAX] = {
+        record->space, record_incident_workflow(record), step->incident.kind, record->run.version,
+        step->name,    step->incident.signature};
+    if (step->role == ROLE_NONE)
+        return text_join(GROUP_INCIDENTS, INCIDENT_TRAIL, names);
+    g_autoptr(Text) type =
+        text_from(step->kind == STEP_TASK && step->outcome == OUTCOME_NONE ? INCIDENT_OF_TASK : "job");
+    const Token *token = record_token(record, step->token);
+    size_t count = INCIDENT_TRAIL;
+    names[count++] = type;
+    names[count++] = token != NULL ? token->definition : record->kind == RECORD_CATALOG ? step->detail : NULL;
+    names[count++] = step_element(record, step);
+    while (token != NULL && count < G_N_ELEMENTS(names) && (token = token_call(record, token)) != NULL) {
+        names[count++] = token->definition;
+        names[count++] = token->element;
+    }
+    return text_join(GROUP_INCIDENTS, count, names);
 }
 
 Text *subscription_group(const Text *space, StepRole role, const Text *name)

@@ -26,6 +26,12 @@
 #define GROUP_BUSINESS_KEYS "K" /* namespace; also those that have ended                key_route   process */
 #define GROUP_CATALOGS "G"      /* namespace */
 
+/* The group of a model's incident has more names, from this one on: INCIDENT_OF_TASK or "job", and then a definition
+ * and an element for the step and for each call activity above it. So a diagram's counts need no record. */
+#define INCIDENT_TRAIL 6
+#define INCIDENT_OF_TASK "task"
+#define INCIDENT_PLACES_MAX 16
+
 /* A ready task's order is its time, less this much for each point of its priority. A model's task keeps the time when
  * it was created. */
 #define PRIORITY_SPAN ((int64_t)1 << 42U)

@@ -57,6 +57,18 @@ Token *record_child(const Record *record, int64_t parent, bool is_compensable, i
     return next != NULL && next->parent == parent && (next->kind == TOKEN_COMPENSABLE) == is_compensable ? next : NULL;
 }
 
+const Token *token_call(const Record *record, const Token *token)
+{
+    const Token *process = record_token(record, token->process);
+    return process == NULL ? NULL : record_token(record, process->parent);
+}
+
+Text *step_element(const Record *record, const Step *step)
+{
+    const Token *token = record_token(record, step->token);
+    return step->element != NULL || token == NULL ? step->element : token->element;
+}
+
 static Step *step_after(const Record *record, StepKey key)
 {
     GTreeNode *node = record->tokens.steps == NULL ? NULL : g_tree_upper_bound(record->tokens.steps, &key);

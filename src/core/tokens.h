@@ -45,6 +45,10 @@ extern const Schema TOKEN_SCHEMA, VARIABLE_SCHEMA;
 Token *record_token(const Record *record, int64_t number);
 /* The next child of `parent` past the number `after`, among those that are compensable or among the others. */
 Token *record_child(const Record *record, int64_t parent, bool is_compensable, int64_t after);
+/* The token of the call activity that has started a token's process, or NULL. */
+const Token *token_call(const Record *record, const Token *token);
+/* The event that a step waits for, or else its token's element. */
+Text *step_element(const Record *record, const Step *step);
 /* The next step of a token past the number `after`. */
 Step *record_token_step(const Record *record, int64_t token, int64_t after);
 /* The same among all steps that wait for a signal, or for a condition. */

@@ -19,14 +19,19 @@ static GPtrArray *stubs_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
 }
 
+bool query_fill(Store *store, const Address *address, Text *stub, GError **error)
+{
+    g_autoptr(Text) content = load_chunk(store, address, (ChunkName){CHUNK_VALUE, (int64_t)stub->chunk}, error);
+    if (content != NULL)
+        text_fill(stub, content);
+    return content != NULL;
+}
+
 static bool fill_stubs(Store *store, const Address *address, GPtrArray *stubs, GError **error)
 {
     for (guint i = 0; i < stubs->len; i++) {
-        Text *stub = stubs->pdata[i];
-        g_autoptr(Text) content = load_chunk(store, address, (ChunkName){CHUNK_VALUE, (int64_t)stub->chunk}, error);
-        if (content == NULL)
+        if (!query_fill(store, address, stubs->pdata[i], error))
             return false;
-        text_fill(stub, content);
     }
     g_ptr_array_set_size(stubs, 0);
     return true;

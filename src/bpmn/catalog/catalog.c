@@ -25,6 +25,7 @@ struct Catalog {
     GHashTable *definitions_by_id;
     GHashTable *settings;
     GHashTable *chores;
+    GHashTable *lost_keys;
     GHashTable *lineages;
     GHashTable *starters;
     GArray *no_events;
@@ -92,6 +93,7 @@ Catalog *catalog_new(void)
         .definitions_by_id = g_hash_table_new(g_str_hash, g_str_equal),
         .settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, json_free),
         .chores = text_table_new(chore_free),
+        .lost_keys = text_table_new(NULL),
         .lineages = g_hash_table_new_full(hash_lineage, is_same_lineage, lineage_free, NULL),
         .starters = g_hash_table_new_full(hash_starters, are_same_starters, starters_free, NULL),
         .no_events = g_array_new(FALSE, FALSE, sizeof(StartEvent)),
@@ -105,7 +107,7 @@ static void catalog_clear(void *data)
 {
     Catalog *catalog = data;
     GHashTable *tables[] = {catalog->deployments_by_id, catalog->definitions_by_id, catalog->settings, catalog->chores,
-                            catalog->lineages,          catalog->starters};
+                            catalog->lineages,          catalog->starters,          catalog->lost_keys};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     for (size_t i = 0; i < DEFINITION_KINDS; i++)
@@ -137,7 +139,10 @@ static Lineage *find_lineage(const Catalog *catalog, DefinitionKind kind, const 
 static void index_version(Catalog *catalog, const Version *version)
 {
     const Definition *definition = &version->definition;
-    if (json_is_true(json_object_get(catalog_settings(catalog, definition), "deleted")))
+    bool is_deleted = json_is_true(json_object_get(catalog_settings(catalog, definition), "deleted"));
+    if (is_deleted || !version->is_readable)
+        g_hash_table_add(catalog->lost_keys, text_ref(definition->key));
+    if (is_deleted)
         return;
     Lineage *lineage = find_lineage(catalog, definition->kind, definition->key, definition->deployment->tenant);
     if (lineage == NULL) {
@@ -219,6 +224,8 @@ Catalog *catalog_build(Record *record, const Catalog *earlier, const Upload *upl
                             known != NULL ? package_ref(known) : package_load(record, variable, upload));
         } else if ((id = after_prefix(variable, SETTINGS_PREFIX)) != NULL) {
             g_hash_table_insert(catalog->settings, g_strdup(id), read_settings(variable));
+        } else if ((id = after_prefix(variable, LOST_PREFIX)) != NULL) {
+            g_hash_table_add(catalog->lost_keys, text_from(id));
         } else if ((id = after_prefix(variable, CHORE_PREFIX)) != NULL) {
             Suspension chore = suspension_load(variable->value);
             g_hash_table_insert(catalog->chores, text_from(id), g_memdup2(&chore, sizeof chore));
@@ -313,6 +320,16 @@ const GArray *catalog_start_events(const Catalog *catalog, EventKind kind, const
 {
     const Starters *starters = g_hash_table_lookup(catalog->starters, &(Starters){.kind = kind, .name = name});
     return starters == NULL ? catalog->no_events : starters->events;
+}
+
+const GArray *definition_openings(const Definition *definition)
+{
+    return ((const Version *)definition)->openings;
+}
+
+bool catalog_has_lost_versions(const Catalog *catalog, const Text *key)
+{
+    return g_hash_table_contains(catalog->lost_keys, key);
 }
 
 const json_t *catalog_settings(const Catalog *catalog, const Definition *definition)

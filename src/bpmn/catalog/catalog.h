@@ -85,6 +85,16 @@ typedef struct {
  * signal's, and NULL for EVENT_CONDITIONAL and EVENT_TIMER. It is never NULL. */
 const GArray *catalog_start_events(const Catalog *catalog, EventKind kind, const Text *name);
 
+typedef struct {
+    const Node *node;
+    Text *name; /* Of its message or signal. */
+} Opening;
+
+/* The start events of a process that wait for something, as an array of Opening. */
+const GArray *definition_openings(const Definition *definition);
+
+/* Whether a process of that key has ever been deleted, or cannot be read. Its runs stay in the indexes. */
+bool catalog_has_lost_versions(const Catalog *catalog, const Text *key);
 bool catalog_is_suspended(const Catalog *catalog, const Definition *definition);
 /* The model's, unless it has been changed since. -1 for none. */
 int64_t catalog_history_days(const Catalog *catalog, const Definition *definition);

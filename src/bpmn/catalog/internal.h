@@ -9,6 +9,7 @@
  *     resource/ID     A file's bytes.
  *     settings/ID     JSON, for a definition: {deleted?, suspended?, historyDays?, jobs?}. `jobs` maps a JobPlace's
  *                     digit and an element, as in "0pay", to {suspended?, priority?}.
+ *     lost/KEY        Any text. A process of that key has been deleted with its deployment.
  *     chore/EDITION   A Suspension as JSON: {jobDefinition?, definition?, key?, tenant?, anyTenant, jobs, suspended,
  *                     instances}.
  *
@@ -25,12 +26,8 @@
 #define DEPLOYMENT_PREFIX "deployment/"
 #define RESOURCE_PREFIX "resource/"
 #define SETTINGS_PREFIX "settings/"
+#define LOST_PREFIX "lost/"
 #define CHORE_PREFIX "chore/"
-
-typedef struct {
-    const Node *node;
-    Text *name; /* Of its message or signal. */
-} Opening;
 
 /* A definition, with the events that start it. */
 typedef struct {

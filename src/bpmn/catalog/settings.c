@@ -33,8 +33,12 @@ static bool remove_deployment(Editing *editing, const Text *id)
         return fail(editing->stepping->error, PAWL_ERROR_NOT_FOUND, "the deployment %s has been deleted", id->data);
     for (guint i = 0; i < deployment->resources->len; i++)
         editing_set(editing, RESOURCE_PREFIX, ((const Resource *)deployment->resources->pdata[i])->id, NULL);
-    for (guint i = 0; i < deployment->definitions->len; i++)
-        editing_set(editing, SETTINGS_PREFIX, ((const Definition *)deployment->definitions->pdata[i])->id, NULL);
+    for (guint i = 0; i < deployment->definitions->len; i++) {
+        const Definition *definition = deployment->definitions->pdata[i];
+        editing_set(editing, SETTINGS_PREFIX, definition->id, NULL);
+        if (definition->kind == DEFINITION_PROCESS)
+            editing_set(editing, LOST_PREFIX, definition->key, definition->version_name);
+    }
     editing_set(editing, DEPLOYMENT_PREFIX, id, NULL);
     return true;
 }

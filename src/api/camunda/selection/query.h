@@ -1,0 +1,29 @@
+/* Answers a selection from the store, on the store's thread, in slices that let commits go on in between. */
+#pragma once
+
+#include "api/camunda/selection/page.h"
+#include "api/camunda/selection/plan.h"
+
+typedef struct Query Query;
+struct Query {
+    Job job;
+    Rest *rest;
+    Selection selection;
+    Page page;
+    /* Answers from the finished page. Errors are answered without it. */
+    void (*answer)(Query *query);
+
+    Sink sink;
+    Row source;
+    Plan plan;
+    GHashTable *memo;
+    bool has_begun;
+    bool is_finished;
+    bool is_watched;
+    bool is_abandoned;
+};
+
+/* Fill in its selection, and then always follow it with query_start, which takes it. That does
+ * nothing if the request has an error by then. */
+Query *query_new(Rest *rest, const Kind *kind, RowWriter put, void (*answer)(Query *query));
+void query_start(Query *query);
