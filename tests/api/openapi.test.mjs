@@ -7,6 +7,7 @@ import { Validator } from "@seriousme/openapi-schema-validator";
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import WebSocket from "ws";
+import { bpmn, multipart } from "../support/camunda.mjs";
 import { startAgent, startServer } from "../support/index.mjs";
 
 const source = readFileSync(new URL("../../src/api/openapi.json", import.meta.url), "utf8");
@@ -34,7 +35,8 @@ async function call(name, status, { id, query = {}, body, headers } = {}) {
   const { path, method, parameters, requestBody, responses } = operations.get(name);
   if (status < 300) {
     succeeded.add(name);
-    if (body !== undefined) assertFits(requestBody.content["application/json"].schema, body, `${name}'s body`);
+    if (body !== undefined && !Buffer.isBuffer(body))
+      assertFits(requestBody.content["application/json"].schema, body, `${name}'s body`);
     for (const [key, value] of Object.entries(query))
       assertFits(parameters.find((parameter) => parameter.name === key).schema, value, `${name}'s ${key}`);
   }
@@ -155,6 +157,19 @@ test("lists, and what acts on them", async () => {
   await call("listJobs", 200);
   for (const query of [{}, { workflow: "Busy", range: "15m", by: "version" }])
     assert.notEqual((await call("getStats", 200, { query })).series.length, 0);
+});
+
+test("deployments", async () => {
+  const form = (...nodes) => multipart({ "model.bpmn": bpmn.straight("Model", ...nodes) }, { name: "first" });
+  await call("deploy", 400, form(bpmn.serviceTask("idle")));
+  const { id } = await call("deploy", 201, form(bpmn.external("pay")));
+  await call("deploy", 200, form(bpmn.external("pay")));
+  await call("listDeployments", 200, { query: { limit: 1 } });
+  await call("startInstance", 201, { body: { workflow: "Model" } });
+  await call("listWorkflows", 200);
+  await call("deleteDeployment", 409, { id });
+  await call("deleteDeployment", 204, { id, query: { cascade: true } });
+  await call("deleteDeployment", 404, { id });
 });
 
 test("the live stream", async () => {
