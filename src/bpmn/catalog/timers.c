@@ -1,7 +1,7 @@
 /* The catalog's jobs: the timers of start events, and those of delayed suspensions. */
 #include "base/zone.h"
 #include "bpmn/catalog/internal.h"
-#include "bpmn/flow/action.h"
+#include "bpmn/flow/decider.h"
 
 Value *evaluate_at_start(const Formula *formula, int64_t now, GError **error)
 {
@@ -60,13 +60,8 @@ static void set_first_timer(Editing *editing, const StartEvent *start)
     /* It gave a time when it was deployed, and gives none now that its version is the latest again. */
     g_autoptr(Text) message = text_from(error->message);
     set_timer(editing, start, editing->stepping->now, NULL);
-    raise_incident(editing->stepping, record_step(editing->record, editing->record->run.last_step), "JobFailed",
+    raise_incident(editing->stepping, record_step(editing->record, editing->record->run.last_step), "ProcessError",
                    (Incident){.message = message});
-}
-
-static void drop_timer(Stepping *stepping, const Step *timer)
-{
-    EMIT(stepping, ENTRY_STEP_CANCELLED, .number = timer->number);
 }
 
 static bool is_obsolete(const Catalog *catalog, const Step *timer)
@@ -82,7 +77,7 @@ void timers_follow_versions(Editing *editing, const Catalog *before)
     for (const Step *timer; (timer = tree_value_after(editing->record->steps, &number)) != NULL;) {
         number = timer->number;
         if (is_obsolete(editing->catalog, timer))
-            drop_timer(editing->stepping, timer);
+            EMIT(editing->stepping, ENTRY_STEP_CANCELLED, .number = number);
     }
     const GArray *starts = catalog_start_events(editing->catalog, EVENT_TIMER, NULL);
     for (guint i = 0; i < starts->len; i++) {
@@ -92,19 +87,13 @@ void timers_follow_versions(Editing *editing, const Catalog *before)
     }
 }
 
-static void amend(Stepping *stepping, const Step *timer, int64_t priority, int64_t retries, bool is_held)
-{
-    EMIT(stepping, ENTRY_STEP_AMENDED, .step = timer->number, .priority = priority, .count = retries,
-         .status = is_held);
-}
-
 void timers_hold(Editing *editing, GHashTable *definitions, const Text *element, bool is_held)
 {
     FOR_EACH_NODE (node, editing->record->steps) {
         const Step *timer = g_tree_node_value(node);
         if (timer->element != NULL && timer->phase != PHASE_DONE && g_hash_table_contains(definitions, timer->detail) &&
             (element == NULL || text_equal(element, timer->element)) && timer->held != is_held)
-            amend(editing->stepping, timer, timer->priority, timer->retries, is_held);
+            job_change(editing->stepping, timer, &(Action){.kind = ACTION_HOLD, .number = is_held}, NULL);
     }
 }
 
@@ -155,16 +144,6 @@ void timers_deliver(Editing *editing)
     }
 }
 
-static void set_retries(Stepping *stepping, const Step *timer, int64_t retries)
-{
-    g_autoptr(Text) message = text_from("The job has no retries left");
-    if (retries > 0 && timer->phase == PHASE_STUCK)
-        EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = timer->number);
-    amend(stepping, timer, timer->priority, retries + 1, timer->held);
-    if (retries == 0 && timer->phase != PHASE_STUCK)
-        raise_incident(stepping, timer, "JobFailed", (Incident){.message = message});
-}
-
 static bool is_about_job(const Action *action)
 {
     return action->kind >= ACTION_RETRIES && action->kind <= ACTION_DROP;
@@ -178,18 +157,8 @@ bool timers_act(Stepping *stepping)
         return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "there is no such job");
     if (action->is_rehearsal)
         return true;
-    if (action->kind == ACTION_RETRIES)
-        set_retries(stepping, timer, MAX(action->number, 0));
-    else if (action->kind == ACTION_PRIORITY)
-        amend(stepping, timer, action->number, timer->retries, timer->held);
-    else if (action->kind == ACTION_HOLD)
-        amend(stepping, timer, timer->priority, timer->retries, action->number != 0);
-    else if (action->kind == ACTION_DUE)
-        EMIT(stepping, ENTRY_DEADLINE_MOVED, .step = timer->number,
-             .until = action->number == 0 ? stepping->now : MAX(action->number, 1));
-    else if (action->kind == ACTION_EXECUTE)
-        EMIT(stepping, ENTRY_TIMER_FIRED, .step = timer->number);
-    else
-        drop_timer(stepping, timer);
+    if (action->kind != ACTION_EXECUTE)
+        return job_change(stepping, timer, action, stepping->error);
+    EMIT(stepping, ENTRY_TIMER_FIRED, .step = timer->number);
     return true;
 }

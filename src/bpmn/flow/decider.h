@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpmn/catalog/catalog.h"
+#include "bpmn/flow/action.h"
 #include "core/step.h"
 
 /* The `knowledge` of both deciders, this one and the catalog's. */
@@ -12,3 +13,6 @@ typedef struct {
 } Knowledge;
 
 extern const Decider FLOW_DECIDER;
+
+/* Applies any action on a job but ACTION_EXECUTE. The catalog's jobs take them too. */
+bool job_change(Stepping *stepping, const Step *step, const Action *action, GError **error);

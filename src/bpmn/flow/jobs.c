@@ -183,45 +183,37 @@ bool job_execute(Stepping *stepping, const Step *job)
     return run_job(stepping, job->number, NULL, stepping->error);
 }
 
-static void set_retries(Flow *flow, const Step *step, int64_t retries)
+static void set_retries(Stepping *stepping, const Step *step, int64_t retries)
 {
     if (retries > 0 && step->phase == PHASE_STUCK)
-        FLOW_EMIT(flow, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name);
+        EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name);
     Entry amendment = step_amendment(step);
     amendment.count = retries + 1;
-    emit(flow->stepping, &amendment);
+    emit(stepping, &amendment);
     if (retries > 0 || step->phase == PHASE_STUCK)
         return;
     g_autoptr(Text) message = step->failure != NULL ? text_ref(step->failure) : text_from("Its retries were set to 0.");
     g_autoptr(Text) stack = text_ref(step->failure_stack);
-    abort_task(flow->stepping, step, "cancelled");
-    raise_incident(flow->stepping, step, step_is_external(step) ? "TaskFailed" : "ProcessError",
+    abort_task(stepping, step, "cancelled");
+    raise_incident(stepping, step, step_is_external(step) ? "TaskFailed" : "ProcessError",
                    (Incident){.message = message, .stack = stack});
 }
 
-bool job_act(Flow *flow, const Step *step)
+bool job_change(Stepping *stepping, const Step *step, const Action *action, GError **error)
 {
-    const Action *action = flow->action;
     Entry amendment = step_amendment(step);
     switch (action->kind) {
     case ACTION_RETRIES:
         if (action->number < 0 || action->number > INT32_MAX)
-            return fail(flow->error, PAWL_ERROR_INVALID, "The number of retries cannot be negative, or past %d",
-                        INT32_MAX);
-        set_retries(flow, step, action->number);
+            return fail(error, PAWL_ERROR_INVALID, "The number of retries cannot be negative, or past %d", INT32_MAX);
+        set_retries(stepping, step, action->number);
         return true;
     case ACTION_DUE:
-        FLOW_EMIT(flow, ENTRY_DEADLINE_MOVED, .step = step->number,
-                  .until = action->number != 0 ? CLAMP(action->number, 1, TIME_MAX) : flow->scope.now);
+        EMIT(stepping, ENTRY_DEADLINE_MOVED, .step = step->number,
+             .until = action->number != 0 ? CLAMP(action->number, 1, TIME_MAX) : stepping->now);
         return true;
     case ACTION_DROP:
-        /* Its token would wait for ever, and for nothing that anyone could see. */
-        if (step->role != ROLE_TIMEOUT &&
-            (step->stage != STAGE_REST || text_equal(step->element, record_token(flow->record, step->token)->element)))
-            return fail(flow->error, PAWL_ERROR_INVALID,
-                        "the instance cannot go on without this job: suspend the job, or cancel its activity");
-        withdraw_step(flow->stepping,
-                      &(Entry){.type = ENTRY_STEP_CANCELLED, .number = step->number, .name = step->name});
+        withdraw_step(stepping, &(Entry){.type = ENTRY_STEP_CANCELLED, .number = step->number, .name = step->name});
         return true;
     case ACTION_HOLD:
         amendment.status = action->number != 0;
@@ -229,6 +221,16 @@ bool job_act(Flow *flow, const Step *step)
     default:
         amendment.priority = action->number;
     }
-    emit(flow->stepping, &amendment);
+    emit(stepping, &amendment);
     return true;
+}
+
+bool job_act(Flow *flow, const Step *step)
+{
+    /* Its token would wait for ever, and for nothing that anyone could see. */
+    if (flow->action->kind == ACTION_DROP && step->role != ROLE_TIMEOUT &&
+        (step->stage != STAGE_REST || text_equal(step->element, record_token(flow->record, step->token)->element)))
+        return fail(flow->error, PAWL_ERROR_INVALID,
+                    "the instance cannot go on without this job: suspend the job, or cancel its activity");
+    return job_change(flow->stepping, step, flow->action, flow->error);
 }
