@@ -98,7 +98,7 @@ void page_add(Page *page, const Row *row)
     if (is_sorted(page))
         rank(page, row);
     else if (page->put != NULL && page->count >= page->selection->first)
-        page->put(has_rows ? g_string_append_c(page->out, ',') : page->out, page->selection->kind, row);
+        page->put(page->out, page->selection->kind, row);
     page->count++;
     if (has_rows && page_size(page) > ROWS_BYTES_MAX && *row->error == NULL)
         fail(row->error, PAWL_ERROR_INVALID,

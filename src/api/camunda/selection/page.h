@@ -3,6 +3,7 @@
 
 #include "api/camunda/selection/selection.h"
 
+/* Like the functions of writer.h, it puts a comma first if one is needed. */
 typedef void (*RowWriter)(GString *out, const Kind *kind, const Row *row);
 
 typedef struct {
