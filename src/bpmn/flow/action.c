@@ -1,4 +1,5 @@
 #include "bpmn/flow/flow.h"
+#include "bpmn/migration/plan.h"
 
 static void clear_arrays(GArray **const arrays[], size_t count)
 {
@@ -31,6 +32,7 @@ static void action_free(void *data)
     GArray **const arrays[] = {&action->variables, &action->local_variables, &action->triggered_variables,
                                &action->instructions, &action->returned};
     clear_arrays(arrays, G_N_ELEMENTS(arrays));
+    migration_free(action->migration);
     user_task_free(action->edit);
     g_free(action);
 }

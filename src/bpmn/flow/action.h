@@ -17,7 +17,7 @@ typedef enum {
     ACTION_START,
     ACTION_DELETE,    /* A process instance. message (the reason), skips_called */
     ACTION_MODIFY,    /* A process instance. instructions, message (the reason) */
-    ACTION_MIGRATE,   /* A process instance. migration */
+    ACTION_MIGRATE,   /* A process instance. migration, variables */
     ACTION_SET,       /* An execution, or a user task. variables, local_variables; a NULL value removes one */
     ACTION_TRIGGER,   /* An execution. variables */
     ACTION_CORRELATE, /* A message's or a signal's subscription. variables, local_variables, triggered_variables */

@@ -108,6 +108,8 @@ static bool begin(Flow *flow, void *is_later)
         return modification_delete(flow, token);
     case ACTION_MODIFY:
         return flow_walk(flow, token, STAGE_REST, &process) && modification_apply(flow, &process);
+    case ACTION_MIGRATE:
+        return migration_apply(flow, token);
     case ACTION_SET:
         return set_variables(flow);
     case ACTION_TRIGGER:

@@ -258,6 +258,8 @@ void open_task_clear(OpenTask *task);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OpenTask, open_task_clear)
 /* Runs the listeners for `event`, or only the one with that `id`, and stores what has changed. */
 bool user_task_notify(Flow *flow, OpenTask *task, ListenerEvent event, const Text *id);
+/* Sets the timers of those timeout listeners that have none. */
+bool user_task_set_timeouts(Flow *flow, const Walk *walk);
 bool user_task_complete(Flow *flow, const Step *step);
 bool user_task_listen_to_completion(Flow *flow, Walk *walk);
 bool user_task_act(Flow *flow, const Step *step);
@@ -287,3 +289,6 @@ bool modification_descend(Flow *flow, const Walk *scope, Walk *child);
 /* starts.c */
 bool starts_act(Stepping *stepping, Action *action);
 bool starts_claim(Stepping *stepping);
+
+/* migration/move.c */
+bool migration_apply(Flow *flow, const Token *process);

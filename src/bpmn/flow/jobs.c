@@ -92,6 +92,9 @@ static bool deliver(Flow *flow, void *number)
     switch (step->role) {
     case ROLE_ASYNC:
     case ROLE_FAULT:
+        /* A migration may have given its activity a flow to take, or taken that away. */
+        if (walk.stage > STAGE_DEPART)
+            walk.stage = walk.route != NULL ? STAGE_TAKE_LISTENERS : STAGE_COUNT;
         flow_close_step(flow, step);
         flow_push(flow, &walk);
         return true;

@@ -113,21 +113,34 @@ static bool assign(Flow *flow, const Node *node, OpenTask *task)
     return is_well;
 }
 
-static bool set_timeouts(Flow *flow, const Walk *walk)
+static bool has_timer(const Flow *flow, const Walk *walk, const Listener *listener)
+{
+    FOR_EACH_TOKEN_STEP (step, flow->record, walk->token) {
+        if (step->role == ROLE_TIMEOUT && text_equal(step->name, listener->id))
+            return true;
+    }
+    return false;
+}
+
+bool user_task_set_timeouts(Flow *flow, const Walk *walk)
 {
     bool is_well = true;
+    bool was_testing = flow->is_testing;
+    const Walk *outer = flow->at;
+    flow->at = walk;
     flow->is_testing = true;
     for (guint i = 0; is_well && i < count_of(walk->node->listeners); i++) {
         const Listener *listener = walk->node->listeners->pdata[i];
         Entry entry = {0};
-        if (listener->event != LISTEN_TIMEOUT)
+        if (listener->event != LISTEN_TIMEOUT || has_timer(flow, walk, listener))
             continue;
         is_well = job_describe(flow, walk, walk->node, JOB_TIMER, &entry);
         entry.role = ROLE_TIMEOUT;
         entry.name = listener->id;
         is_well = is_well && catch_timer(flow, walk, &listener->timer, entry);
     }
-    flow->is_testing = false;
+    flow->is_testing = was_testing;
+    flow->at = outer;
     return is_well;
 }
 
@@ -145,7 +158,7 @@ bool user_task_create(Flow *flow, Walk *walk)
                                       .detail = detail});
     return user_task_notify(flow, &task, LISTEN_CREATE, NULL) &&
            (task.assignee == NULL || user_task_notify(flow, &task, LISTEN_ASSIGNMENT, NULL)) &&
-           set_timeouts(flow, walk) && walk_to(walk, STAGE_REST);
+           user_task_set_timeouts(flow, walk) && walk_to(walk, STAGE_REST);
 }
 
 static bool listens_to_completion(const Node *node)

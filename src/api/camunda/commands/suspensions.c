@@ -1,5 +1,6 @@
 /* Suspends and activates process instances and jobs. As in Camunda, one that is not there is no error.
  * A process instance takes its whole call tree with it. */
+#include "api/camunda/commands/crowds.h"
 #include "api/camunda/commands/handlers.h"
 #include "engine/sweeps.h"
 
@@ -52,15 +53,7 @@ void put_instances_suspended(Rest *rest)
     } else if (definitions > 0) {
         sweep(rest, false);
     } else {
-        g_autoptr(GPtrArray) ids = rest_texts(rest, rest->body, "processInstanceIds");
-        if (*rest->error == NULL && groups > (ids != NULL))
-            fail(rest->error, PAWL_ERROR_INVALID, "Give processInstanceIds in place of a query");
-        GArray *targets = targets_new();
-        Target target = {0};
-        for (guint i = 0; i < count_of(ids); i++)
-            if (place_parse(((const Text *)ids->pdata[i])->data, &target.run, &target.place))
-                g_array_append_val(targets, target);
-        act_submit_each(new_pause(rest, NULL), targets, true);
+        act_submit_to_instances(new_pause(rest, NULL), rest->body, true);
     }
 }
 

@@ -115,7 +115,10 @@ static void end_slice(Job *job)
     if (job->error == NULL && query->is_abandoned && !query->is_finished)
         fail(&job->error, PAWL_ERROR_BUSY, "the query was cut short: the server is stopping, or it took an hour");
     if (job->error != NULL || !http_reserve(exchange, page_size(&query->page), &job->error)) {
-        rest_refuse(query->rest, 0, NULL, job->error);
+        if (query->refuse != NULL)
+            query->refuse(query, job->error);
+        else
+            rest_refuse(query->rest, 0, NULL, job->error);
     } else if (query->is_finished) {
         query->answer(query);
     } else {

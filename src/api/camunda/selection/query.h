@@ -12,6 +12,8 @@ struct Query {
     Page page;
     /* Answers from the finished page. Errors are answered without it. */
     void (*answer)(Query *query);
+    void (*refuse)(Query *query, const GError *error); /* Optional. Takes the errors instead. */
+    void *data;
 
     Sink sink;
     Row source;
