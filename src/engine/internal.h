@@ -62,13 +62,13 @@ struct Engine {
     /* catalogs.c */
     GHashTable *catalogs; /* By namespace. */
     Catalog *no_catalog;
-    bool knows_catalogs;
     GHashTable *chores; /* The one that each namespace has under way. */
+    bool knows_catalogs;
 
     /* jobs.c, pauses.c and rehearsal.c */
+    bool knows_pauses;
     Worker *job_worker;
     GHashTable *paused;
-    bool knows_pauses;
     GHashTable *rehearsing; /* Batches that are with an agent, by number. */
     int64_t last_rehearsal;
 };
