@@ -229,14 +229,22 @@ const eventDefinition = (kind, name) =>
 /** A DMN file with one table. `inputs` and `outputs` map names to types, and a rule lists its cells. */
 export function decisionTable(key, { inputs, outputs, rules, hitPolicy = "UNIQUE" }) {
   const text = (content) => tag("text", {}, escaped(content));
+  let count = 0;
+  const id = () => `${key}-${++count}`;
   const inputCount = Object.keys(inputs).length;
   const table = tag(
     "decisionTable",
     { hitPolicy },
-    Object.entries(inputs).map(([name, typeRef]) => tag("input", {}, tag("inputExpression", { typeRef }, text(name)))),
-    Object.entries(outputs).map(([name, typeRef]) => tag("output", { name, typeRef })),
+    Object.entries(inputs).map(([name, typeRef]) =>
+      tag("input", { id: id() }, tag("inputExpression", { typeRef }, text(name))),
+    ),
+    Object.entries(outputs).map(([name, typeRef]) => tag("output", { id: id(), name, typeRef })),
     rules.map((cells) =>
-      tag("rule", {}, ...cells.map((cell, at) => tag(at < inputCount ? "inputEntry" : "outputEntry", {}, text(cell)))),
+      tag(
+        "rule",
+        { id: id() },
+        ...cells.map((cell, at) => tag(at < inputCount ? "inputEntry" : "outputEntry", {}, text(cell))),
+      ),
     ),
   );
   const head = {
