@@ -9,23 +9,6 @@ typedef struct {
     GArray *targets;
 } Each;
 
-Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit)
-{
-    Text *text = rest_text(rest, object, name);
-    if (text == NULL || (text->size <= limit && strchr(text->data, SEPARATOR[0]) == NULL))
-        return text;
-    fail(rest->error, PAWL_ERROR_INVALID, "the field \"%s\" must have at most %zu bytes, and no U+001F", name, limit);
-    text_unref(text);
-    return NULL;
-}
-
-void rest_require(Rest *rest, const char *name, const char *complaint)
-{
-    const json_t *member = json_object_get(rest->body, name);
-    if (*rest->error == NULL && (member == NULL || json_is_null(member)))
-        fail(rest->error, PAWL_ERROR_INVALID, "%s", complaint);
-}
-
 static const Wording *find_wording(const Endpoint *endpoint, const GError *error)
 {
     static const Wording USUAL = {0};

@@ -88,10 +88,5 @@ GString *act_begin_answer(Act *act);
 /* An `inspect` that answers with the action's variables, if it wants them. */
 void act_answer_variables(Act *act, const Record *record);
 
-/* A member of the body that is stored as a name or a key: at most `limit` bytes, and no SEPARATOR. */
-Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit);
-/* Sets the request's error if a member of the body is absent, with `complaint` as the message. */
-void rest_require(Rest *rest, const char *name, const char *complaint);
-
 /* Answers with an error as that endpoint words it. */
 void endpoint_refuse(const Endpoint *endpoint, Rest *rest, const char *id, const GError *error);

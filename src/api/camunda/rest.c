@@ -154,6 +154,28 @@ Text *rest_text(Rest *rest, const json_t *object, const char *name)
     return text;
 }
 
+bool rest_has(const json_t *object, const char *name)
+{
+    const json_t *member = json_object_get(object, name);
+    return member != NULL && !json_is_null(member);
+}
+
+Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit)
+{
+    Text *text = rest_text(rest, object, name);
+    if (text == NULL || (text->size <= limit && strchr(text->data, SEPARATOR[0]) == NULL))
+        return text;
+    fail(rest->error, PAWL_ERROR_INVALID, "the field \"%s\" must have at most %zu bytes, and no U+001F", name, limit);
+    text_unref(text);
+    return NULL;
+}
+
+void rest_require(Rest *rest, const char *name, const char *complaint)
+{
+    if (*rest->error == NULL && !rest_has(rest->body, name))
+        fail(rest->error, PAWL_ERROR_INVALID, "%s", complaint);
+}
+
 int64_t rest_integer(Rest *rest, const json_t *object, const char *name, int64_t otherwise)
 {
     const json_t *member = find(rest, object, name);

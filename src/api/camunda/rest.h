@@ -50,6 +50,11 @@ void rest_refuse_with(Rest *rest, unsigned status, const char *type, const GErro
 /* Members of the body, or of an object in it. Null counts as absent. A bad one sets `error`, and after that each gives
  * nothing. Numbers and flags may also be strings, in any letter case. */
 Text *rest_text(Rest *rest, const json_t *object, const char *name);
+bool rest_has(const json_t *object, const char *name);
+/* One that is stored as a name or a key: at most `limit` bytes, and no SEPARATOR. */
+Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit);
+/* Sets `error` to `complaint` if the body lacks it. */
+void rest_require(Rest *rest, const char *name, const char *complaint);
 int64_t rest_integer(Rest *rest, const json_t *object, const char *name, int64_t otherwise);
 bool rest_flag(Rest *rest, const json_t *object, const char *name);
 /* 0 if it is absent. */

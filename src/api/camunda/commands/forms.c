@@ -55,15 +55,7 @@ static void put_form_key(GString *out, const Form *form, const Text *key, const 
 {
     put_object(out, NULL);
     put_text(out, "key", key);
-    if (reference != NULL) {
-        put_object(out, "camundaFormRef");
-        put_text(out, "key", reference);
-        put_text(out, "binding", form->binding);
-        put_real(out, "version", version == NULL ? NAN : g_ascii_strtod(version->data, NULL));
-        end_object(out);
-    } else {
-        put_string(out, "camundaFormRef", NULL);
-    }
+    put_form_reference(out, reference, form->binding, version);
     put_string(out, "contextPath", NULL);
     end_object(out);
 }

@@ -12,7 +12,7 @@ static int count_members(const Rest *rest, const char *const *names)
 {
     int count = 0;
     for (; *names != NULL; names++)
-        count += json_object_get(rest->body, *names) != NULL && !json_is_null(json_object_get(rest->body, *names));
+        count += rest_has(rest->body, *names);
     return count;
 }
 

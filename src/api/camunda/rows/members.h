@@ -27,3 +27,5 @@ void put_execution_members(GString *out, const Process *process, Place execution
 /* Any task step, also one of a code workflow or a standalone one. Without variables, errorDetails and
  * extensionProperties. */
 void put_external_task_members(GString *out, const Catalog *catalog, const Record *record, const Step *task);
+/* The member camundaFormRef, which is null without a `reference`. */
+void put_form_reference(GString *out, const Text *reference, const Text *binding, const Text *version);

@@ -1,5 +1,6 @@
 /* Open user tasks. */
 #include "api/camunda/rows/kinds.h"
+#include "api/camunda/rows/members.h"
 
 #define TASK (((const TaskItem *)row->item)->task)
 #define CANDIDATE "candidate"
@@ -129,21 +130,26 @@ static const Column COLUMNS[] = {
     {0},
 };
 
-static void put_form_reference(GString *out, const Row *row)
+void put_form_reference(GString *out, const Text *reference, const Text *binding, const Text *version)
 {
-    const Node *node = token_node(row->catalog, row->token);
-    if (TASK->form_reference == NULL || node == NULL) {
+    if (reference == NULL) {
         put_text(out, "camundaFormRef", NULL);
         return;
     }
-    gint64 version = -1;
-    if (TASK->form_version != NULL)
-        g_ascii_string_to_signed(TASK->form_version->data, 10, 0, INT32_MAX, &version, NULL);
+    gint64 number = -1;
+    if (version != NULL)
+        g_ascii_string_to_signed(version->data, 10, 0, INT32_MAX, &number, NULL);
     put_object(out, "camundaFormRef");
-    put_text(out, "key", TASK->form_reference);
-    put_text(out, "binding", node->form.binding);
-    put_real(out, "version", version < 0 ? NAN : (double)version);
+    put_text(out, "key", reference);
+    put_text(out, "binding", binding);
+    put_real(out, "version", number < 0 ? NAN : (double)number);
     end_object(out);
+}
+
+static void put_task_form(GString *out, const Row *row)
+{
+    const Node *node = token_node(row->catalog, row->token);
+    put_form_reference(out, TASK->form_reference, node == NULL ? NULL : node->form.binding, TASK->form_version);
 }
 
 static void list_tasks(const Row *source, Sink *sink)
@@ -183,7 +189,7 @@ static const Index ALL = {GROUP_USER_TASKS, weigh_assignee, 0, BY_ASSIGNEE, HINT
 
 const Kind TASK_ROWS = {
     .parts = {USER_TASK_COLUMNS, COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS},
-    .put_more = put_form_reference,
+    .put_more = put_task_form,
     .list_record = list_tasks,
     .indexes = {&ASSIGNED, &ELEMENTS, &ALL},
     .missing = "No matching task with id %s",
