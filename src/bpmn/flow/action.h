@@ -119,3 +119,5 @@ typedef struct {
 
 /* Makes `command` a COMMAND_ACT, which owns the action. */
 Action *action_attach(Command *command, ActionKind kind, Place place);
+/* Whether the task is that of the action's worker, or else sets the error. For a report, a lock or an extension. */
+bool action_check_holder(const Action *action, const Record *record, const Step *task, GError **error);

@@ -3,16 +3,31 @@
 
 #define FAILURE_CHARACTERS_MAX 666
 
-static bool check_holder(Flow *flow, const Step *task, const char *deed)
+bool action_check_holder(const Action *action, const Record *record, const Step *task, GError **error)
 {
-    const Text *worker = flow->action->worker;
+    static const struct {
+        const char *subject;
+        const char *deed;
+    } WORDS[] = {
+        [ACTION_COMPLETE] = {"", "completed"},
+        [ACTION_THROW] = {"Bpmn error of ", "reported"},
+        [ACTION_FAIL] = {"Failure of ", "reported"},
+        [ACTION_LOCK] = {"", "locked"},
+        [ACTION_EXTEND] = {"The lock of the ", "extended"},
+    };
+    const Text *worker = action->worker;
     if (worker != NULL && text_equal(task->agent, worker))
         return true;
-    InstanceId run = record_id(flow->record);
-    return fail(flow->error, PAWL_ERROR_NOT_HOLDER,
-                "External Task %s cannot be %s by worker '%s'. It is locked by worker '%s'",
-                place_format(&run, (Place){.step = task->number}).text, deed, worker == NULL ? "null" : worker->data,
-                task->agent == NULL ? "null" : task->agent->data);
+    InstanceId run = record_id(record);
+    return fail(
+        error, PAWL_ERROR_NOT_HOLDER, "%sExternal Task %s cannot be %s by worker '%s'. It is locked by worker '%s'.",
+        WORDS[action->kind].subject, place_format(&run, (Place){.step = task->number}).text, WORDS[action->kind].deed,
+        worker == NULL ? "null" : worker->data, task->agent == NULL ? "null" : task->agent->data);
+}
+
+static bool check_holder(Flow *flow, const Step *task)
+{
+    return action_check_holder(flow->action, flow->record, task, flow->error);
 }
 
 static bool set_variables(Flow *flow, const Step *task)
@@ -95,8 +110,7 @@ static bool lock(Flow *flow, const Step *task)
     if (lease <= 0 || action->worker == NULL || !flow_check_name(flow, action->worker, "a worker's id"))
         return *flow->error == NULL &&
                fail(flow->error, PAWL_ERROR_INVALID, "a lock needs a workerId, and a duration greater than 0");
-    if ((action->kind == ACTION_EXTEND || is_locked(flow, task)) &&
-        !check_holder(flow, task, action->kind == ACTION_EXTEND ? "extended" : "locked"))
+    if ((action->kind == ACTION_EXTEND || is_locked(flow, task)) && !check_holder(flow, task))
         return false;
     if (is_locked(flow, task))
         FLOW_EMIT(flow, ENTRY_TASK_RENEWED, .step = task->number, .number = lease);
@@ -124,11 +138,11 @@ bool external_task_act(Flow *flow, const Step *task)
 {
     switch (flow->action->kind) {
     case ACTION_COMPLETE:
-        return check_holder(flow, task, "completed") && complete(flow, task);
+        return check_holder(flow, task) && complete(flow, task);
     case ACTION_THROW:
-        return check_holder(flow, task, "given a BPMN error") && throw(flow, task);
+        return check_holder(flow, task) && throw(flow, task);
     case ACTION_FAIL:
-        return check_holder(flow, task, "reported as failed") && report_failure(flow, task);
+        return check_holder(flow, task) && report_failure(flow, task);
     case ACTION_UNLOCK:
         unlock(flow, task);
         return true;
