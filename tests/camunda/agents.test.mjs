@@ -56,7 +56,7 @@ test("tasks serve topics, classes, delegate expressions and connectors", async (
 });
 
 test("dates, bytes, documents and big integers keep their types both ways", async () => {
-  const instance = await camunda.run(bpmn.straight("types", bpmn.external("types"), bpmn.userTask("check")), {
+  const instance = await camunda.run(bpmn.straight("typed", bpmn.external("types"), bpmn.userTask("check")), {
     date: new Date(5000),
     bytes: { type: "Bytes", value: btoa("in") },
     json: { type: "Json", value: '{"a":1}' },

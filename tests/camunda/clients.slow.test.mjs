@@ -52,10 +52,10 @@ const ECHO = bpmn.model(
   "echo",
   bpmn.chain(
     bpmn.startEvent("start"),
-    bpmn.external("echo", "echo", bpmn.extensions(PROPERTIES)),
+    bpmn.external("work", "echo", bpmn.extensions(PROPERTIES)),
     bpmn.userTask("check"),
   ),
-  bpmn.boundaryEvent("note", { attachedToRef: "echo", cancelActivity: false }, bpmn.message("Note")),
+  bpmn.boundaryEvent("note", { attachedToRef: "work", cancelActivity: false }, bpmn.message("Note")),
 );
 const SCALARS = { text: "héllo", integer: 7, long: 2 ** 40, double: 1.5, yes: true, nothing: null };
 

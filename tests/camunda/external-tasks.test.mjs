@@ -143,7 +143,7 @@ test("bpmnError takes the boundary event, with its message and variables", async
 test("the task of a suspended instance cannot be completed", async () => {
   const { camunda, id, task } = await locked();
   await camunda.put(`/process-instance/${id}/suspended`, { suspended: true });
-  await rejected(tryReport(camunda, task, "complete"), 500, /is suspended/);
+  await rejected(tryReport(camunda, task, "complete"), 400, /ExternalTask with id .* is suspended/);
   await camunda.put(`/process-instance/${id}/suspended`, { suspended: false });
   await report(camunda, task, "complete");
 });
