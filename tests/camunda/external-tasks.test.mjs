@@ -122,14 +122,14 @@ test("the retries of many tasks are set at once, or those of none", async () => 
   await rejected(set({ externalTaskIds: [tasks[0].id, "nonsense"] }), 404);
   await rejected(set({ externalTaskQuery: { noSuchFilter: 1, caseInstanceId: "x" } }), 400);
   assert.deepEqual(await retries(), Array(6).fill(null));
-  const { status } = await set({
+  const { status, text } = await set({
     externalTaskIds: [tasks[0].id],
     processInstanceIds: [tasks[0].processInstanceId, tasks[1].processInstanceId],
     externalTaskQuery: { externalTaskId: tasks[2].id },
     processInstanceQuery: { businessKey: "d" },
     historicProcessInstanceQuery: { processInstanceBusinessKey: "e" },
   });
-  assert.equal(status, 204);
+  assert.equal(status, 204, text);
   assert.deepEqual(await retries(), [7, 7, 7, 7, 7, null]);
 });
 

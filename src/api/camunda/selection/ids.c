@@ -10,6 +10,7 @@ typedef struct {
 
 static void put_row_id(GString *out, G_GNUC_UNUSED const Kind *kind, const Row *row)
 {
+    put_member(out, NULL);
     g_string_append(out, row->has_ended ? "" : place_format(&row->run, row->id).text);
 }
 
