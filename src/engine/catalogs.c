@@ -51,6 +51,9 @@ static void drop_chore(void *data)
 static void finish_chore(void *data, const GError *error)
 {
     Chore *chore = data;
+    if (error != NULL && !error_is_passing(error))
+        g_printerr("pawl: a delayed suspension in the namespace %s has not reached all instances: %s\n",
+                   chore->space->data, error->message);
     if (error == NULL || !error_is_passing(error)) {
         Command command = {.space = text_ref(chore->space)};
         catalog_change_attach(&command, CATALOG_FINISH)->id = text_ref(chore->name);

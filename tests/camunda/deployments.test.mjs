@@ -166,10 +166,26 @@ test("forms as clients write them, and broken ones", async () => {
     assert.equal((await send(body, `multipart/form-data; ${parameters}`)).body.tenantId, null);
   await rejected(send(body, "application/json"), 400, /multipart/);
   await rejected(send(body.subarray(0, -50), headers["content-type"]), 400, /not a whole form/);
+  await rejected(send(String(body).replaceAll('"', ""), headers["content-type"]), 400, /in quotes/);
+  await rejected(send("-".repeat(100_000) + body, headers["content-type"]), 400, /not a whole form/);
   await rejected(camunda.tryDeploy({}, { "deployment-name": "n" }), 400, /no file/);
   await rejected(camunda.tryDeploy(waiting("p"), { colour: "red" }), 400, /No file name .*colour/);
   await rejected(camunda.tryDeploy(waiting("p"), { "deployment-activation-time": "soon" }), 400, /activation-time/);
   await rejected(camunda.tryDeploy(Object.fromEntries(range(1001).map((index) => [`${index}.txt`, ""]))), 413, /1000/);
+});
+
+test("files come back as they were sent, however much they look like a form", async () => {
+  const camunda = Camunda.fresh(server);
+  const random = seededRandom(1);
+  const content = () => range(random.below(400)).map(() => random.pick(["\r", "\n", "\r\n--", "--", "\0", "text"]));
+  const files = Object.fromEntries(range(100).map((index) => [`${index}.txt`, content().join("")]));
+  const { id } = await camunda.deploy(files);
+  const resources = await camunda.get(`/deployment/${id}/resources`);
+  assert.deepEqual(pluck(resources, "name"), Object.keys(files));
+  for (const resource of resources) {
+    const { text } = await camunda.request("GET", `/deployment/${id}/resources/${resource.id}/data`);
+    assert.equal(text, files[resource.name], `seed ${random.seed}`);
+  }
 });
 
 test("a damaged form is deployed or refused, and the server goes on", async () => {

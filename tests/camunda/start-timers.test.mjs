@@ -103,5 +103,8 @@ test("the run that a job's id names cannot be killed, paused or deleted", async 
   await refused(tryPost(camunda.api, "/v1/events", { name: "E", instance: run }), 404, "not-found");
   await rejected(camunda.request("DELETE", `/process-instance/${run}`), 404);
   await rejected(Camunda.fresh(server).request("POST", `/job/${run}.s1/execute`), 404);
+  for (const path of [`/process-instance/${run}`, `/history/process-instance/${run}`])
+    await rejected(camunda.request("GET", path), 404);
+  for (const path of ["", "/history"]) await camunda.api.get(`/v1/instances/${run}${path}`);
   await camunda.start("p");
 });

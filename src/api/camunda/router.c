@@ -60,7 +60,7 @@ static const GPtrArray *routes_near(const char *path)
     if (index == NULL) {
         g_autoptr(GPtrArray) all = g_ptr_array_new();
         for (size_t i = 0; i < G_N_ELEMENTS(TABLES); i++)
-            for (const RestRoute *route = TABLES[i]; route != NULL && route->path != NULL; route++)
+            for (const RestRoute *route = TABLES[i]; route->path != NULL; route++)
                 g_ptr_array_add(all, (void *)route);
         g_ptr_array_sort(all, compare_routes);
         index = g_hash_table_new(hash_first_segment, have_same_first_segment);

@@ -7,6 +7,8 @@
 #define BUFFER_BYTES (8 * KIB)
 /* The processor moves all that it holds for each line or stray byte that it passes, so it gets little at a time. */
 #define SLICE_BYTES ((size_t)512)
+/* Of bytes in a row that are no part's content. */
+#define STRAY_BYTES_MAX (2 * BUFFER_BYTES)
 
 typedef struct {
     const char *names;
@@ -14,6 +16,7 @@ typedef struct {
     PartTaker take;
     void *context;
     GError **error;
+    size_t stray_bytes;
     /* The part at hand. */
     char *name;
     char *filename;
@@ -59,7 +62,12 @@ static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind k
                                   const char *bytes, uint64_t offset, size_t size)
 {
     Reading *reading = data;
-    name = name != NULL ? name : "";
+    reading->stray_bytes = 0;
+    if (name == NULL) {
+        fail(reading->error, PAWL_ERROR_INVALID,
+             "each part of the form needs its names in quotes: Content-Disposition: form-data; name=\"...\"");
+        return MHD_NO;
+    }
     /* A part's first piece may be empty, and then the second has no offset either. */
     if (offset == 0 && (reading->content->len > 0 || g_strcmp0(name, reading->name) != 0 ||
                         g_strcmp0(filename, reading->filename) != 0)) {
@@ -99,8 +107,11 @@ GHashTable *multipart_read(Exchange *exchange, const char *names, PartTaker take
     }
     const GString *body = exchange->upload;
     bool is_sound = true;
-    for (size_t at = 0; at < body->len && is_sound; at += SLICE_BYTES)
-        is_sound = MHD_post_process(processor, body->str + at, MIN(SLICE_BYTES, body->len - at)) == MHD_YES;
+    for (size_t at = 0; at < body->len && is_sound; at += SLICE_BYTES) {
+        reading.stray_bytes += SLICE_BYTES;
+        is_sound = MHD_post_process(processor, body->str + at, MIN(SLICE_BYTES, body->len - at)) == MHD_YES &&
+                   reading.stray_bytes <= STRAY_BYTES_MAX;
+    }
     if ((MHD_destroy_post_processor(processor) != MHD_YES || !is_sound) && exchange->error == NULL)
         fail(&exchange->error, PAWL_ERROR_INVALID, "the body is not a whole form of " MULTIPART " with that boundary");
     end_part(&reading);
