@@ -82,6 +82,8 @@ static Hint step_hint(const Record *record, const Step *step)
         return subscription_hint(record, step);
     if (step->phase == PHASE_WAITING && step->role == ROLE_USER)
         return hint_of(record, GROUP(GROUP_USER_TASKS, record->space, step->agent), step->created, step->number);
+    if (step->phase == PHASE_BACKING_OFF && step->kind == STEP_TASK && step->role != ROLE_NONE)
+        return hint_of(record, GROUP(GROUP_RESTING_TASKS, record->space, step->name), step->created, step->number);
     if (step->phase == PHASE_RUNNING) {
         const char *letter = step->lease == 0 ? GROUP_AGENT_HOLDS : GROUP_LEASE_HOLDS;
         return hint_of(record, GROUP(letter, record->space, step->agent), step->attempt, step->number);

@@ -87,6 +87,10 @@ static void end_process(Fold *fold, HistoricProcess *process, ProcessEnd ending,
 static void start_activity(History *history, const Token *token, int64_t time)
 {
     Fold *fold = history->fold;
+    const Node *node = token_node(fold->catalog, token);
+    /* To Camunda a link is only a piece of sequence flow. */
+    if (node != NULL && node->event.kind == EVENT_LINK)
+        return;
     HistoricActivity activity = {
         .process = find(fold->processes, token->process), .token = token->number, .visit = token->visit, .start = time};
     keep(history->activities, fold->activities, token->number, &activity, sizeof activity);

@@ -6,7 +6,7 @@ const Token *token_container(const Catalog *catalog, const Record *record, const
 {
     for (const Token *above = record_token(record, path->parent);; above = record_token(record, above->parent)) {
         const Node *node = token_node(catalog, above);
-        if (node == NULL || above->kind == TOKEN_PROCESS || (node_is_container(node) && above->visit != 0))
+        if (node == NULL || node_is_container(node))
             return above;
     }
 }

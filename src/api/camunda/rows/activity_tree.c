@@ -5,7 +5,7 @@
 typedef struct {
     Sink sink;
     const Row *process;
-    /* Both by a token's number. */
+    /* Both by Token. */
     GHashTable *children;  /* Arrays of Token. */
     GHashTable *incidents; /* Arrays of Value: an id and an element in turn. */
 } Tree;
@@ -51,7 +51,7 @@ static void put_children(GString *out, const Tree *tree, const GPtrArray *childr
 {
     put_array(out, are_active ? "childActivityInstances" : "childTransitionInstances");
     for (guint i = 0; i < count_of(children); i++)
-        if ((((const Token *)children->pdata[i])->visit != 0) == are_active)
+        if (token_is_in_transition(tree->process->record, children->pdata[i]) != are_active)
             put_instance(out, tree, children->pdata[i], id);
     end_array(out);
 }
@@ -75,8 +75,9 @@ static void put_instance(GString *out, const Tree *tree, const Token *token, con
     const Row *process = tree->process;
     const Node *node = token_node(process->catalog, token);
     bool is_process = token->kind == TOKEN_PROCESS;
+    bool is_in_transition = token_is_in_transition(process->record, token);
     g_autoptr(Text) id =
-        activity_instance_id(&process->run, token->visit == 0 ? NULL : token->element, token->number, token->visit);
+        activity_instance_id(&process->run, is_in_transition ? NULL : token->element, token->number, token->visit);
     put_object(out, NULL);
     put_text(out, "id", id);
     put_text(out, "parentActivityInstanceId", parent);
@@ -86,7 +87,7 @@ static void put_instance(GString *out, const Tree *tree, const Token *token, con
     put_place(out, "processInstanceId", &process->run, process->process);
     put_text(out, "processDefinitionId", process->definition->id);
     put_incidents(out, list_of(tree->incidents, token));
-    if (token->visit == 0) {
+    if (is_in_transition) {
         put_place(out, "executionId", &process->run, token_execution(process->catalog, process->record, token));
     } else {
         const GPtrArray *children = list_of(tree->children, token);

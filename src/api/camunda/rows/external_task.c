@@ -38,7 +38,7 @@ static const Column COLUMNS[] = {
     SHOWN("businessKey", read_key, TEXT, NO_USES),
     HIDDEN(read_is_locked, FLAG, WITH("locked"), WITHOUT("notLocked"), WITH("withLockedTasks"),
            WITHOUT("withUnlockedTasks")),
-    HIDDEN(read_has_no_retries, FLAG | OF_INCIDENT, WITH("noRetriesLeft"), WITHOUT("withRetriesLeft")),
+    HIDDEN(read_has_no_retries, FLAG, WITH("noRetriesLeft"), WITHOUT("withRetriesLeft")),
     RELATED(PROCESS_VARIABLES, read_variable_value, VARIABLE, VARIABLES("processVariables")),
     {0},
 };
@@ -64,40 +64,37 @@ static bool admits_topic(const Sieve *sieve, Text *topic)
     return is_admitted;
 }
 
-static int64_t weigh_element(Sieve *sieve, const Text *group)
+static bool declares_topic(Sieve *sieve, const Text *group)
 {
     const Node *node = admitted_node(sieve, group);
-    if (node == NULL)
-        return 0;
-    bool has_listeners = node->listeners != NULL;
-    for (guint i = 0; i < count_of(node->outgoing); i++)
-        has_listeners |= ((const SequenceFlow *)node->outgoing->pdata[i])->listeners != NULL;
-    const Formula *name = node->work.formula;
-    bool is_known = node->work.kind == WORK_EXTERNAL && formula_is_literal(name);
-    return has_listeners || (name != NULL && (!is_known || admits_topic(sieve, text_from(formula_source(name)))));
+    if (node == NULL || node->work.kind <= WORK_FORMULA)
+        return false;
+    return !formula_is_literal(node->work.formula) ||
+           admits_topic(sieve, text_from(formula_source(node->work.formula)));
 }
 
-/* Plain tasks are at no element, and a migrated one may have kept its topic. */
-static int64_t weigh_topic(Sieve *sieve, const Text *group)
+/* A task's own hint is in a group for its phase, unless it is paused, so a scan could miss one that a worker takes
+ * meanwhile. The hint of its token stays put, but tells only of the tasks that the model declares at that element. */
+static int64_t weigh_tasks(Sieve *sieve, const Text *group)
 {
     char letter = group->data[0];
     if (letter == GROUP_TOKENS[0])
-        return weigh_element(sieve, group);
-    if (letter == GROUP_TASKS[0] || letter == GROUP_INCIDENTS[0])
-        return admits_topic(sieve, group_name(group, letter == GROUP_TASKS[0] ? 1 : 4));
+        return declares_topic(sieve, group);
+    if (letter == GROUP_TASKS[0] || letter == GROUP_RESTING_TASKS[0] || letter == GROUP_INCIDENTS[0])
+        return admits_topic(sieve, group_name(group, letter == GROUP_INCIDENTS[0] ? 4 : 1));
     g_autoptr(Text) state = group_name(group, 3);
     return state == NULL || text_is(state, state_name(STATE_PAUSED));
 }
 
-static const Index TOPICS = {
-    GROUP_TOKENS GROUP_TASKS GROUP_INCIDENTS GROUP_LEASE_HOLDS GROUP_AGENT_HOLDS GROUP_WORKFLOW_RUNS GROUP_TASK_RUNS,
-    weigh_topic, BY_NAME, 0, HINTS_UNORDERED};
-static const Index ELEMENTS = {GROUP_TOKENS, weigh_element, 0, 0, HINTS_BEFORE_ROWS};
+static const Index TASKS = {GROUP_TOKENS GROUP_TASKS GROUP_RESTING_TASKS GROUP_INCIDENTS GROUP_LEASE_HOLDS
+                                GROUP_AGENT_HOLDS GROUP_WORKFLOW_RUNS GROUP_TASK_RUNS,
+                            weigh_tasks, 0, 0, HINTS_UNORDERED};
+static const Index OF_DEFINITIONS = {GROUP_TOKENS, weigh_open_processes, BY_DEFINITION, 0, HINTS_BEFORE_ROWS};
 
 const Kind EXTERNAL_TASK_ROWS = {
     .parts = {COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
     .list_record = list_external_tasks,
-    .indexes = {&TOPICS, &RUNS_WITH_INCIDENTS, &ELEMENTS},
+    .indexes = {&TOKENS_AT_ELEMENTS, &OF_DEFINITIONS, &TASKS},
     .missing = "External task with id %s does not exist",
 };
 

@@ -155,6 +155,26 @@ static void show_stack(Rest *rest)
     query_start(new_single(rest, put_stack, answer_text));
 }
 
+static void put_stored_value(GString *out, G_GNUC_UNUSED const Kind *kind, const Row *row)
+{
+    const Text *stored = row_load(row, ((const VariableItem *)row->item)->value);
+    g_string_append_len(out, text_string(stored), (gssize)text_size(stored));
+}
+
+static void answer_content(Query *query)
+{
+    if (!check_found(query))
+        return;
+    g_autoptr(Text) stored = text_new(query->page.out->str, query->page.out->len);
+    g_autoptr(Value) value = value_load(stored);
+    rest_answer_content(query->rest, value != NULL ? value : value_null(), query->rest->segments[0]);
+}
+
+static void show_content(Rest *rest)
+{
+    query_start(new_single(rest, put_stored_value, answer_content));
+}
+
 static void show_message_subscription(Rest *rest)
 {
     Query *query = query_new(rest, &SUBSCRIPTION_ROWS, put_row, answer_one);
@@ -233,6 +253,7 @@ const RestRoute QUERY_ROUTES[] = {
     LISTED("/event-subscription", SUBSCRIPTIONS),
     POSTED("/variable-instance", VARIABLES),
     SINGLE("/variable-instance", VARIABLES),
+    {"GET", "/variable-instance/*/data", show_content, VARIABLES, false},
     POSTED("/task", TASKS),
     SINGLE("/task", TASKS),
     POSTED("/external-task", EXTERNAL_TASKS),
@@ -251,9 +272,11 @@ const RestRoute QUERY_ROUTES[] = {
     SINGLE("/history/activity-instance", PAST_ACTIVITIES),
     POSTED("/history/variable-instance", PAST_VARIABLES),
     SINGLE("/history/variable-instance", PAST_VARIABLES),
+    {"GET", "/history/variable-instance/*/data", show_content, PAST_VARIABLES, false},
     POSTED("/history/task", PAST_TASKS),
     LISTED("/history/incident", PAST_INCIDENTS),
     POSTED("/history/detail", PAST_DETAILS),
     SINGLE("/history/detail", PAST_DETAILS),
+    {"GET", "/history/detail/*/data", show_content, PAST_DETAILS, false},
     {0},
 };

@@ -81,9 +81,8 @@ void list_subscriptions(const Row *source, Sink *sink)
         const Token *token = g_tree_node_value(node);
         if (token->kind != TOKEN_COMPENSABLE || !row_of_token(&row, source, token))
             continue;
-        const Node *finished = token_node(source->catalog, token);
         row.id.token = token->number;
-        row.element = finished != NULL && finished->compensator != NULL ? finished->compensator->id : token->element;
+        row.element = token->via != NULL ? token->via : token->element;
         row.item = "compensate";
         sink->take(sink, &row);
     }
