@@ -55,7 +55,7 @@ void engine_bulk(Engine *engine, Bulk *bulk);
 /* For `inspect`: whether the request has started a process, or repeats one that did. */
 bool bulk_has_started(const Request *request);
 
-/* Adds the start events, an array of StartEvent, that are not suspended and that `wants_tenant` admits. */
+/* Adds those of an array of StartEvent that are not suspended and that `wants_tenant` admits. */
 void targets_add_starts(GArray *targets, const Catalog *catalog, const GArray *events, const Text *tenant,
                         bool is_without_tenant);
 /* A caller may ask for one tenant, for the lack of one, or for either. If it asks for neither, it wants all. */

@@ -187,11 +187,16 @@ static void refuse_mismatch(Correlation *correlation, bool are_starts)
     if (correlation->targets->len == 0)
         fail(&error, PAWL_ERROR_INVALID,
              "Cannot correlate message '%s': No process definition or execution matches the parameters", name);
+    else if (are_starts)
+        fail(&error, PAWL_ERROR_INVALID,
+             "Cannot correlate a message with name '%s' to a single process definition: it starts one in each of %u "
+             "tenants. Name the tenant",
+             name, correlation->targets->len);
     else
-        fail(&error, PAWL_ERROR_INVALID, "Cannot correlate a message with name '%s' to a single %s: %s", name,
-             are_starts ? "process definition" : "execution",
-             are_starts ? "it starts processes in several tenants. Name one"
-                        : "more than one waits for it. Give a business key or correlation keys, or set \"all\"");
+        fail(&error, PAWL_ERROR_INVALID,
+             "Cannot correlate a message with name '%s' to a single execution: at least 2 executions match the "
+             "correlation keys. Give more keys, or set \"all\"",
+             name);
     correlation->mail->is_mismatch = true;
     finish(correlation, error);
 }

@@ -97,7 +97,7 @@ static void finish_signal(Request *request)
     /* It must reach the subscriptions that the signals before it have led to. */
     Request *signal = courier->letters->pdata[next];
     signal->command.not_after = engine_now(courier->engine);
-    engine_broadcast(courier->engine, &courier->key.address, signal);
+    engine_broadcast(courier->engine, &courier->key.address, courier->letters->len, signal);
 }
 
 static void collect_letters(Request *request, const Record *record)
@@ -133,7 +133,7 @@ static void send_letters(Request *request)
     if (courier->unanswered == 0) {
         dismiss(request);
     } else if (courier->has_signals) {
-        engine_broadcast(courier->engine, &courier->key.address, courier->letters->pdata[0]);
+        engine_broadcast(courier->engine, &courier->key.address, courier->letters->len, courier->letters->pdata[0]);
     } else {
         for (guint i = 0; i < courier->letters->len; i++)
             engine_submit(courier->engine, courier->letters->pdata[i]);

@@ -32,5 +32,6 @@ void engine_correlate(Engine *engine, Mail *mail);
 /* To all subscriptions and start events, or to none if one of them fails. */
 void engine_signal(Engine *engine, Mail *mail);
 
-/* In place of engine_submit, for the command of an ENTRY_SIGNAL_THROWN. It reaches all records but the sender's. */
-void engine_broadcast(Engine *engine, const Address *sender, Request *request);
+/* In place of engine_submit, for the command of an ENTRY_SIGNAL_THROWN. It reaches all records but the sender's.
+ * `siblings` counts the signals that the sender has thrown in a row, with this one. */
+void engine_broadcast(Engine *engine, const Address *sender, size_t siblings, Request *request);

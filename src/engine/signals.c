@@ -5,11 +5,16 @@
 #include "engine/routing.h"
 #include "engine/scans.h"
 
+/* The limit on depth alone would let processes that each start two more grow to 2^100. So for what a thrown signal
+ * starts, each doubling counts as this much depth. */
+#define DOUBLING_DEPTH 6
+
 typedef struct {
     Scan scan;
     Bulk bulk;
     Mail *mail;
     const Address *sender; /* Of a signal that a process has thrown. */
+    size_t siblings;       /* Then the signals that it is one of. */
     GArray *targets;
     Catalog *catalog;
     Action start; /* It borrows the mail's members. */
@@ -70,12 +75,18 @@ static void reach_listeners(Scan *scan)
     const Mail *mail = signalling->mail;
     const Action *action = mail->command.action;
     keep_each_record_once(signalling->targets);
+    guint listeners = signalling->targets->len;
     signalling->catalog = catalog_ref(engine_catalog(scan->engine, mail->command.space));
     targets_add_starts(signalling->targets, signalling->catalog,
                        catalog_start_events(signalling->catalog, EVENT_SIGNAL, action->name), action->key,
                        action->is_without_tenant);
+    size_t starts = (signalling->targets->len - listeners) * signalling->siblings;
     signalling->start = (Action){
-        .kind = ACTION_START, .variables = action->variables, .depth = action->depth, .is_thrown = action->is_thrown};
+        .kind = ACTION_START,
+        .variables = action->variables,
+        .depth = action->depth + (starts > 1 ? DOUBLING_DEPTH * g_bit_storage(starts - 1) : 0),
+        .is_thrown = action->is_thrown,
+    };
     signalling->bulk = (Bulk){
         .command = &mail->command,
         .start = &signalling->start,
@@ -89,10 +100,10 @@ static void reach_listeners(Scan *scan)
     engine_bulk(scan->engine, &signalling->bulk);
 }
 
-static void send_signal(Engine *engine, Mail *mail, const Address *sender)
+static void send_signal(Engine *engine, Mail *mail, const Address *sender, size_t siblings)
 {
     Signalling *signalling = g_new(Signalling, 1);
-    *signalling = (Signalling){.mail = mail, .sender = sender, .targets = targets_new()};
+    *signalling = (Signalling){.mail = mail, .sender = sender, .siblings = siblings, .targets = targets_new()};
     signalling->scan = (Scan){
         .engine = engine,
         .group = subscription_group(mail->command.space, ROLE_SIGNAL, ((const Action *)mail->command.action)->name),
@@ -105,7 +116,7 @@ static void send_signal(Engine *engine, Mail *mail, const Address *sender)
 
 void engine_signal(Engine *engine, Mail *mail)
 {
-    send_signal(engine, mail, NULL);
+    send_signal(engine, mail, NULL, 0);
 }
 
 static void finish_broadcast(Mail *mail)
@@ -128,7 +139,7 @@ static GArray *load_variables(const Text *stored)
     return variables;
 }
 
-void engine_broadcast(Engine *engine, const Address *sender, Request *request)
+void engine_broadcast(Engine *engine, const Address *sender, size_t siblings, Request *request)
 {
     const Command *thrown = &request->command;
     Broadcast *broadcast = g_new(Broadcast, 1);
@@ -145,5 +156,5 @@ void engine_broadcast(Engine *engine, const Address *sender, Request *request)
     action->is_thrown = true;
     action->number = thrown->not_after;
     action->depth = thrown->count + 1;
-    send_signal(engine, &broadcast->mail, sender);
+    send_signal(engine, &broadcast->mail, sender, siblings);
 }

@@ -59,6 +59,35 @@ test("each receiver gets each signal once, whenever the server is killed or stop
   }
 });
 
+test("while syncs fail at random, every request is answered and no signal is lost", async (t) => {
+  const random = seededRandom(8);
+  const { server, disk } = await startOnFaultyDisk(t);
+  const camunda = new Camunda(server);
+  await camunda.deploy([THROWER, startedBy("q", GO)]);
+  const throws = Promise.all(
+    Array.from({ length: 40 }, async (_, index) => {
+      await sleep(random.below(1000));
+      await until(async () => (await tryThrow(camunda, `key${index}`)).status === 200);
+    }),
+  );
+  for (let round = 0; round < 8; round++) {
+    await sleep(random.below(200));
+    disk.suffer("sync-fails");
+    await sleep(random.below(40));
+    disk.recover();
+  }
+  await throws;
+  await camunda.untilListed("/task", {}, 40);
+});
+
+test("processes that each start three more by a signal come to incidents", async (t) => {
+  const camunda = new Camunda(await startServer(t));
+  const echo = (key) => bpmn.model(key, bpmn.chain(bpmn.startEvent("start", GO), throwing("throw", GO)));
+  await camunda.deploy(["a", "b", "c"].map(echo));
+  await camunda.post("/signal", { name: "go" });
+  await until(async () => (await camunda.get("/incident/count")).count === 3 ** 9);
+});
+
 test("a message is found among more subscriptions than one slice holds", async (t) => {
   const camunda = new Camunda(await startServer(t));
   await camunda.deploy(waiter("p", bpmn.message("paid")));

@@ -166,9 +166,20 @@ static bool aim_at_signal(Act *act, const Record *record, GError **error)
 
 static bool aim_at_message(Act *act, const Record *record, GError **error)
 {
-    return aim_at_subscription(act, record, ROLE_MESSAGE) ||
-           fail(error, PAWL_ERROR_PROCESS, "it does not have a subscription to a message event with name '%s'",
-                act->action->name->data);
+    return aim_at_subscription(act, record, ROLE_MESSAGE) || fail(error, PAWL_ERROR_NOT_FOUND, "no subscription");
+}
+
+/* Camunda does not tell an unknown execution from one that does not listen. */
+static bool refuse_unsubscribed(Act *act, const GError *error)
+{
+    if (!error_is_among(error, ERRORS_OF_ABSENCE))
+        return false;
+    g_autoptr(GError) refusal = NULL;
+    fail(&refusal, PAWL_ERROR_PROCESS,
+         "Execution with id '%s' does not have a subscription to a message event with name '%s'", act->id,
+         act->action->name->data);
+    endpoint_refuse(act->endpoint, act->rest, act->id, refusal);
+    return true;
 }
 
 static void signal_execution(Rest *rest, const Text *execution)
@@ -179,7 +190,8 @@ static void signal_execution(Rest *rest, const Text *execution)
     bool is_without_tenant;
     g_autoptr(Text) tenant = read_tenant(rest, &is_without_tenant);
     if (*rest->error == NULL && (tenant != NULL || is_without_tenant))
-        fail(rest->error, PAWL_ERROR_INVALID, "Cannot specify a tenant-id together with an executionId");
+        fail(rest->error, PAWL_ERROR_INVALID,
+             "Cannot specify a tenant-id when deliver a signal to a single execution.");
     act->action->name = rest_name(rest, rest->body, "name", KEY_BYTES_MAX);
     act->action->variables = rest_variables(rest, rest->json, "variables");
     act_submit(act);
@@ -200,10 +212,8 @@ void post_signal(Rest *rest)
 
 void post_message_trigger(Rest *rest)
 {
-    static const Endpoint TRIGGER = {
-        SUBJECT_EXECUTION,
-        .missing = FAILURE("Execution with id '%s' does not have a subscription to a message event, or does not exist"),
-        .failed = FAILURE("Cannot trigger message for execution %s"), .prepare = aim_at_message};
+    static const Endpoint TRIGGER = {SUBJECT_EXECUTION, .failed = FAILURE("Cannot trigger message for execution %s"),
+                                     .prepare = aim_at_message, .refuse = refuse_unsubscribed};
     Act *act = act_new(rest, &TRIGGER, rest->segments[0], ACTION_CORRELATE);
     act->action->name = text_from(rest->segments[1]);
     act->action->variables = rest_variables(rest, rest->json, "variables");

@@ -114,7 +114,11 @@ static void end_slice(Job *job)
     Exchange *exchange = query->rest->exchange;
     if (job->error == NULL && query->is_abandoned && !query->is_finished)
         fail(&job->error, PAWL_ERROR_BUSY, "the query was cut short: the server is stopping, or it took an hour");
-    if (job->error != NULL || !http_reserve(exchange, page_size(&query->page), &job->error)) {
+    bool has_failed = job->error != NULL || !http_reserve(exchange, page_size(&query->page), &job->error);
+    /* Its owner may go on without answering, and the wait must not outlive the query. */
+    if (has_failed || query->is_finished)
+        exchange_cancel_wait(exchange);
+    if (has_failed) {
         if (query->refuse != NULL)
             query->refuse(query, job->error);
         else
