@@ -111,6 +111,11 @@ static GHashTable *read_names(Rest *rest)
     return wanted;
 }
 
+static bool is_to_show(GHashTable *wanted, GHashTable *shown, Text *name)
+{
+    return (wanted == NULL || g_hash_table_contains(wanted, name)) && g_hash_table_add(shown, text_ref(name));
+}
+
 /* The fields, and then those of `others` that are no field. */
 static void put_variables(GString *out, Rest *rest, const Form *form, Scope *scope, const GArray *others)
 {
@@ -118,14 +123,15 @@ static void put_variables(GString *out, Rest *rest, const Form *form, Scope *sco
     g_autoptr(GHashTable) wanted = read_names(rest);
     g_autoptr(GHashTable) shown = text_table_new(NULL);
     g_autoptr(GArray) variables = variables_new();
-    guint field_count = count_of(form->fields);
-    for (guint i = 0; i < field_count + array_size(others) && *rest->error == NULL; i++) {
-        const FormField *field = i < field_count ? form->fields->pdata[i] : NULL;
-        const NamedValue *other = field == NULL ? &g_array_index(others, NamedValue, i - field_count) : NULL;
-        Text *name = field != NULL ? field->id : other->name;
-        if ((wanted == NULL || g_hash_table_contains(wanted, name)) && g_hash_table_add(shown, text_ref(name)))
-            variables_add(variables, name,
-                          field != NULL ? form_field_shown(field, scope, rest->error) : value_ref(other->value));
+    for (guint i = 0; i < count_of(form->fields) && *rest->error == NULL; i++) {
+        const FormField *field = form->fields->pdata[i];
+        if (is_to_show(wanted, shown, field->id))
+            variables_add(variables, field->id, form_field_shown(field, scope, rest->error));
+    }
+    for (guint i = 0; i < array_size(others); i++) {
+        const NamedValue *other = &g_array_index(others, NamedValue, i);
+        if (is_to_show(wanted, shown, other->name))
+            variables_add(variables, other->name, value_ref(other->value));
     }
     if (*rest->error == NULL && http_reserve(rest->exchange, variables_size(variables), rest->error))
         variables_write_typed(out, variables, deserializes);
