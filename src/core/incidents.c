@@ -1,6 +1,7 @@
 /* Incidents: a step that cannot go on until someone retries it. */
 #include "core/rules.h"
 #include "core/signature.h"
+#include "core/tokens.h"
 
 void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident)
 {
@@ -43,4 +44,21 @@ bool rule_retry(Stepping *stepping)
             has_retried = retry(stepping, g_tree_node_value(node)) || has_retried;
     }
     return has_retried || fail(stepping->error, PAWL_ERROR_NO_INCIDENT, "there is no incident to retry");
+}
+
+void watch_for_deadlock(Stepping *stepping)
+{
+    const Record *record = stepping->record;
+    if (record->run.definition == NULL || !record_is_open(record))
+        return;
+    if (tree_size(record->steps) > 1 && record_step(record, 0) != NULL)
+        EMIT(stepping, ENTRY_STEP_CANCELLED, .number = 0);
+    if (tree_size(record->steps) > 0)
+        return;
+    const Token *token = record_token(record, ROOT_TOKEN);
+    for (const Token *child; (child = record_child(record, token->number, false, 0)) != NULL;)
+        token = child;
+    g_autoptr(Text) message = text_printf("%s waits for a token that can no longer come. Modify the instance.",
+                                          token->element != NULL ? token->element->data : "The process");
+    raise_incident(stepping, NULL, "Deadlock", (Incident){.message = message});
 }

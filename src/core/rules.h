@@ -85,6 +85,8 @@ bool rule_retry(Stepping *stepping);
 bool is_incident_by(const Step *step, int64_t time);
 /* `step` is NULL for an incident of the workflow's code. */
 void raise_incident(Stepping *stepping, const Step *step, const char *kind, Incident incident);
+/* A model's run with no step at all has an incident, for as long as that is so. */
+void watch_for_deadlock(Stepping *stepping);
 
 /* messages.c */
 bool rule_return(Stepping *stepping);

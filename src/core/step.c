@@ -192,6 +192,8 @@ Verdict core_step(Record *record, const Command *command, const Surroundings *su
             record_sync_hints(record);
         surroundings->decider->deliver(&stepping);
     }
+    if (command->kind != COMMAND_READ)
+        watch_for_deadlock(&stepping);
     if (may_have_used_hint(command, &verdict))
         record_sync_hints(record);
     return verdict;

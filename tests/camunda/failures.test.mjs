@@ -115,3 +115,23 @@ test("calls without end, and too many instances, are refused", async () => {
     /100001 is not from 0 to 100000/,
   );
 });
+
+test("a join that nothing can reach any more is an incident, until a modification frees it", async () => {
+  const camunda = Camunda.fresh(server);
+  const join = bpmn.parallelGateway("join");
+  const { id } = await camunda.run(
+    bpmn.model("p", chain(bpmn.startEvent("start"), join, user("after")), chain(user("never"), "join")),
+  );
+  const { state, incidents } = await v1(camunda, "GET", `/instances/${id}`);
+  assert.deepEqual([state, incidents[0].kind], ["stuck", "Deadlock"]);
+  assert.match(incidents[0].message, /^join waits/);
+  await v1(camunda, "POST", `/instances/${id}/retry`, {});
+  assert.equal((await v1(camunda, "GET", `/instances/${id}`)).state, "stuck");
+  await camunda.post(`/process-instance/${id}/modification`, {
+    instructions: [{ type: "startAfterActivity", activityId: "never" }],
+  });
+  assert.deepEqual(
+    [(await v1(camunda, "GET", `/instances/${id}`)).state, await leaves(camunda, id)],
+    ["running", ["after"]],
+  );
+});

@@ -89,7 +89,7 @@ function chooseRequest(random, seen, poison) {
   return [`/task/${random.pick(seen["/task"]).id}/complete`, { variables }];
 }
 
-test("a failed request changes nothing, in memory or on disk, and every instance can reach its end", async (t) => {
+test("a failed request changes nothing, in memory or on disk, and no instance stops in silence", async (t) => {
   const random = seededRandom(4);
   const server = await startServer(t);
   let failures = 0;
@@ -97,9 +97,15 @@ test("a failed request changes nothing, in memory or on disk, and every instance
     const camunda = Camunda.fresh(server);
     const where = `seed ${random.seed}, round ${round}`;
     await camunda.deploy(makeModel(random));
-    await camunda.start("p", { poison: false, n: 0 }, { businessKey: "k" });
+    const { id } = await camunda.start("p", { poison: false, n: 0 }, { businessKey: "k" });
     for (let seen = await observe(camunda), turn = 0; seen["/process-instance"].length > 0; turn++) {
-      assert.ok(seen["/task"].length > 0, `${where}: the instance waits for nothing`);
+      // An interrupted branch can leave a parallel join waiting for ever.
+      if (seen["/task"].length === 0) {
+        const { body } = await camunda.api.request("GET", `/v1/instances/${id}`);
+        assert.ok(body.incidents.length + body.waitingFor.length > 0, `${where}: the instance waits for nothing`);
+        await camunda.delete(`/process-instance/${id}`);
+        break;
+      }
       const { status } = await camunda.request("POST", ...chooseRequest(random, seen, random.below(3) === 0));
       const before = seen;
       seen = await observe(camunda);
