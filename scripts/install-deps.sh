@@ -55,6 +55,8 @@ for job in "$@"; do
     bench)
       need util-linux has_command unshare
       need iproute2 has_command ip
+      need default-jdk-headless has_command javac
+      need maven has_command mvn
       need chromium has_chromium
       ;;
     *) die "unknown job '$job': choose from build, test and bench" ;;

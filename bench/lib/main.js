@@ -9,7 +9,7 @@ import { home } from "./installed.js";
 import { table } from "./table.js";
 import { workloads } from "./workloads.js";
 
-const PEERS = ["restate", "temporal", "dbos", "bpmn-engine"];
+const PEERS = ["restate", "temporal", "dbos", "camunda", "bpmn-engine"];
 const SPARE_SECONDS = 420; // Beyond its load time, a case that takes this long has hung.
 const USAGE = `usage: run [--adapter PATH.js]... [--peers a,b] [--workloads a,b] [--seconds N] [--instances N] [--json FILE]
 peers: ${PEERS.join(", ")}
@@ -25,14 +25,16 @@ async function describe(path, outside) {
   if (!existsSync(path)) throw new Error(`no such adapter: ${path}`);
   const { default: adapter } = await import(pathToFileURL(path));
   const { name = basename(path, ".js"), durable = true } = adapter;
-  return { path, outside, name, durable, abilities: adapter };
+  return { path, outside, name, durable, abilities: { runsCode: true, ...adapter } };
 }
+
+const canRun = ({ abilities }, { needs = "runsCode" }) => abilities[needs];
 
 async function readOptions() {
   const { values } = parseArgs({
     options: {
       adapter: { type: "string", multiple: true, default: [] },
-      peers: { type: "string", default: "restate,temporal,dbos" },
+      peers: { type: "string", default: "restate,temporal,dbos,camunda" },
       workloads: { type: "string", default: Object.keys(workloads).join() },
       seconds: { type: "string", default: "10" },
       instances: { type: "string", default: "1000000" },
@@ -54,7 +56,8 @@ async function readOptions() {
     ...values.adapter.map((path) => describe(resolve(path), true)),
   ]);
   if (new Set(engines.map(({ name }) => name)).size < engines.length) throw new Error("two engines have one name");
-  return { engines, cases, seconds, instances, json: values.json };
+  const taking = engines.filter((engine) => cases.some((each) => canRun(engine, each)));
+  return { engines: taking, cases, seconds, instances, json: values.json };
 }
 
 /** Runs one case in a driver of its own, and then ends whatever is left of that driver's process group. */
@@ -65,7 +68,7 @@ async function runCase(job, onFigure) {
   const outcome = await new Promise((done) => {
     driver.on("message", (message) => (message.status ? done(message) : onFigure(message)));
     exited.then((code) => done({ status: "failed", error: `the driver exited with ${code}` }));
-    watchdog = setTimeout(done, (job.seconds * 1.5 + job.spareSeconds) * 1000, { status: "failed", error: "hung" });
+    watchdog = setTimeout(done, job.limitSeconds * 1000, { status: "failed", error: "hung" });
   });
   clearTimeout(watchdog);
   try {
@@ -95,14 +98,15 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
 
 const rows = {};
 const failures = [];
-for (const { name: caseName, needs, spareSeconds = SPARE_SECONDS } of cases) {
-  for (const { name, path, abilities } of engines) {
-    if (needs && !abilities[needs]) continue;
+for (const each of cases) {
+  const { name: caseName, loads = 1, spareSeconds = SPARE_SECONDS } = each;
+  const limitSeconds = loads * seconds * 1.5 + spareSeconds;
+  for (const { name, path } of engines.filter((engine) => canRun(engine, each))) {
     console.error(`${caseName}: ${name}`);
     const record = ({ row, value, better }) => ((rows[row] ??= { better, values: {} }).values[name] = value);
     const dir = emptyDataDir(name);
     const { status, error } = await runCase(
-      { adapterPath: path, caseName, dir, seconds, instances, spareSeconds },
+      { adapterPath: path, caseName, dir, seconds, instances, limitSeconds },
       record,
     );
     const growth = rows["long 10,000: s"]?.values[name] / rows["long 1,000: s"]?.values[name];

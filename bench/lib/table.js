@@ -1,6 +1,6 @@
 // Lays the results out as one Markdown table.
 
-function format(value) {
+export function format(value) {
   if (typeof value !== "number") return value ?? "-";
   return value >= 100 ? Math.round(value).toLocaleString("en-US") : String(Number(value.toPrecision(3)));
 }

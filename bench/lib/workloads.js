@@ -1,9 +1,13 @@
 // The workloads. Each is a list of cases, and each case gets a fresh engine.
 // A case hands its figures to `report(row, value)` as it finds them.
 import { setTimeout as sleep } from "node:timers/promises";
+import { externalBranches, nodeBranches } from "./bpmn/branches.js";
+import { interfaces as bpmnInterfaces } from "./bpmn/interfaces.js";
+import { externalTasks, nodeTasks, straight } from "./bpmn/rates.js";
 import { replayCheck } from "./check.js";
+import { check, keepBusy, measure, now, sustain } from "./load.js";
 import { percentile, total } from "./statistics.js";
-import { cpuSeconds, diskMiB, memoryMiB, peakMiB } from "./usage.js";
+import { diskMiB, memoryMiB, peakMiB } from "./usage.js";
 
 const CAP_SECONDS = 120;
 const PARKED = { count: 20_000, batch: 1000, concurrency: 64, settleSeconds: 30, restSeconds: 5 };
@@ -11,13 +15,7 @@ const CROWD = { batch: 10_000, concurrency: 512, restarts: 5, woken: 1000 };
 
 export class CapReached extends Error {}
 
-const now = () => performance.now() / 1000;
-
 let serial = 0;
-
-function check(id, actual, expected) {
-  if (actual !== expected) throw new Error(`wrong result: ${id} gave ${JSON.stringify(actual)}, not ${expected}`);
-}
 
 async function chain(engine, steps) {
   const value = serial++;
@@ -30,41 +28,8 @@ async function fanout(engine, steps) {
   check(`w${value}`, await engine.run("fanout", `w${value}`, { value, steps }), expected);
 }
 
-/** Keeps `concurrency` tasks going while `more()` holds, then waits for the last of them. */
-function keepBusy(concurrency, more, task) {
-  return Promise.all(
-    Array.from({ length: concurrency }, async () => {
-      while (more()) await task();
-    }),
-  );
-}
-
 /** Runs 3-step workflows for `seconds`, and returns their latencies in ms. */
-async function load(engine, concurrency, seconds) {
-  const latencies = [];
-  const end = now() + seconds;
-  await keepBusy(
-    concurrency,
-    () => now() < end,
-    async () => {
-      const began = now();
-      await chain(engine, 3);
-      latencies.push((now() - began) * 1000);
-    },
-  );
-  return latencies;
-}
-
-/** Measures the time and the CPU that `work` takes. */
-async function measure(engine, work) {
-  const before = cpuSeconds(await engine.pids());
-  const began = now();
-  const outcome = await work();
-  const elapsed = now() - began;
-  const cpu = cpuSeconds(await engine.pids());
-  for (const role in cpu) cpu[role] -= before[role] ?? 0;
-  return { outcome, elapsed, cpu };
-}
+const load = (engine, concurrency, seconds) => sustain(concurrency, seconds, () => chain(engine, 3));
 
 function capped(promise) {
   const cap = sleep(CAP_SECONDS * 1000).then(() => Promise.reject(new CapReached()));
@@ -235,4 +200,8 @@ export const workloads = {
   interfaces: [interfaces],
   pages: [pages],
   check: [replayCheck],
+  "bpmn-straight": [straight],
+  "bpmn-tasks": [nodeTasks, externalTasks],
+  "bpmn-branches": [nodeBranches, externalBranches],
+  "bpmn-interfaces": [bpmnInterfaces],
 };

@@ -29,6 +29,8 @@ export default {
   restartable: true,
   hasDashboard: true,
   hasInterfaces: true,
+  runsModels: true,
+  hasModelTasks: true,
   installed,
 
   async start(kit) {
@@ -41,9 +43,15 @@ export default {
 
     const call = (path, body) => kit.request(PORT, path, body);
     const submit = (workflow, key, input) => new workflows[workflow](input).dispatch({ key });
+    const models = {};
     return {
+      restPort: PORT,
       submit,
       run: async (workflow, key, input) => (await submit(workflow, key, input)).result(),
+      async runModel(name, key, variables) {
+        const Model = (models[name] ??= workflows.remote(name));
+        return (await new Model(variables).dispatch({ key })).result();
+      },
       signal: (key, event) => workflows.wait.whereId(key).send("event", event),
       result: (key) => workflows.wait.whereId(key).result(),
       launchCheck: () => kit.launch("check", process.execPath, [AGENT, "--boot", BOOT, "--check", "--json"]),

@@ -2,31 +2,14 @@
 import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { medianMs, milliseconds, repeat } from "../lib/load.js";
 import { percentile } from "../lib/statistics.js";
 
 const MIB = 2 ** 20;
 const CONCURRENCY = 64;
 const CROWD = 100_000;
 
-async function milliseconds(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
-
-async function median(work) {
-  const times = [];
-  for (let i = 0; i < 5; i++) times.push(await milliseconds(work));
-  return percentile(times, 0.5);
-}
-
-async function perSecond(count, work) {
-  let next = 0;
-  const loop = async () => {
-    while (next < count) await work(next++);
-  };
-  return (count * 1000) / (await milliseconds(() => Promise.all(Array.from({ length: CONCURRENCY }, loop))));
-}
+const perSecond = async (count, work) => (count * 1000) / (await milliseconds(() => repeat(CONCURRENCY, count, work)));
 
 function expect(actual, expected) {
   if (actual !== expected) throw new Error(`wrong result: ${String(actual).slice(0, 200)}`);
@@ -50,9 +33,9 @@ async function onCommandLine({ binary, report }) {
   const pawl = (...args) => promisify(execFile)(binary, args);
   report(
     "pawl start --wait ms",
-    await median(() => pawl("start", "chain", "--wait", "--input", '{"value":1,"steps":3}')),
+    await medianMs(() => pawl("start", "chain", "--wait", "--input", '{"value":1,"steps":3}')),
   );
-  report("pawl list ms", await median(() => pawl("list")));
+  report("pawl list ms", await medianMs(() => pawl("list")));
 }
 
 async function withPayloads({ workflows, report }) {
@@ -64,7 +47,7 @@ async function withPayloads({ workflows, report }) {
   };
   for (const [name, payload] of Object.entries(payloads)) {
     const echo = async () => expect((await (await workflows.echo(payload).dispatch()).result()).length, payload.length);
-    report(`${name} through a task and back ms`, await median(echo));
+    report(`${name} through a task and back ms`, await medianMs(echo));
   }
 }
 

@@ -1,7 +1,10 @@
 // The agent's boot file. The driver loads it too, to start the workflows.
 const { BusinessError, Task, taskContext, Wait, Workflow } = require("pawl");
 
-const Step = Task("step", async (value) => value + 1);
+// Code gives it a number. A model gives it the variables, and takes those that have changed.
+const Step = Task("step", async (input) => (typeof input === "number" ? input + 1 : { value: input.value + 1 }));
+
+exports.remote = Workflow.remote;
 
 async function chain({ value, steps }) {
   for (let i = 0; i < steps; i++) value = await new Step(value).execute();

@@ -1,0 +1,67 @@
+// Puts work on an engine, times it and checks it.
+import { percentile } from "./statistics.js";
+import { cpuSeconds } from "./usage.js";
+
+export const now = () => performance.now() / 1000;
+
+export function check(what, actual, expected) {
+  if (actual === expected) return;
+  throw new Error(`wrong result: ${what} gave ${JSON.stringify(actual)?.slice(0, 200)}, not ${expected}`);
+}
+
+/** Keeps `concurrency` tasks going while `more()` holds, then waits for the last of them. */
+export function keepBusy(concurrency, more, task) {
+  return Promise.all(
+    Array.from({ length: concurrency }, async () => {
+      while (more()) await task();
+    }),
+  );
+}
+
+/** Runs `task(index)` for each index below `count`. */
+export function repeat(concurrency, count, task) {
+  let next = 0;
+  return keepBusy(
+    concurrency,
+    () => next < count,
+    () => task(next++),
+  );
+}
+
+/** Runs `task` again and again for `seconds`, and returns its latencies in ms. */
+export async function sustain(concurrency, seconds, task) {
+  const latencies = [];
+  const end = now() + seconds;
+  await keepBusy(
+    concurrency,
+    () => now() < end,
+    async () => void latencies.push(await milliseconds(task)),
+  );
+  return latencies;
+}
+
+export async function milliseconds(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+/** The median of the five times that `timed(round)` gives in ms, or of fewer once they add up to 5 s. */
+export async function medianOf(timed) {
+  const times = [];
+  for (let spent = 0; times.length < 5 && spent < 5000; spent += times.at(-1)) times.push(await timed(times.length));
+  return percentile(times, 0.5);
+}
+
+export const medianMs = (work) => medianOf((round) => milliseconds(() => work(round)));
+
+/** Measures the time and the CPU that `work` takes. */
+export async function measure(engine, work) {
+  const before = cpuSeconds(await engine.pids());
+  const began = now();
+  const outcome = await work();
+  const elapsed = now() - began;
+  const cpu = cpuSeconds(await engine.pids());
+  for (const role in cpu) cpu[role] -= before[role] ?? 0;
+  return { outcome, elapsed, cpu };
+}
