@@ -5,7 +5,6 @@
 #define OF_DEFINITION(member) (row->definition == NULL ? NULL : row->definition->member)
 
 READER(read_null, value_null())
-READER(read_false, value_boolean(false))
 READER(read_true, value_boolean(true))
 READER(read_row_id, cell_place(row, row->id))
 READER(read_process, cell_place(row, row->process))
@@ -70,7 +69,7 @@ const Column PAST_COLUMNS[] = {
     {0},
 };
 
-const Column CASE_COLUMNS[] = {
+const Column CMMN_COLUMNS[] = {
     SHOWN("caseDefinitionKey", read_null, TEXT | BY_DEFINITION, IS("caseDefinitionKey")),
     SHOWN("caseDefinitionId", read_null, TEXT | BY_DEFINITION, SORT("caseDefinitionId"), IS("caseDefinitionId")),
     SHOWN("caseInstanceId", read_null, TEXT | BY_DEFINITION, SORT("caseInstanceId"), IS("caseInstanceId")),
@@ -79,7 +78,7 @@ const Column CASE_COLUMNS[] = {
     {0},
 };
 
-const Column CASE_OPTION_COLUMNS[] = {
+const Column CASELESS_COLUMNS[] = {
     HIDDEN(read_null, FLAG, OPTION("variableNamesIgnoreCase", OPTION_CASELESS_NAMES),
            OPTION("variableValuesIgnoreCase", OPTION_CASELESS_VALUES)),
     {0},

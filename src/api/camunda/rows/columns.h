@@ -4,7 +4,6 @@
 #include "api/camunda/selection/table.h"
 
 Value *read_null(const Row *row);
-Value *read_false(const Row *row);
 Value *read_true(const Row *row);
 Value *read_row_id(const Row *row);
 Value *read_process(const Row *row);
@@ -44,10 +43,10 @@ extern const Column TENANT_COLUMNS[];
 extern const Column OWNER_COLUMNS[];
 /* processDefinitionKey, rootProcessInstanceId and removalTime. */
 extern const Column PAST_COLUMNS[];
-/* Four that are always null. */
-extern const Column CASE_COLUMNS[];
-/* The two that say how variables are compared. */
-extern const Column CASE_OPTION_COLUMNS[];
+/* Those of CMMN cases, which are always null. */
+extern const Column CMMN_COLUMNS[];
+/* The options that make variable filters ignore letter case. */
+extern const Column CASELESS_COLUMNS[];
 
 /* Each begins a row from `source`, and returns false if its definition has been deleted. */
 bool row_of_token(Row *row, const Row *source, const Token *token);

@@ -50,7 +50,7 @@ static const Column COLUMNS[] = {
 static const Index SUBSCRIBERS = {GROUP_SUBSCRIPTIONS, weigh_subscriptions, BY_NAME, 0, HINTS_UNORDERED};
 
 const Kind EXECUTION_ROWS = {
-    .parts = {COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .list_record = list_executions,
     .indexes = {&RUNS_WITH_INCIDENTS, &TOKENS_AT_ELEMENTS, &SUBSCRIBERS, &OPEN_PROCESSES},
     .missing = "Execution with id %s does not exist",

@@ -92,7 +92,7 @@ static const Index TASKS = {GROUP_TOKENS GROUP_TASKS GROUP_RESTING_TASKS GROUP_I
 static const Index OF_DEFINITIONS = {GROUP_TOKENS, weigh_open_processes, BY_DEFINITION, 0, HINTS_BEFORE_ROWS};
 
 const Kind EXTERNAL_TASK_ROWS = {
-    .parts = {COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .list_record = list_external_tasks,
     .indexes = {&TOKENS_AT_ELEMENTS, &OF_DEFINITIONS, &TASKS},
     .missing = "External task with id %s does not exist",

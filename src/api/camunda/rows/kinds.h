@@ -37,11 +37,10 @@ void list_past_variables(const Row *source, Sink *sink);
 bool row_of_past_variable(Row *row, const Row *source, VariableItem *item, const HistoricVariable *variable);
 Value *read_variable_id(const Row *row);
 Value *read_variable_value(const Row *row);
-/* As the answers have it, and in lower case as filters do. */
 Value *read_variable_type(const Row *row);
 void put_variable_value(GString *out, const Row *row);
 
-/* task.c. The item of a row of either kind of user task begins with this. */
+/* task.c. The item of a row of either kind of user task is this. */
 typedef struct {
     const UserTask *task;
     const HistoricTask *past;

@@ -51,7 +51,7 @@ static const Column COLUMNS[] = {
 };
 
 const Kind PAST_DETAIL_ROWS = {
-    .parts = {COLUMNS, OWNER_COLUMNS, PAST_COLUMNS, CASE_COLUMNS, TENANT_COLUMNS},
+    .parts = {COLUMNS, OWNER_COLUMNS, PAST_COLUMNS, CMMN_COLUMNS, TENANT_COLUMNS},
     .put_more = put_update_value,
     .list_history = list_updates,
     .indexes = {&ALL_PROCESSES},

@@ -89,7 +89,7 @@ static const Index ALL = {GROUP_WORKFLOW_RUNS GROUP_CALLED, weigh_all_processes,
                           HINTS_AT_ROWS};
 
 const Kind PAST_PROCESS_ROWS = {
-    .parts = {COLUMNS, PAST_COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, PAST_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .list_history = list_past_processes,
     .indexes = {&OPEN, &ALL},
     .missing = "Historic process instance with id %s does not exist",

@@ -51,7 +51,7 @@ static const Column COLUMNS[] = {
 };
 
 const Kind PAST_VARIABLE_ROWS = {
-    .parts = {COLUMNS, OWNER_COLUMNS, PAST_COLUMNS, CASE_COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, OWNER_COLUMNS, PAST_COLUMNS, CMMN_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .put_more = put_variable_value,
     .list_history = list_past_variables,
     .indexes = {&ALL_PROCESSES},

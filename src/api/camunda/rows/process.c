@@ -46,7 +46,7 @@ static const Column COLUMNS[] = {
 static const Index PROCESSES = {GROUP_TOKENS, weigh_open_processes, 0, BY_DEFINITION, HINTS_AT_ROWS};
 
 const Kind PROCESS_ROWS = {
-    .parts = {COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .put_more = put_no_links,
     .list_record = list_processes,
     .indexes = {&RUNS_WITH_INCIDENTS, &TOKENS_AT_ELEMENTS, &PROCESSES},

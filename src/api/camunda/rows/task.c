@@ -96,8 +96,6 @@ const Column USER_TASK_COLUMNS[] = {
     HIDDEN(read_activity, TEXT | BY_RUN, SORT("activityInstanceId"), IN("activityInstanceIdIn")),
     HIDDEN(read_key, TEXT | BY_BUSINESS_KEY, IS("processInstanceBusinessKey"), IN("processInstanceBusinessKeyIn"),
            LIKE("processInstanceBusinessKeyLike")),
-    HIDDEN(read_null, FLAG, OPTION("variableNamesIgnoreCase", OPTION_CASELESS_NAMES),
-           OPTION("variableValuesIgnoreCase", OPTION_CASELESS_VALUES)),
     {0},
 };
 
@@ -188,7 +186,7 @@ static const Index ELEMENTS = {GROUP_TOKENS, weigh_element, BY_DEFINITION | BY_E
 static const Index ALL = {GROUP_USER_TASKS, weigh_assignee, 0, BY_ASSIGNEE, HINTS_AT_ROWS};
 
 const Kind TASK_ROWS = {
-    .parts = {USER_TASK_COLUMNS, COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS},
+    .parts = {USER_TASK_COLUMNS, COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .put_more = put_task_form,
     .list_record = list_tasks,
     .indexes = {&ASSIGNED, &ELEMENTS, &ALL},

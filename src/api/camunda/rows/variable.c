@@ -95,7 +95,7 @@ static const Column COLUMNS[] = {
 };
 
 const Kind VARIABLE_ROWS = {
-    .parts = {COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASE_OPTION_COLUMNS},
+    .parts = {COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},
     .put_more = put_variable_value,
     .list_record = list_variables,
     .indexes = {&OPEN_PROCESSES},

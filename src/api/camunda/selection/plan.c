@@ -35,12 +35,29 @@ void plan_clear(Plan *plan)
     g_clear_pointer(&plan->seen_runs, g_string_chunk_free);
 }
 
+/* Each instance may have its own assignee or message name, so one that is asked for is not sought among all. */
+static GArray *list_groups(const Plan *plan, const Index *index)
+{
+    const Row *source = plan->sieve.source;
+    bool has_type = strcmp(index->letters, GROUP_SUBSCRIPTIONS) == 0;
+    const Condition *choice = group_choice(plan->sieve.filter, has_type ? BY_NAME : BY_ASSIGNEE);
+    if (choice == NULL || choice->test != OPERATOR_IS || (!has_type && strcmp(index->letters, GROUP_USER_TASKS) != 0))
+        return query_letters(source->store, index->letters, source->space, source->error);
+    const Text *name = value_content(choice->operand);
+    if (!has_type)
+        return query_groups(source->store, index->letters, (const Text *[]){source->space, name}, 2, source->error);
+    GArray *groups = group_counts_new();
+    for (StepRole role = ROLE_MESSAGE; role <= ROLE_SIGNAL && *source->error == NULL; role++) {
+        g_autoptr(Text) group = subscription_group(source->space, role, name);
+        source->store->ops->count_groups(source->store, group->data, groups, source->error);
+    }
+    return groups;
+}
+
 /* The groups that may have rows. `rows`, which may be NULL, becomes their number, or -1. */
 static GArray *read_groups(Plan *plan, const Index *index, int64_t *rows)
 {
-    const Row *source = plan->sieve.source;
-    g_autoptr(GArray) all =
-        *source->error != NULL ? NULL : query_letters(source->store, index->letters, source->space, source->error);
+    g_autoptr(GArray) all = *plan->sieve.source->error != NULL ? NULL : list_groups(plan, index);
     GArray *groups = group_counts_new();
     int64_t sum = 0;
     for (guint i = 0; i < array_size(all); i++) {

@@ -186,7 +186,7 @@ typedef struct {
 
 typedef struct Index Index;
 
-#define PARTS_MAX 6
+#define PARTS_MAX 7
 #define INDEXES_MAX 4
 
 typedef struct {
