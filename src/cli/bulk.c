@@ -52,7 +52,7 @@ static void print_rehearsal(Fragment rehearsal)
     static const char *const OTHERS[][2] = {
         {"unchecked", "{unchecked} could not be replayed in time"},
         {"unserved", "{unserved} would wait, for lack of a connected agent with the code"},
-        {"steps", "{steps} would run a task or a child again, which a dry run cannot try"},
+        {"steps", "{steps} would run a task, a child or a model's step again, which a dry run cannot try"},
         {"paused", "{paused} would wait until their paused workflow is resumed: `pawl resume --workflow NAME --all`"},
         {"failing", "{failing} would get stuck again:"},
     };

@@ -6,11 +6,10 @@
 #define LABEL "%-9s "
 
 static const Fact INCIDENT_FACTS[] = {
-    {"Incident", "kind"},     {"Message", "message"}, {"Count", "count"},
-    {"Workflow", "workflow"}, {"Version", "version"}, {"Step", "step"},
-    {"Name", "name"},         {"Raised", "raisedAt"}, {"First", "firstAt"},
-    {"Last", "lastAt"},       {"Agent", "agentName"}, {"Agent id", "agent"},
-    {"Build", "build"},       {"Group", "group"},     {0},
+    {"Incident", "kind"},   {"Message", "message"}, {"Count", "count"}, {"Workflow", "workflow"},
+    {"Version", "version"}, {"Step", "step"},       {"Name", "name"},   {"Element", "element"},
+    {"Raised", "raisedAt"}, {"First", "firstAt"},   {"Last", "lastAt"}, {"Agent", "agentName"},
+    {"Agent id", "agent"},  {"Build", "build"},     {"Group", "group"}, {0},
 };
 
 void facts_print(const Fact *facts, Fragment object)

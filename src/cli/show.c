@@ -10,6 +10,7 @@ static const Fact INSTANCE_FACTS[] = {
     {"Id", "id"},
     {"Workflow", "workflow"},
     {"Version", "version"},
+    {"Model", "definition"},
     {"Key", "key"},
     {"Parent", "parent"},
     {"State", "state"},
@@ -30,12 +31,28 @@ static const TableColumn HISTORY_COLUMNS[] = {
     {"TIME", "time"}, {"HISTORY", "type"}, {"STEP", "step"}, {"NAME", "name"}, {"DETAILS", REMARK}, {0},
 };
 
-/* Entries whose members do not speak for themselves. The first that has the member it needs is taken. */
-static const struct {
-    const char *type;
+static const TableColumn MODEL_WAITING_COLUMNS[] = {
+    {"WAITING FOR", "type"}, {"STEP", "step"}, {"ELEMENT", "element"}, {"DETAILS", REMARK}, {0},
+};
+
+static const TableColumn MODEL_HISTORY_COLUMNS[] = {
+    {"TIME", "time"},
+    {"HISTORY", "type"},
+    {"STEP", "step"},
+    {"ELEMENT", "element"},
+    {"NAME", "name"},
+    {"DETAILS", REMARK},
+    {0},
+};
+
+/* Words for objects whose members do not speak for themselves. The first that has the member it needs is taken. */
+typedef struct {
+    const char *kind;
     const char *needs;
     const char *sentence;
-} ENTRY_REMARKS[] = {
+} Remark;
+
+static const Remark ENTRY_REMARKS[] = {
     {"VersionChosen", "message", "takes {version}: {message}"},
     {"VersionChosen", "version", "takes {version}"},
     {"WorkflowPaused", "type", "with its whole workflow"},
@@ -44,21 +61,42 @@ static const struct {
     {"StepSkipped", "value", "as if it had given {value}"},
     {"DeadlineMoved", "until", "to {until}"},
     {"WaitStarted", "until", "until {until}"},
+    {"WaitStarted", "role", "{role}"},
+    {"TaskScheduled", "role", "{role}"},
     {"TaskAbandoned", "type", "the workflow ended without waiting for it"},
+    {"Started", "definition", "version {version}"},
+    {"ProcessStarted", "parent", "calls {definition}"},
+    {"ProcessStarted", "definition", "{definition}"},
+    {"ProcessEnded", "message", "{ending}: {message}"},
+    {"ProcessEnded", "ending", "{ending}"},
+    {"DeliveryFailed", "message", "{message}"},
+    {"Migrated", "definition", "to {definition}"},
+    {"ActivityEntered", "type", ""},
+    {"ActivityLeft", "ending", "{ending}"},
+    {"VariableSet", "value", "= {value}"},
+    {"VariableSet", "type", "= null"},
     {"Restarted", "version", "the steps from {from} on are discarded, and it goes on with {version}"},
     {"Restarted", "from", "the steps from {from} on are discarded"},
+    {0},
 };
+
+static char *find_remark(const Remark *remarks, const char *member, Fragment object)
+{
+    for (const Remark *remark = remarks; remark->kind != NULL; remark++)
+        if (member_is_text(object, member, remark->kind) && member_exists(object, remark->needs))
+            return terminal_fill(remark->sentence, object);
+    return NULL;
+}
 
 static char *remark_on_entry(Fragment entry)
 {
     Fragment type = fragment_get(entry, "type");
+    if (fragment_is_text(type, "VariableSet") && fragment_get(entry, "value").text == NULL)
+        return g_strdup("removed");
     if (fragment_is_text(type, "WaitStarted") && member_exists(entry, "events"))
         return terminal_fill(member_exists(entry, "until") ? "for {events}, at most until {until}" : "for {events}",
                              entry);
-    for (size_t i = 0; i < G_N_ELEMENTS(ENTRY_REMARKS); i++)
-        if (fragment_is_text(type, ENTRY_REMARKS[i].type) && member_exists(entry, ENTRY_REMARKS[i].needs))
-            return terminal_fill(ENTRY_REMARKS[i].sentence, entry);
-    return NULL;
+    return find_remark(ENTRY_REMARKS, "type", entry);
 }
 
 static char *remark_on_wait(Fragment wait)
@@ -67,6 +105,36 @@ static char *remark_on_wait(Fragment wait)
     return is_any_event ? g_strdup("any event, for onEvent") : NULL;
 }
 
+static const Remark ROLE_REMARKS[] = {
+    {"user", "assignee", "{assignee}, to complete the user task"},
+    {"user", "role", "someone to claim and complete the user task"},
+    {"message", "name", "the message {name}"},
+    {"signal", "name", "the signal {name}"},
+    {"condition", "role", "its condition to hold"},
+    {"trigger", "role", "a signal to its execution"},
+    {"timer", "until", "until {until}"},
+    {"timeout", "until", "a listener's timeout, until {until}"},
+    {"async", "role", "the server, to continue"},
+    {"child", "instance", "the workflow {name}, {instance}"},
+    {0},
+};
+
+static char *remark_on_model_wait(Fragment wait)
+{
+    if (member_is_text(wait, "state", "stuck"))
+        return g_strdup("a retry of its incident");
+    if (member_is_text(wait, "state", "retrying"))
+        return terminal_fill("the next attempt at {name}, at {until}", wait);
+    if (member_is_true(wait, "suspended"))
+        return g_strdup("its suspended job to be activated");
+    if (member_is_text(wait, "type", "task"))
+        return terminal_fill(member_exists(wait, "agent") ? "{agent}, to finish {name}" : "a worker, to take {name}",
+                             wait);
+    return find_remark(ROLE_REMARKS, "role", wait);
+}
+
+static const TableLayout MODEL_WAITING = {"waits", MODEL_WAITING_COLUMNS, remark_on_model_wait};
+static const TableLayout MODEL_HISTORY = {"history entries", MODEL_HISTORY_COLUMNS, remark_on_entry};
 static const TableLayout WAITING = {"waits", WAITING_COLUMNS, remark_on_wait};
 static const TableLayout HISTORY = {"history entries", HISTORY_COLUMNS, remark_on_entry};
 
@@ -84,7 +152,7 @@ static char *describe_lack(Fragment instance, Fragment wait)
 static void print_waits(Fragment instance)
 {
     Fragment waits = fragment_get(instance, "waitingFor");
-    g_autoptr(Table) table = table_new(&WAITING);
+    g_autoptr(Table) table = table_new(member_exists(instance, "definition") ? &MODEL_WAITING : &WAITING);
     table_add_all(table, waits);
     if (!table_print(table))
         return;
@@ -120,7 +188,8 @@ static bool show_instance(const Invocation *invocation, GError **error)
     g_auto(Pages) history = {.target = target, .limit = invocation_count(invocation, "limit", 0)};
     if (!invocation->json) {
         print_instance(instance);
-        return pages_print_table(&history, invocation->remote, &HISTORY, error);
+        return pages_print_table(&history, invocation->remote,
+                                 member_exists(instance, "definition") ? &MODEL_HISTORY : &HISTORY, error);
     }
     g_autoptr(GString) whole = body_from(instance);
     if (!pages_add_to_object(&history, invocation->remote, whole, "history", error))

@@ -55,7 +55,7 @@ typedef struct {
 void incident_filter_clear(IncidentFilter *filter);
 /* The name that users know a group of incidents by. */
 Text *incident_group_label(const Text *group);
-/* The group of tasks or decisions that a retry of the incident goes to. */
+/* The group of tasks or decisions that a retry of the incident goes to, or NULL if the server runs it itself. */
 Text *incident_queue(const Hint *incident);
 GArray *query_incident_groups(Store *store, const IncidentFilter *filter, GError **error);
 

@@ -186,7 +186,7 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
             g_autoptr(Text) queue = incident_queue(incident);
             g_autoptr(Text) space = group_name(incident->group, 0);
             g_autoptr(Text) workflow = group_name(incident->group, 1);
-            is_served = engine_serves(engine, queue);
+            is_served = queue == NULL || engine_serves(engine, queue);
             is_paused = engine_is_paused(engine, space, workflow);
         }
         rehearsal->report.paused += is_paused;

@@ -34,7 +34,7 @@ static void put_match(GString *out, int64_t matched, const InstanceId *job)
         put_id(out, "id", job);
 }
 
-static void put_started_job(GString *out, G_GNUC_UNUSED const Engine *engine, const Record *job)
+static void put_started_job(GString *out, G_GNUC_UNUSED Engine *engine, const Record *job)
 {
     g_auto(JobPlan) plan = job_plan_of(job);
     InstanceId id = record_id(job);

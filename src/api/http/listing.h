@@ -39,6 +39,7 @@ struct Listing {
     Text *range;
     Text *by;
     bool is_brief;
+    bool has_tokens;
 };
 
 /* Reads the paging parameters. Always follow it with listing_run, which takes the listing. */

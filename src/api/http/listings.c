@@ -9,7 +9,7 @@
 static bool add_entry(HistoryWalk *walk, const Entry *entry)
 {
     Listing *listing = walk->context;
-    if (ENTRY_TRAITS[entry->type].name == NULL)
+    if (entry_type_shown(entry, listing->has_tokens) == NULL)
         return true;
     if (listing_is_full(listing))
         return false;
@@ -33,6 +33,7 @@ void get_history(Exchange *exchange)
 {
     Listing *listing = listing_new(exchange, write_history);
     listing->is_brief = query_flag(exchange, "brief");
+    listing->has_tokens = query_flag(exchange, "tokens");
     if (exchange->error == NULL)
         input_id(exchange->id, strlen(exchange->id), &listing->id, &exchange->error);
     listing_run(listing);

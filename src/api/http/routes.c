@@ -19,7 +19,7 @@ static const Route ROUTES[] = {
     {"POST", "/v1/instances", post_instance, "wait", "workflow key input"},
     {"GET", "/v1/instances", get_instances, PAGING " workflow version state key kind", NULL},
     {"GET", "/v1/instances/*", get_instance, "wait", NULL},
-    {"GET", "/v1/instances/*/history", get_history, PAGING " brief", NULL},
+    {"GET", "/v1/instances/*/history", get_history, PAGING " brief tokens", NULL},
     {"POST", "/v1/instances/*/pause", post_pause, "latest", NULL},
     {"POST", "/v1/instances/*/resume", post_resume, "latest", NULL},
     {"POST", "/v1/instances/*/kill", post_kill, "latest", NULL},

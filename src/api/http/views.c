@@ -1,12 +1,28 @@
 #include "api/http/views.h"
 
+#include "bpmn/flow/scopes.h"
+#include "bpmn/flow/user_task.h"
+#include "bpmn/value/forms.h"
 #include "core/hints.h"
+#include "engine/catalogs.h"
 #include "engine/queries.h"
 
 #define STEPS_SHOWN 100
 
-const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed", "TaskTimedOut",
-                                      "TaskLost",        "ChildRefused",  NULL};
+const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed",    "TaskTimedOut", "TaskLost",
+                                      "ChildRefused",    "ProcessError",  "UncaughtError", "EndlessLoop", "Deadlock",  NULL};
+
+static void maybe_role(GString *out, int64_t role)
+{
+    static const char *const NAMES[] = {
+        [ROLE_EXTERNAL] = "external", [ROLE_DELEGATE] = "delegate", [ROLE_CONNECTOR] = "connector",
+        [ROLE_BEAN] = "bean",         [ROLE_CHILD] = "child",       [ROLE_USER] = "user",
+        [ROLE_MESSAGE] = "message",   [ROLE_SIGNAL] = "signal",     [ROLE_CONDITION] = "condition",
+        [ROLE_TRIGGER] = "trigger",   [ROLE_TIMER] = "timer",       [ROLE_TIMEOUT] = "timeout",
+        [ROLE_ASYNC] = "async",       [ROLE_FAULT] = "fault"};
+    if (role > ROLE_NONE && role < (int64_t)G_N_ELEMENTS(NAMES))
+        put_string(out, "role", NAMES[role]);
+}
 
 void put_id(GString *out, const char *name, const InstanceId *id)
 {
@@ -22,6 +38,7 @@ static void put_run(GString *out, const Record *record)
     put_string(out, "kind", record->kind == RECORD_WORKFLOW ? "workflow" : "task");
     put_text(out, "workflow", record_workflow(record));
     put_text(out, "version", run->version);
+    put_text(out, "definition", run->definition);
     put_text(out, "key", record->key);
     put_string(out, "state", state_name(record_state(record)));
     put_value(out, "input", run->input);
@@ -44,28 +61,56 @@ void put_instance_summary(GString *out, const Record *record)
     end_object(out);
 }
 
-static void put_wait(GString *out, const Engine *engine, const Record *record, const Step *step)
+/* Where in its model a step is. */
+static void put_step_place(GString *out, Engine *engine, const Record *record, const Step *step)
+{
+    const Token *token = record_token(record, step->token);
+    maybe_role(out, step->role);
+    if (token == NULL)
+        return;
+    const Definition *definition = catalog_definition(engine_catalog(engine, record->space), token->definition);
+    const Node *node =
+        definition == NULL || step->element == NULL ? NULL : model_node(definition->model, step->element);
+    g_autoptr(UserTask) task = step->role == ROLE_USER ? user_task_load(step->detail) : NULL;
+    maybe_text(out, "element", step->element);
+    maybe_text(out, "label", task != NULL ? task->name : node != NULL ? node->name : NULL);
+    maybe_int(out, "called", token->process == ROOT_TOKEN ? 0 : token->process);
+}
+
+static const char *wait_type(const Step *step)
+{
+    if (step->kind != STEP_WAIT)
+        return step->kind == STEP_TASK ? "task" : "child";
+    if (step->role == ROLE_USER)
+        return "user";
+    if (step->role == ROLE_ASYNC || step->role == ROLE_FAULT)
+        return "job";
+    return step->events != NULL || (step->role >= ROLE_MESSAGE && step->role <= ROLE_TRIGGER) ? "event" : "timer";
+}
+
+static void put_wait(GString *out, Engine *engine, const Record *record, const Step *step)
 {
     static const char *const TASK_STATES[] = {[PHASE_QUEUED] = "queued",
                                               [PHASE_RUNNING] = "running",
                                               [PHASE_BACKING_OFF] = "retrying",
                                               [PHASE_STUCK] = "stuck"};
     put_object(out, NULL);
-    put_string(out, "type",
-               step->kind == STEP_TASK    ? "task"
-               : step->kind == STEP_CHILD ? "child"
-               : step->events             ? "event"
-                                          : "timer");
+    put_string(out, "type", wait_type(step));
     put_int(out, "step", step->number);
     maybe_text(out, "name", step->name);
-    if (step->kind == STEP_TASK)
+    put_step_place(out, engine, record, step);
+    bool has_failed = step->role != ROLE_NONE && (step->phase == PHASE_BACKING_OFF || step->phase == PHASE_STUCK);
+    if (step->kind == STEP_TASK || has_failed)
         put_string(out, "state", TASK_STATES[step->phase]);
+    if (step->held)
+        put_flag(out, "suspended", true);
     if (step->phase == PHASE_QUEUED) {
         g_autoptr(Text) queue = task_group(record, step);
         put_flag(out, "served", engine_serves(engine, queue));
     }
     maybe_int(out, "attempt", step->attempt);
     maybe_text(out, "agent", step->phase == PHASE_RUNNING ? step->agent : NULL);
+    maybe_text(out, "assignee", step->role == ROLE_USER ? step->agent : NULL);
     if (step->events != NULL)
         put_names(out, "events", step->events);
     put_time(out, "since", step->since);
@@ -74,7 +119,7 @@ static void put_wait(GString *out, const Engine *engine, const Record *record, c
     end_object(out);
 }
 
-static void put_waits(GString *out, const Engine *engine, const Record *record)
+static void put_waits(GString *out, Engine *engine, const Record *record)
 {
     put_array(out, "waitingFor");
     size_t shown = record_wants_decision(record);
@@ -117,18 +162,19 @@ void put_incident_details(GString *out, const Step *step)
     put_text(out, "build", step->build);
 }
 
-static void put_incident(GString *out, const Record *record, const Step *step)
+static void put_incident(GString *out, Engine *engine, const Record *record, const Step *step)
 {
     g_autoptr(Text) group = incident_group(record, step);
     g_autoptr(Text) label = incident_group_label(group);
     put_object(out, NULL);
     put_text(out, "group", label);
     put_incident_details(out, step);
+    put_step_place(out, engine, record, step);
     put_time(out, "raisedAt", step->since);
     end_object(out);
 }
 
-void put_instance(GString *out, const Engine *engine, const Record *record)
+void put_instance(GString *out, Engine *engine, const Record *record)
 {
     put_object(out, NULL);
     put_run(out, record);
@@ -138,7 +184,7 @@ void put_instance(GString *out, const Engine *engine, const Record *record)
     for (GTreeNode *node = tree_first(record->steps); left > 0; node = g_tree_node_next(node)) {
         const Step *step = g_tree_node_value(node);
         if (step->phase == PHASE_STUCK) {
-            put_incident(out, record, step);
+            put_incident(out, engine, record, step);
             left--;
         }
     }
@@ -146,10 +192,50 @@ void put_instance(GString *out, const Engine *engine, const Record *record)
     end_object(out);
 }
 
+const char *entry_type_shown(const Entry *entry, bool has_tokens)
+{
+    if (entry->type == ENTRY_TOKEN_PLACED || entry->type == ENTRY_TOKEN_ENDED)
+        return !has_tokens ? NULL : entry->type == ENTRY_TOKEN_PLACED ? "TokenPlaced" : "TokenEnded";
+    return entry->type == ENTRY_VARIABLE_SET && is_internal_name(entry->name) ? NULL : ENTRY_TRAITS[entry->type].name;
+}
+
+/* A variable that is removed has no value. */
+static void put_variable(GString *out, const Text *stored)
+{
+    g_autoptr(Value) value = stored == NULL || stored->data == NULL ? NULL : value_load(stored);
+    if (value != NULL) {
+        put_member(out, "value");
+        value_write_plain(out, value);
+    } else if (stored != NULL) {
+        put_value(out, "value", stored->data == NULL ? stored : NULL);
+    }
+}
+
+static void put_model_members(GString *out, const Entry *entry)
+{
+    static const char *const PROCESS_ENDS[] = {
+        [PROCESS_COMPLETED] = "completed", [PROCESS_INTERRUPTED] = "cancelled", [PROCESS_DELETED] = "deleted"};
+    bool is_placed = entry->type == ENTRY_TOKEN_PLACED;
+    maybe_text(out, "element", entry->element);
+    maybe_role(out, is_placed ? ROLE_NONE : entry->role);
+    maybe_text(out, "definition", entry->definition);
+    maybe_int(out, "token", entry->token);
+    maybe_int(out, "parent", entry->parent);
+    if (is_placed && entry->role == TOKEN_COMPENSABLE)
+        put_flag(out, "compensable", true);
+    if (entry->type == ENTRY_ACTIVITY_LEFT)
+        put_string(out, "ending", entry->status == ACTIVITY_CANCELLED ? "cancelled" : "completed");
+    if (entry->type == ENTRY_PROCESS_ENDED)
+        put_string(out, "ending", PROCESS_ENDS[CLAMP(entry->status, PROCESS_COMPLETED, PROCESS_DELETED)]);
+    if (entry->type == ENTRY_VARIABLE_SET)
+        put_variable(out, entry->detail);
+}
+
 void put_entry(GString *out, const Entry *entry, int64_t cursor)
 {
+    const Text *value = entry->type == ENTRY_VARIABLE_SET ? entry->detail : entry->value;
     put_object(out, NULL);
-    put_string(out, "type", ENTRY_TRAITS[entry->type].name);
+    put_string(out, "type", entry_type_shown(entry, true));
     put_time(out, "time", entry->time);
     maybe_int(out, "step", entry->type == ENTRY_RESTARTED ? 0 : entry->step);
     maybe_int(out, "from", entry->from);
@@ -159,7 +245,8 @@ void put_entry(GString *out, const Entry *entry, int64_t cursor)
     maybe_text(out, "target", entry->type == ENTRY_STARTED ? NULL : entry->target);
     if (entry->value != NULL)
         put_value(out, "value", entry->value);
-    if (entry->value != NULL && entry->value->data == NULL) {
+    put_model_members(out, entry);
+    if (value != NULL && value->data == NULL) {
         g_autoptr(Text) place = text_printf("%" PRId64, cursor);
         put_text(out, "cursor", place);
     }

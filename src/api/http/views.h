@@ -9,10 +9,12 @@ extern const char *const INCIDENT_KINDS[];
 /* The instance as lists show it. */
 void put_instance_summary(GString *out, const Record *record);
 /* With what it waits for, and its incidents. */
-void put_instance(GString *out, const Engine *engine, const Record *record);
+void put_instance(GString *out, Engine *engine, const Record *record);
 /* The members that describe a step's incident. */
 void put_incident_details(GString *out, const Step *step);
-/* The entry must be of a type that has a name. `cursor` is its place, which is shown if its value is left out. */
+/* What the history calls an entry, or NULL if it leaves it out. `has_tokens` adds the bare moves of tokens. */
+const char *entry_type_shown(const Entry *entry, bool has_tokens);
+/* The entry must be one that is shown. `cursor` is its place, which is shown if its value is left out. */
 void put_entry(GString *out, const Entry *entry, int64_t cursor);
 /* Ordinal 0 is null. */
 void put_id(GString *out, const char *name, const InstanceId *id);
