@@ -1,6 +1,9 @@
 import { defineConfig } from "vite";
 
+const SERVER = { target: "http://127.0.0.1:7295" };
+
 export default defineConfig({
+  resolve: { alias: { domify: "/src/diagram/library/domify.ts" } },
   build: {
     // The Content-Security-Policy allows no data: address.
     assetsInlineLimit: 0,
@@ -9,5 +12,5 @@ export default defineConfig({
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   // For `npm run dev`. The proxy keeps the Host header, so the server takes the page's Origin for its own.
-  server: { proxy: { "/v1": { target: "http://127.0.0.1:7295" } } },
+  server: { proxy: { "/v1": SERVER, "/engine-rest": SERVER } },
 });

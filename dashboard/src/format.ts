@@ -26,6 +26,11 @@ export const second = timeFormat({ ...clock, second: "2-digit" });
 export const minute = timeFormat(clock);
 export const day = timeFormat({ month: "short", day: "numeric" });
 
+/** As a datetime-local field wants it. */
+export function localTime(date: Date): string {
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}
+
 const UNITS = [
   ["d", 86_400],
   ["h", 3600],
@@ -62,8 +67,11 @@ export const firstLine = (text: string) => text.split("\n", 1)[0]!;
 /** Enough of an id to tell it from its neighbours. */
 export const shortId = (id: string) => `${id.slice(0, 8)}…${id.slice(28)}`;
 
+/** A process's versions are numbers, which mean little by themselves. */
+export const isNumbered = (version: string | null) => /^\d+$/.test(version ?? "");
+
 /** An instance that began while its workflow had no versions has the workflow's own name as its version. */
 export function versionName(workflow: string | null, version: string | null): string {
   if (version === null) return "Not yet chosen";
-  return version === workflow ? "Unversioned" : version;
+  return version === workflow ? "Unversioned" : isNumbered(version) ? `Version ${version}` : version;
 }

@@ -18,7 +18,7 @@ async function stuckInstances(t, count) {
 test("a retry can be limited to a few, paced, watched and stopped", async (t) => {
   const api = await stuckInstances(t, 12);
   const page = await openPage(t, browser, api, "/errors");
-  await shows(main(page), "12 of 12 can be retried on the agents now connected");
+  await shows(main(page), "12 of 12 can be retried now");
   await button(page, "Retry group").click();
   await confirm(page, "Retry 2 errors", { "Only the first": "2" });
   await shows(row(page, "TaskFailed"), /^ ?10 TaskFailed in Outage › Flaky The service is down/);

@@ -7,7 +7,16 @@ const server = await startServer({ after });
 const index = await tryGet(server, "/");
 
 test("each view's path gives the page, which is never cached or framed", async () => {
-  const views = ["/workflows?name=a", "/errors", "/instances", `/instances/${UNKNOWN_ID}`, "/agents", "/events"];
+  const views = [
+    "/workflows?name=a",
+    "/errors",
+    "/instances",
+    `/instances/${UNKNOWN_ID}`,
+    "/agents",
+    "/events",
+    "/tasks",
+    "/deployments",
+  ];
   for (const path of ["/", ...views]) {
     const { status, headers, text } = await tryGet(server, path);
     assert.deepEqual([status, headers["content-type"], text], [200, "text/html; charset=utf-8", index.text], path);

@@ -1,4 +1,4 @@
-// Requests to /v1 in the page's namespace.
+// Requests to /v1 and /engine-rest in the page's namespace.
 import { capitalised } from "../format";
 import { NAMESPACE, withQuery, type Query } from "../navigation/location";
 import { parseExactly, writeBody, type Body } from "./json";
@@ -9,6 +9,7 @@ export class Problem extends Error {
   constructor(
     readonly status: number,
     detail: string,
+    readonly body: Record<string, unknown> = {},
   ) {
     super(capitalised(detail));
   }
@@ -20,7 +21,7 @@ export class Problem extends Error {
 }
 
 /** Only these answers carry users' values, and their own numbers are all small integers. */
-const HAS_VALUES = /^\/v1\/(instances|events)/;
+const HAS_VALUES = /^\/v1\/(instances|events)|^\/engine-rest\/.*(variable|form-fields)/;
 
 /** A header is bytes, one for each character. */
 const NAMESPACE_HEADER = String.fromCharCode(...new TextEncoder().encode(NAMESPACE));
@@ -35,9 +36,10 @@ async function request<Answer>(url: string, init: RequestInit & { headers?: Reco
   } catch {
     throw new Problem(0, "The server cannot be reached.");
   }
+  if (response.status === 204) return undefined as Answer;
   if (response.ok) return (HAS_VALUES.test(url) ? parseExactly(text) : JSON.parse(text)) as Answer;
-  const isProblem = response.headers.get("Content-Type") === "application/problem+json";
-  throw new Problem(response.status, isProblem ? JSON.parse(text).detail : `The answer was ${response.status}.`);
+  const body = response.headers.get("Content-Type")?.endsWith("json") ? JSON.parse(text) : {};
+  throw new Problem(response.status, body.detail ?? body.message ?? `The answer was ${response.status}.`, body);
 }
 
 export function get<Answer>(path: string, query: Query = {}, signal?: AbortSignal): Promise<Answer> {
@@ -73,6 +75,11 @@ export async function post<Answer>(path: string, fields: Body = {}): Promise<Ans
     if (error instanceof Problem && error.isPassing) unsettled.set(identity, key);
     throw error;
   }
+}
+
+/** For what is harmless to repeat: a deletion, or files that are deployed only if they have changed. */
+export function send<Answer>(method: "POST" | "DELETE", path: string, body?: FormData): Promise<Answer> {
+  return request(path, { method, body, headers: { "Idempotency-Key": newKey() } });
 }
 
 export const instanceUrl = (id: string, part?: string) =>

@@ -5,6 +5,8 @@ import { createStore } from "../store";
 import { Problem } from "./http";
 
 const RECONNECT_MS = 1000;
+/** A query with `meta.isPaced` rests this many times as long as it took, so that it cannot keep the server busy. */
+const REST_FACTOR = 4;
 
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -24,17 +26,33 @@ export const connection = createStore<"connecting" | "live" | "unreachable">("co
 /** Queries whose answer, still on its way, may be from before the latest change. */
 const behind = new WeakSet<object>();
 
+/** Of paced queries. `timer` is set while a change waits for the rest to end. */
+const paces = new WeakMap<object, { askedAt: number; restsUntil: number; timer?: number }>();
+
 function refetch(query: Query) {
+  clearTimeout(paces.get(query)?.timer);
   void queryClient.refetchQueries({ predicate: (other) => other === query, type: "active" }, { cancelRefetch: false });
 }
 
+function refetchWhenRested(query: Query) {
+  const pace = paces.get(query);
+  if (!pace || pace.restsUntil <= performance.now()) refetch(query);
+  else pace.timer ??= setTimeout(refetch, pace.restsUntil - performance.now(), query);
+}
+
 /** Asks again for all that is on screen, except queries with `meta.once`. No query has two requests in flight. */
-export function refresh() {
+export function refresh(ask = refetch) {
   for (const query of queryClient.getQueryCache().findAll({ type: "active" })) {
     if (query.meta?.once) continue;
-    if (query.state.fetchStatus === "idle") refetch(query);
+    if (query.state.fetchStatus === "idle") ask(query);
     else behind.add(query);
   }
+}
+
+function notePace(query: Query, action: string) {
+  const [now, pace] = [performance.now(), paces.get(query)];
+  if (action === "fetch") paces.set(query, { askedAt: now, restsUntil: now });
+  if (action === "success" && pace) pace.restsUntil = now + REST_FACTOR * (now - pace.askedAt);
 }
 
 export function followServer() {
@@ -53,7 +71,7 @@ export function followServer() {
     stream = new EventSource(withQuery("/v1/live", { namespace: NAMESPACE }));
     stream.addEventListener("change", () => {
       connection.set("live");
-      refresh();
+      refresh(refetchWhenRested);
     });
     // EventSource would give up for good after a 503.
     stream.addEventListener("error", () => {
@@ -63,8 +81,10 @@ export function followServer() {
     });
   }
 
-  queryClient.getQueryCache().subscribe(({ query }) => {
-    if (query.state.fetchStatus === "idle" && behind.delete(query)) setTimeout(refetch, 0, query);
+  queryClient.getQueryCache().subscribe((event) => {
+    const { query } = event;
+    if (event.type === "updated" && query.meta?.isPaced) notePace(query, event.action.type);
+    if (query.state.fetchStatus === "idle" && behind.delete(query)) setTimeout(refetchWhenRested, 0, query);
   });
   document.addEventListener("visibilitychange", connect);
   connect();

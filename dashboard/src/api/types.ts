@@ -15,6 +15,8 @@ export interface InstanceSummary {
   kind: "workflow" | "task";
   workflow: string;
   version: string | null;
+  /** Set if a BPMN model decides it. */
+  definition: string | null;
   key: string | null;
   state: State;
   input: unknown;
@@ -32,8 +34,18 @@ export interface Instance extends InstanceSummary {
   incidents: Incident[];
 }
 
-export interface Wait {
-  type: "decision" | "task" | "timer" | "event" | "child";
+/** Where in its model a step of a BPMN instance is, and what it is there. */
+export interface ModelPlace {
+  role?: string;
+  element?: string;
+  label?: string;
+  called?: number;
+}
+
+export interface Wait extends ModelPlace {
+  type: "decision" | "task" | "timer" | "event" | "child" | "user" | "job";
+  assignee?: string;
+  suspended?: true;
   step?: number;
   name?: string;
   state?: "queued" | "running" | "retrying" | "stuck";
@@ -60,7 +72,7 @@ export interface Cause {
   build: string | null;
 }
 
-export interface Incident extends Cause {
+export interface Incident extends Cause, ModelPlace {
   raisedAt: string;
 }
 
@@ -95,6 +107,13 @@ export interface Entry {
   until?: string;
   from?: number;
   cancelled?: number;
+  element?: string;
+  role?: string;
+  definition?: string;
+  token?: number;
+  parent?: number;
+  compensable?: true;
+  ending?: "completed" | "cancelled" | "deleted";
 }
 
 export interface HistoryPage extends List<Entry> {
@@ -112,6 +131,7 @@ export interface Version {
 
 export interface Workflow {
   name: string;
+  bpmn: boolean;
   counts: Counts;
   paused: boolean;
   agents: number;
@@ -179,6 +199,38 @@ export interface Job {
   remaining: number | null;
   startedAt: string;
   finishedAt: string | null;
+}
+
+export interface ModelProblem {
+  file: string;
+  line: number | null;
+  element: string | null;
+  message: string;
+}
+
+export interface DeployedDefinition {
+  id: string;
+  kind: "process" | "decision" | "requirements";
+  key: string;
+  name: string | null;
+  version: number;
+}
+
+export interface Deployment {
+  id: string;
+  name: string | null;
+  tenant: string | null;
+  deployedAt: string;
+  files: string[];
+  definitions: DeployedDefinition[];
+  problems?: ModelProblem[];
+}
+
+export interface Deployed extends Deployment {
+  created: boolean;
+  unchanged: DeployedDefinition[];
+  tasks: string[];
+  warnings: ModelProblem[];
 }
 
 export interface Rehearsal {

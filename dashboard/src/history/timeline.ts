@@ -1,15 +1,20 @@
 // Folds a history into rows: one for each step, and one for each thing that happened to the instance as a whole.
+// In BPMN each activity has a row too, which its first step and its local variables share.
 // Adding an entry costs the same however many came before it.
 import type { Entry } from "../api/types";
 import type { Status } from "../ui/Badge";
+import { Paths, ROOT, type Process } from "./paths";
 
 export interface Row {
   readonly index: number;
   /** Never empty. The first says what the row is. */
   readonly entries: [Entry, ...Entry[]];
-  /** Only steps have these two. */
-  readonly step?: number;
+  step?: number;
+  /** Only steps and activities have one. */
   status?: Status;
+  /** The process that its element is in, and that one's definition at the time. */
+  readonly process?: Process;
+  readonly definition?: string;
   endedAt?: string;
 }
 
@@ -25,6 +30,7 @@ const BEGINS = new Map<string, Status>([
   ["ResumeSent", "completed"],
   ["KillSent", "completed"],
   ["StepCancelled", "completed"],
+  ["SignalThrown", "completed"],
 ]);
 
 const LEADS_TO = new Map<string, Status>([
@@ -32,6 +38,7 @@ const LEADS_TO = new Map<string, Status>([
   ["TaskCompleted", "completed"],
   ["TaskRejected", "failed"],
   ["TaskFailed", "retrying"],
+  ["DeliveryFailed", "retrying"],
   ["TaskTimedOut", "retrying"],
   ["TaskLost", "queued"],
   ["TaskReleased", "queued"],
@@ -56,6 +63,7 @@ export class Timeline {
   readonly rows: Row[] = [];
   /** The steps that started other instances. */
   readonly children: Row[] = [];
+  readonly paths = new Paths();
   /** Where the entries that follow will be read from. */
   cursor?: string;
   #steps = new Map<number, Row>();
@@ -63,6 +71,9 @@ export class Timeline {
   #discarded: { from: number; to: number }[] = [];
   #agentNames = new Map<string, string>();
   #lastStep = 0;
+  /** By token: its open activity, or else the variables that it has been given for its next one. */
+  #activities = new Map<number, Row>();
+  #given = new Map<number, Entry[]>();
 
   get stepCount(): number {
     return this.#steps.size;
@@ -95,26 +106,70 @@ export class Timeline {
   add(entry: Entry) {
     const { type, step, time } = entry;
     if (type === "Decided") return;
+    const process = this.paths.processOf(entry.token);
+    this.paths.add(entry);
+    if (entry.token !== undefined && this.#addToActivity(entry, entry.token)) return;
     if (type === "AgentMet" && entry.agent && entry.name) this.#agentNames.set(entry.agent, entry.name);
     if (type === "StepCancelled") this.#move(this.step(entry.cancelled!), "cancelled", time);
     if (type === "Restarted") this.#discard(entry.from!, time);
     if (ENDS_INSTANCE.includes(type)) this.#open.forEach((row) => this.#move(row, "cancelled", time));
 
-    if (BEGINS.has(type)) return this.#begin(entry, step!);
-    const row = step === undefined || type === "Restarted" ? undefined : this.step(step);
+    if (BEGINS.has(type) && step !== undefined) return this.#begin(entry, step);
+    const about = step ?? entry.cancelled;
+    const row = about === undefined || type === "Restarted" ? undefined : this.step(about);
     if (row) {
       row.entries.push(entry);
       this.#move(row, LEADS_TO.get(type), time);
       if (type === "ChildStarted" || type === "DispatchStarted") this.children.push(row);
     }
-    if (!row || REPAIRS.includes(type)) this.rows.push({ index: this.rows.length, entries: [entry] });
+    if (!row || REPAIRS.includes(type)) this.#addRow(entry, process);
+  }
+
+  #addRow(entry: Entry, process = this.paths.processOf(entry.token)): Row {
+    const row: Row = { index: this.rows.length, entries: [entry], process, definition: process?.definition };
+    this.rows.push(row);
+    return row;
+  }
+
+  /** Whether that is all there is to do with the entry. */
+  #addToActivity(entry: Entry, token: number): boolean {
+    const row = this.#activities.get(token);
+    switch (entry.type) {
+      case "ActivityEntered": {
+        const entered = this.#addRow(entry);
+        entered.entries.push(...(this.#given.get(token) ?? []));
+        this.#given.delete(token);
+        this.#activities.set(token, entered);
+        this.#move(entered, "running", entry.time);
+        return true;
+      }
+      case "ActivityLeft":
+        row?.entries.push(entry);
+        this.#move(row, entry.ending === "cancelled" ? "cancelled" : "completed", entry.time);
+        return this.#activities.delete(token);
+      case "VariableSet":
+        if (this.paths.processes.has(token)) return false;
+        if (row) row.entries.push(entry);
+        else this.#given.set(token, [...(this.#given.get(token) ?? []), entry]);
+        return true;
+      case "ProcessStarted":
+      case "ProcessEnded":
+        // The instance's own process begins and ends with it, but may say why.
+        return token === ROOT && !entry.message;
+      case "Migrated":
+        return !this.paths.processes.has(token);
+      default:
+        return entry.type.startsWith("Token");
+    }
   }
 
   #begin(entry: Entry, step: number) {
-    const row: Row = { index: this.rows.length, entries: [entry], step };
-    this.rows.push(row);
+    const activity = this.#activities.get(entry.token!);
+    const isShared = activity && activity.step === undefined && activity.entries[0].element === entry.element;
+    const row = isShared ? activity : this.#addRow(entry);
+    if (isShared) row.entries.push(entry);
+    row.step = step;
     this.#steps.set(step, row);
-    this.#open.add(row);
     this.#lastStep = step;
     this.#move(row, BEGINS.get(entry.type), entry.time);
   }
@@ -122,9 +177,9 @@ export class Timeline {
   #move(row: Row | undefined, status: Status | undefined, time: string) {
     if (!row || !status) return;
     row.status = status;
-    if (!FINAL.includes(status)) return;
-    row.endedAt = time;
-    this.#open.delete(row);
+    row.endedAt = FINAL.includes(status) ? time : undefined;
+    if (row.endedAt) this.#open.delete(row);
+    else this.#open.add(row);
   }
 
   #discard(from: number, time: string) {
@@ -132,6 +187,9 @@ export class Timeline {
     for (const row of this.#open) if (row.step! >= from) this.#move(row, "cancelled", time);
   }
 }
+
+/** The entry that began a row's step. */
+export const stepEntry = ({ entries }: Row) => entries.find(({ type }) => BEGINS.has(type)) ?? entries[0];
 
 /** The latest entry of a row that has this member. */
 export const latestWith = (row: Row, member: keyof Entry) =>

@@ -22,13 +22,15 @@ export function useTimeline(id: string) {
     async queryFn({ client, queryKey, signal }): Promise<Progress> {
       const timeline = client.getQueryData<Progress>(queryKey)?.timeline ?? new Timeline();
       for (;;) {
+        const before = client.getQueryData<Progress>(queryKey);
         const { cursor } = timeline;
-        const query = { brief: true, cursor, limit: cursor ? LATER_PAGES : FIRST_PAGE };
+        const query = { brief: true, tokens: true, cursor, limit: cursor ? LATER_PAGES : FIRST_PAGE };
         const page = await get<HistoryPage>(instanceUrl(id, "history"), query, signal);
         signal.throwIfAborted();
         for (const entry of page.items) timeline.add(entry);
         timeline.cursor = page.next ?? page.resume;
-        if (page.next === null) return { timeline, isComplete: true };
+        if (page.next === null)
+          return page.items.length === 0 && before?.isComplete ? before : { timeline, isComplete: true };
         client.setQueryData<Progress>(queryKey, { timeline, isComplete: false });
       }
     },

@@ -1,6 +1,13 @@
 // What rows and entries are called.
 import {
+  ArrowRightLeft,
   Ban,
+  Circle,
+  Diamond,
+  Radio,
+  Variable,
+  Workflow,
+  Zap,
   Box,
   CircleCheck,
   CircleX,
@@ -18,7 +25,8 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import type { Entry } from "../api/types";
-import { dateTime, firstLine } from "../format";
+import { BODY, nameIn, withoutBody, type Model } from "../diagram/model";
+import { capitalised, dateTime, firstLine } from "../format";
 import type { Tone } from "../ui/Badge";
 import { preview } from "../values/preview";
 
@@ -31,10 +39,57 @@ interface Wording {
 const byOperator = (title: string): Wording => ({ title, Icon: UserRound, tone: "accent" });
 const addressee = ({ target, key }: Entry) => [target, key].filter(Boolean).join(" ");
 
-/** The title and icon of the row that an entry begins. */
-export function wordingOf(entry: Entry): Wording {
-  const { name = "", step, events } = entry;
+/** What each kind of wait in a model is called. */
+const ROLES: Record<string, { words: string; Icon: LucideIcon }> = {
+  user: { words: "User task", Icon: UserRound },
+  message: { words: "Message", Icon: Mail },
+  signal: { words: "Signal", Icon: Radio },
+  condition: { words: "Condition", Icon: Diamond },
+  trigger: { words: "Trigger", Icon: Mail },
+  timer: { words: "Timer", Icon: Clock },
+  timeout: { words: "Timeout", Icon: Clock },
+  async: { words: "Job", Icon: Zap },
+  fault: { words: "Stopped", Icon: TriangleAlert },
+};
+
+function activityWording(id: string, model?: Model): Wording {
+  const { type = "", isGateway } = model?.elements.get(withoutBody(id)) ?? {};
+  const Icon = isGateway
+    ? Diamond
+    : type.endsWith("event")
+      ? Circle
+      : type === "User task"
+        ? UserRound
+        : /^Call|process$/.test(type)
+          ? Workflow
+          : Box;
+  return { title: nameIn(model, id) + (id.endsWith(BODY) ? ", all branches" : ""), Icon };
+}
+
+function processTitle(model: Model | undefined): string {
+  return model ? `${model.definition.name || model.definition.key}, version ${model.definition.version}` : "a process";
+}
+
+/** The title and icon of the row that an entry begins. `model` is that of a BPMN entry's process. */
+export function wordingOf(entry: Entry, model?: Model): Wording {
+  const { name = "", step, events, element = "" } = entry;
+  const role = ROLES[entry.role ?? ""];
+  if (role) return { title: `${role.words}: ${name === element ? nameIn(model, element) : name}`, Icon: role.Icon };
   switch (entry.type) {
+    case "ActivityEntered":
+      return activityWording(element, model);
+    case "VariableSet":
+      return { title: `${entry.value === undefined ? "Removed" : "Set"} ${name}`, Icon: Variable };
+    case "ProcessStarted":
+      return { title: `Called ${processTitle(model)}`, Icon: Workflow };
+    case "ProcessEnded":
+      return { title: `${capitalised(entry.ending!)} ${processTitle(model)}`, Icon: Workflow };
+    case "Migrated":
+      return { title: `Migrated to ${processTitle(model)}`, Icon: ArrowRightLeft, tone: "accent" };
+    case "KeyChanged":
+      return { title: `Business key set to ${entry.key ?? "none"}`, Icon: Tag };
+    case "SignalThrown":
+      return { title: `Throw signal ${name}`, Icon: Radio };
     case "TaskScheduled":
       return { title: name, Icon: Box };
     case "WaitStarted":
@@ -51,7 +106,7 @@ export function wordingOf(entry: Entry): Wording {
     case "KillSent":
       return { title: `${entry.type.replace("Sent", "")} ${addressee(entry)}`, Icon: Send };
     case "StepCancelled":
-      return { title: `Cancel step ${entry.cancelled}`, Icon: Ban };
+      return { title: entry.cancelled ? `Cancel step ${entry.cancelled}` : "The deadlock is over", Icon: Ban };
     case "Started":
       return { title: "Started", Icon: Flag };
     case "Completed":
@@ -91,7 +146,15 @@ export function wordingOf(entry: Entry): Wording {
 }
 
 /** "TaskTimedOut" becomes "Task timed out". */
-export const entryName = ({ type }: Entry) => type.replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+export function entryName(entry: Entry): string {
+  const { type, role, ending } = entry;
+  if (type === "VariableSet") return wordingOf(entry).title;
+  if (type === "ActivityLeft") return ending === "cancelled" ? "Activity cancelled" : "Activity completed";
+  if (type === "DeliveryFailed") return "The process could not go on";
+  if (type === "StepAmended") return "Changed";
+  if (role === "user") return "User task created";
+  return type.replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+}
 
 /** A few words to follow a row's title. */
 export function gistOf({ type, message, until, value, cursor }: Entry): string {
@@ -103,6 +166,7 @@ export function gistOf({ type, message, until, value, cursor }: Entry): string {
 
 export function valueLabel({ type }: Entry): string {
   if (type === "IncidentRetried") return "Corrected input";
+  if (type === "VariableSet") return "Value";
   if (type === "WaitStarted") return "Description";
   if (type.startsWith("Event")) return "Data";
   if (/Completed|Skipped/.test(type)) return "Result";

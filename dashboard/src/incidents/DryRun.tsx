@@ -49,7 +49,7 @@ export function DryRunNotice({ query }: { query: UseQueryResult<DryRun> }) {
     if (query.error) return <Failure error={query.error} />;
     return (
       <Notice tone="neutral" icon={FlaskConical}>
-        <strong>Dry run: replaying on the agents now connected…</strong>
+        <strong>Dry run: checking what a retry would do…</strong>
         <p>It runs no task and changes nothing.</p>
       </Notice>
     );
@@ -64,7 +64,7 @@ export function DryRunNotice({ query }: { query: UseQueryResult<DryRun> }) {
       <strong>
         {clean + failing + unchecked > 0
           ? `${number(clean)} of ${number(ofCode)} replay cleanly on the agents now connected`
-          : `${number(steps)} of ${number(matched)} can be retried on the agents now connected`}
+          : `${number(steps)} of ${number(matched)} can be retried now`}
       </strong>
       <ul>
         {!isTroubled && clean > 0 && <li>Each goes on from where it stopped. No finished task runs again.</li>}
@@ -75,7 +75,7 @@ export function DryRunNotice({ query }: { query: UseQueryResult<DryRun> }) {
           </li>
         ))}
         {paused > 0 && <Paused incidents={paused} />}
-        {unserved > 0 && <li>{number(unserved)} would wait, because no connected agent can take them.</li>}
+        {unserved > 0 && <li>{number(unserved)} would wait, because no connected agent or worker can take them.</li>}
         {unchecked > 0 && <li>{number(unchecked)} were not replayed, because the dry run&apos;s time ran out.</li>}
         {steps > 0 && <li>{count(steps, "failed step")} would run again. A dry run cannot tell how that will end.</li>}
       </ul>

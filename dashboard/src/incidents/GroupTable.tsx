@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { IncidentGroup } from "../api/types";
-import { number } from "../format";
+import { isNumbered, number } from "../format";
 import { Link } from "../navigation/Link";
 import { groupHref } from "../navigation/location";
 import { Table, type Column } from "../ui/Table";
@@ -9,7 +9,9 @@ import { RetryButton } from "./bulk";
 import { gistOfCause } from "./gist";
 
 function placeOf({ workflow, version, name }: IncidentGroup): string {
-  return [version ?? workflow, name].filter(Boolean).join(" › ");
+  return [isNumbered(version) ? `${workflow}, version ${version}` : (version ?? workflow), name]
+    .filter(Boolean)
+    .join(" › ");
 }
 
 const COLUMNS: Column<IncidentGroup>[] = [

@@ -2,8 +2,24 @@
 export const KINDS = new Map([
   ["ModifiedDecider", "The workflow's code was changed while instances were in the middle of it."],
   ["WorkflowError", "The workflow's own code threw. Release a fix, then retry: no finished step runs again."],
-  ["TaskFailed", "The task threw on its last attempt. Fix the cause and retry, correct its input, or skip it."],
+  ["TaskFailed", "The task threw on its last attempt. Fix the cause or its input and retry, or skip it."],
   ["TaskTimedOut", "The task's last attempt ran past its time limit. A retry runs it again."],
   ["TaskLost", "The task was cut off, and may have done its work. Check that first, then retry it or skip it."],
   ["ChildRefused", "A child could not start, because its key is in use. Retry once that instance has finished."],
+  [
+    "ProcessError",
+    "An expression, script or decision in the model failed, and the instance went back to where it last waited. Correct its variables or migrate it to a fixed version, then retry.",
+  ],
+  [
+    "UncaughtError",
+    "Nothing in the model catches this BPMN error. Migrate to a version that does and retry, or move the instance on from its diagram.",
+  ],
+  [
+    "EndlessLoop",
+    "The model kept looping without ever waiting. Correct the variables that should end the loop and retry, or move the instance on from its diagram.",
+  ],
+  [
+    "Deadlock",
+    "A join waits for a token that can no longer come, so a retry changes nothing. On the instance's diagram, start before the element that should come next and cancel the join.",
+  ],
 ]);

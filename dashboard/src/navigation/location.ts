@@ -27,8 +27,16 @@ export function hrefWith(changes: Query): string {
   return href(pathname, { ...Object.fromEntries(searchParams), ...changes });
 }
 
-export const instanceHref = (id: string, step?: number | null) => href(`/instances/${id}`, { step });
-export const workflowHref = (name: string) => href("/workflows", { name });
+/** The id of one process of a BPMN instance. That of its own, whose token is 1, is the instance's. */
+export const processId = (instance: string, token: number) => (token === 1 ? instance : `${instance}.${token}`);
+
+/** Also takes the id of a called process. */
+export function instanceHref(id: string, step?: number | null): string {
+  const [instance, process] = id.split(".");
+  return href(`/instances/${instance}`, { step, process });
+}
+
+export const workflowHref = (name: string, definition?: string | null) => href("/workflows", { name, definition });
 export const groupHref = (group: string) => href("/errors", { group });
 
 export function navigate(address: string, { replace = false } = {}) {

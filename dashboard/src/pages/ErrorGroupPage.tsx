@@ -48,7 +48,7 @@ export function ErrorGroupPage({ group }: { group: string }) {
     <>
       <PageHeader
         title={found?.kind ?? "Error"}
-        parent={{ label: "Errors", path: "/errors" }}
+        parent={{ label: "Errors", href: href("/errors") }}
         badge={found && <Badge tone="danger">{count(found.count, "error")}</Badge>}
       >
         {found && <KillGroupButton selection={selection} />}

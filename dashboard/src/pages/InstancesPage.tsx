@@ -13,7 +13,7 @@ import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
 import { Pager } from "../ui/Table";
 import { WorkflowFilter } from "../ui/WorkflowFilter";
 
-const ID = /^[0-9a-f]{32}-\d+$/;
+const ID = /^[0-9a-f]{32}-\d+(\.\d+)?$/;
 const KINDS = [
   ["", "Workflows"],
   ["task", "Lone tasks"],

@@ -5,6 +5,7 @@ import { namedVersions } from "../api/versions";
 import { Sparkline } from "../charts/marks";
 import { useRange } from "../charts/range";
 import { Throughput } from "../charts/Throughput";
+import { DeployButton } from "../deployments/DropZone";
 import { count } from "../format";
 import { Link } from "../navigation/Link";
 import { workflowHref } from "../navigation/location";
@@ -13,7 +14,7 @@ import { countColumns } from "../ui/counts";
 import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
 import { Table, type Column } from "../ui/Table";
 
-function Name({ workflow: { name, paused, agents, versions } }: { workflow: Workflow }) {
+function Name({ workflow: { name, bpmn, paused, agents, versions } }: { workflow: Workflow }) {
   const named = namedVersions(
     name,
     versions.map(({ version }) => version),
@@ -25,8 +26,14 @@ function Name({ workflow: { name, paused, agents, versions } }: { workflow: Work
       </Link>
       <small>
         {paused && <StatusBadge status="paused" />}{" "}
-        {agents ? count(agents, "agent") : <StatusBadge status="unserved" />}
-        {named > 0 && ` · ${count(named, "version")}`}
+        {bpmn ? (
+          `BPMN · version ${versions.at(-1)?.version}`
+        ) : agents ? (
+          count(agents, "agent")
+        ) : (
+          <StatusBadge status="unserved" />
+        )}
+        {!bpmn && named > 0 && ` · ${count(named, "version")}`}
       </small>
     </>
   );
@@ -44,7 +51,7 @@ export function WorkflowTable({ items }: { items: Workflow[] }) {
   const empty = (
     <Empty icon={WorkflowIcon} title="No workflows yet">
       Start an agent with <code>pawl-agent --boot boot.js</code>, then an instance with <code>pawl start WORKFLOW</code>
-      . If you expected some here, check the namespace.
+      . Or drop a <code>.bpmn</code> file on this page. If you expected some here, check the namespace.
     </Empty>
   );
   return <Table items={items} columns={columns} keyOf={({ name }) => name} empty={empty} />;
@@ -54,7 +61,9 @@ export function WorkflowsPage() {
   const workflows = useWorkflows();
   return (
     <>
-      <PageHeader title="Workflows" summary="Every workflow that has instances or that an agent serves." />
+      <PageHeader title="Workflows" summary="Every workflow that has instances, is deployed or is served by an agent.">
+        <DeployButton />
+      </PageHeader>
       {workflows.data?.length !== 0 && <Throughput />}
       <Card>
         <Loaded query={workflows}>{(items) => <WorkflowTable items={items} />}</Loaded>

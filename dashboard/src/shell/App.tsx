@@ -1,6 +1,7 @@
 import { WifiOff } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { connection } from "../api/live";
+import { DropZone } from "../deployments/DropZone";
 import { useParameter, usePath } from "../navigation/location";
 import { AgentsPage } from "../pages/AgentsPage";
 import { ErrorGroupPage } from "../pages/ErrorGroupPage";
@@ -8,6 +9,7 @@ import { ErrorsPage } from "../pages/ErrorsPage";
 import { EventsPage } from "../pages/EventsPage";
 import { InstancePage } from "../pages/instance/InstancePage";
 import { InstancesPage } from "../pages/InstancesPage";
+import { DeploymentsPage, TaskPage, TasksPage } from "../pages/lazy";
 import { OverviewPage } from "../pages/OverviewPage";
 import { WorkflowPage } from "../pages/workflow/WorkflowPage";
 import { WorkflowsPage } from "../pages/WorkflowsPage";
@@ -18,7 +20,7 @@ import { catchLostFocus } from "./focus";
 import { Sidebar } from "./Sidebar";
 
 /** The server lists the same paths, in src/api/http/dashboard.c. */
-function pageAt(path: string, name?: string, group?: string) {
+function pageAt(path: string, name?: string, group?: string, task?: string) {
   const [, section, id] = path.split("/");
   switch (section) {
     case "workflows":
@@ -31,6 +33,10 @@ function pageAt(path: string, name?: string, group?: string) {
       return <AgentsPage />;
     case "events":
       return <EventsPage />;
+    case "tasks":
+      return task ? <TaskPage id={task} /> : <TasksPage />;
+    case "deployments":
+      return <DeploymentsPage />;
     default:
       return <OverviewPage />;
   }
@@ -40,8 +46,9 @@ export function App() {
   const path = usePath();
   const name = useParameter("name");
   const group = useParameter("group");
+  const task = useParameter("task");
   const isUnreachable = useStore(connection) === "unreachable";
-  const view = JSON.stringify([path, name, group]);
+  const view = JSON.stringify([path, name, group, task]);
   const main = useRef<HTMLElement>(null);
   const shown = useRef(view);
 
@@ -67,9 +74,10 @@ export function App() {
           </div>
         )}
         <div className="page" key={view}>
-          <Boundary>{pageAt(path, name, group)}</Boundary>
+          <Boundary>{pageAt(path, name, group, task)}</Boundary>
         </div>
       </main>
+      <DropZone />
       <Toast />
     </div>
   );

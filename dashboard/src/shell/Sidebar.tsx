@@ -1,4 +1,4 @@
-import { Inbox, LayoutDashboard, List, Server, TriangleAlert, Workflow } from "lucide-react";
+import { ClipboardList, Inbox, LayoutDashboard, List, Package, Server, TriangleAlert, Workflow } from "lucide-react";
 import { connection } from "../api/live";
 import { useIncidentGroups, useNamespaces } from "../api/queries";
 import { errorTotal } from "../incidents/total";
@@ -14,6 +14,8 @@ const SECTIONS = [
   { path: "/workflows", label: "Workflows", Icon: Workflow },
   { path: "/errors", label: "Errors", Icon: TriangleAlert },
   { path: "/instances", label: "Instances", Icon: List },
+  { path: "/tasks", label: "Tasks", Icon: ClipboardList },
+  { path: "/deployments", label: "Deployments", Icon: Package },
   { path: "/agents", label: "Agents", Icon: Server },
   { path: "/events", label: "Events", Icon: Inbox },
 ];

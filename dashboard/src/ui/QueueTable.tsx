@@ -8,7 +8,7 @@ import { Table, type Column } from "./Table";
 import { Time } from "./Time";
 
 function needs({ type, name, version }: Queue): string {
-  if (type === "task") return "Needs an agent that serves this task";
+  if (type === "task") return "Needs an agent or worker that serves this task";
   return version && version !== name ? `Needs an agent with version ${version}` : "Needs an agent with this workflow";
 }
 

@@ -6,7 +6,7 @@ import { hrefWith, useParameter } from "../navigation/location";
 export interface Column<Item> {
   title: string;
   cell(item: Item): ReactNode;
-  /** Any of "main" (takes the spare width), "numeric", "wide-only" (left out on a phone) and "actions". */
+  /** Any of "main" (takes the spare width), "wrapping", "numeric", "wide-only" (left out on a phone) and "actions". */
   look?: string;
 }
 
@@ -47,11 +47,12 @@ export function Table<Item>({ items, columns, keyOf, empty }: Props<Item>) {
   );
 }
 
-export function Pager({ next }: { next: string | null }) {
+/** `staysInView` is for a short list that is not at the top of its page. */
+export function Pager({ next, staysInView }: { next: string | null; staysInView?: boolean }) {
   const cursor = useParameter("cursor");
   if (!cursor && !next) return null;
   return (
-    <nav className="pager" aria-label="Pages" onClick={() => scrollTo(0, 0)}>
+    <nav className="pager" aria-label="Pages" onClick={() => staysInView || scrollTo(0, 0)}>
       {cursor && (
         <Link className="button" href={hrefWith({ cursor: null })}>
           <ChevronsLeft /> First page

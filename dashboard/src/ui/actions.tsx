@@ -6,17 +6,25 @@ import { createPortal } from "react-dom";
 import { post } from "../api/http";
 import type { Body } from "../api/json";
 import { refresh } from "../api/live";
+import { reveal } from "./fields";
 import { Failure } from "./layout";
 import { announce } from "./Toast";
 
 interface ButtonProps {
   label: string;
   icon?: LucideIcon;
-  /** Any of "primary", "danger" and "small". */
+  /** Any of "primary", "danger" and "small"; or "icon", which shows only that. */
   look?: string;
 }
 
 function Button({ label, icon: Icon, look = "", onClick }: ButtonProps & { onClick(): void }) {
+  if (look === "icon") {
+    return (
+      <button type="button" className="icon-button" title={label} onClick={onClick}>
+        {Icon && <Icon />}
+      </button>
+    );
+  }
   return (
     <button type="button" className={`button ${look}`} onClick={onClick}>
       {Icon && <Icon />} {label}
@@ -24,7 +32,7 @@ function Button({ label, icon: Icon, look = "", onClick }: ButtonProps & { onCli
   );
 }
 
-function succeed(message: string) {
+export function succeed(message: string) {
   announce(message);
   refresh();
 }
@@ -59,50 +67,94 @@ export interface Closable {
   onClose(): void;
 }
 
-interface DialogProps extends Closable {
+interface FrameProps extends Closable {
   title: string;
+  /** The label of the button that only closes it. */
+  dismiss?: string;
+}
+
+interface DialogProps extends FrameProps {
+  /** The button that submits it. */
+  action?: ReactNode;
+  onSubmit?(form: FormData, close: () => void): void;
+  children: ReactNode;
+}
+
+/** It is open while it exists. A link in it closes it. */
+export function Dialog({ title, dismiss = "Cancel", action, onSubmit, onClose, children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  const close = () => dialog.current?.close();
+  useEffect(() => dialog.current?.showModal(), []);
+
+  function submit(event: SyntheticEvent<HTMLFormElement>) {
+    event.preventDefault();
+    onSubmit?.(new FormData(event.currentTarget), close);
+  }
+
+  return (
+    <dialog
+      ref={dialog}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onClick={({ target }) => (target as Element).closest("a") && close()}
+    >
+      <form onSubmit={submit}>
+        <div className="dialog-body stack">
+          <h2 id={titleId}>{title}</h2>
+          {children}
+        </div>
+        <div className="dialog-foot">
+          <Button label={dismiss} onClick={close} />
+          {action}
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+interface ActionProps extends FrameProps {
   confirm: string;
   isDestructive?: boolean;
   /** False while it is not yet known what the action would touch. */
   isReady?: boolean;
   /** Resolves to the words that confirm the action. What it throws is shown in the dialog. */
   act(form: FormData): Promise<string>;
-  children: ReactNode;
+  /** Whether the children show this error themselves. */
+  showsError?(error: Error): boolean;
+  children: ReactNode | ((error: Error | null) => ReactNode);
 }
 
-export function ActionDialog({ title, confirm, isDestructive, isReady = true, act, onClose, children }: DialogProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
+export function ActionDialog({
+  confirm,
+  isDestructive,
+  isReady = true,
+  act,
+  showsError,
+  children,
+  ...frame
+}: ActionProps) {
   const { mutate, isPending, error } = useMutation({
-    mutationFn: act,
-    onSuccess(message) {
-      dialog.current?.close();
+    mutationFn: ({ form }: { form: FormData; close(): void }) => act(form),
+    onSuccess(message, { close }) {
+      close();
       succeed(message);
     },
   });
-  useEffect(() => dialog.current?.showModal(), []);
-
-  function submit(event: SyntheticEvent<HTMLFormElement>) {
-    event.preventDefault();
-    if (isReady && !isPending) mutate(new FormData(event.currentTarget));
-  }
-
+  const action = (
+    <button className={`button primary ${isDestructive ? "danger" : ""}`} aria-disabled={!isReady || isPending}>
+      {confirm}
+    </button>
+  );
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
-      <form onSubmit={submit}>
-        <div className="dialog-body stack">
-          <h2 id={titleId}>{title}</h2>
-          {children}
-          {error && <Failure error={error} />}
+    <Dialog {...frame} action={action} onSubmit={(form, close) => isReady && !isPending && mutate({ form, close })}>
+      {typeof children === "function" ? children(error) : children}
+      {error && !showsError?.(error) && (
+        <div ref={reveal}>
+          <Failure error={error} />
         </div>
-        <div className="dialog-foot">
-          <Button label="Cancel" onClick={() => dialog.current?.close()} />
-          <button className={`button primary ${isDestructive ? "danger" : ""}`} aria-disabled={!isReady || isPending}>
-            {confirm}
-          </button>
-        </div>
-      </form>
-    </dialog>
+      )}
+    </Dialog>
   );
 }
 

@@ -1,19 +1,50 @@
 import { useId, type ComponentProps, type ReactNode } from "react";
 import { TypedJson } from "../api/json";
 
-function Labelled({ label, hint, control }: { label: string; hint?: string; control(id: string): ReactNode }) {
+/** As a `ref`, it brings a refusal into view when that appears. */
+export const reveal = (element: Element | null) => element?.scrollIntoView({ block: "center" });
+
+interface LabelledProps {
+  label: string;
+  hint?: string;
+  /** Why its value was refused. */
+  fault?: string;
+  /** `notes` is the id of the hint or the fault. */
+  control(id: string, notes?: string): ReactNode;
+}
+
+export function Labelled({ label, hint, fault, control }: LabelledProps) {
   const id = useId();
+  const notes = fault || hint ? `${id}notes` : undefined;
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      {control(id)}
-      {hint && <small>{hint}</small>}
+      {control(id, notes)}
+      {notes && (
+        <small
+          key={fault}
+          id={notes}
+          className={fault ? "fault" : undefined}
+          role={fault ? "alert" : undefined}
+          ref={fault ? reveal : undefined}
+        >
+          {fault || hint}
+        </small>
+      )}
     </div>
   );
 }
 
 export function Input({ label, hint, ...props }: ComponentProps<"input"> & { label: string; hint?: string }) {
   return <Labelled label={label} hint={hint} control={(id) => <input id={id} autoComplete="off" {...props} />} />;
+}
+
+export function Checkbox({ children, ...props }: ComponentProps<"input">) {
+  return (
+    <label className="checkbox">
+      <input type="checkbox" {...props} /> <span>{children}</span>
+    </label>
+  );
 }
 
 /** Read it with `jsonIn`. */
@@ -31,6 +62,8 @@ export const jsonIn = (form: FormData, name: string) =>
 
 interface SelectProps {
   label: string;
+  name?: string;
+  fault?: string;
   value: string | undefined;
   options: readonly string[];
   /** The label of the empty choice, if there is one. */
@@ -39,11 +72,18 @@ interface SelectProps {
   onChange(value: string): void;
 }
 
-export function Select({ label, value = "", options, any, labelOf = String, onChange }: SelectProps) {
+export function Select({ label, name, fault, value = "", options, any, labelOf = String, onChange }: SelectProps) {
   // The address may name something that the list does not have.
   const all = value && !options.includes(value) ? [value, ...options] : options;
-  const control = (id: string) => (
-    <select id={id} value={value} onChange={(event) => onChange(event.target.value)}>
+  const control = (id: string, notes?: string) => (
+    <select
+      id={id}
+      name={name}
+      aria-invalid={!!fault}
+      aria-describedby={notes}
+      value={value}
+      onChange={(event) => onChange(event.target.value)}
+    >
       {any && <option value="">{any}</option>}
       {all.map((option) => (
         <option key={option} value={option}>
@@ -52,7 +92,7 @@ export function Select({ label, value = "", options, any, labelOf = String, onCh
       ))}
     </select>
   );
-  return <Labelled label={label} control={control} />;
+  return <Labelled label={label} fault={fault} control={control} />;
 }
 
 interface SegmentsProps {

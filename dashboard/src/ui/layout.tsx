@@ -3,12 +3,11 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { ChevronRight, CircleAlert, type LucideIcon } from "lucide-react";
 import { useEffect, useId, type ReactNode } from "react";
 import { Link } from "../navigation/Link";
-import { href } from "../navigation/location";
 import type { Tone } from "./Badge";
 
 interface HeaderProps {
   title: string;
-  parent?: { label: string; path: string };
+  parent?: { label: string; href: string };
   badge?: ReactNode;
   summary?: ReactNode;
   /** The page's actions. */
@@ -23,7 +22,7 @@ export function PageHeader({ title, parent, badge, summary, children }: HeaderPr
     <div className="page-header">
       <div>
         {parent && (
-          <Link className="crumb" href={href(parent.path)}>
+          <Link className="crumb" href={parent.href}>
             {parent.label} <ChevronRight />
           </Link>
         )}

@@ -1,5 +1,5 @@
 import { number, shortId } from "../../format";
-import { latestWith, type Row, type Timeline } from "../../history/timeline";
+import { latestWith, stepEntry, type Row, type Timeline } from "../../history/timeline";
 import { Link } from "../../navigation/Link";
 import { instanceHref } from "../../navigation/location";
 import { Badge, StatusBadge } from "../../ui/Badge";
@@ -9,7 +9,7 @@ import { Table, type Column } from "../../ui/Table";
 const SHOWN = 20;
 
 function ChildLink({ row }: { row: Row }) {
-  const { name, key } = row.entries[0];
+  const { name, key } = stepEntry(row);
   const id = latestWith(row, "instance")?.instance;
   if (!id) return name;
   return (
@@ -28,7 +28,7 @@ export function Children({ timeline }: { timeline: Timeline }) {
     {
       title: "As a step",
       cell: (row) =>
-        row.entries[0].type === "ChildRequested" ? (
+        stepEntry(row).type === "ChildRequested" ? (
           <StatusBadge status={timeline.statusOf(row)!} />
         ) : (
           <Badge tone="neutral">Dispatched</Badge>

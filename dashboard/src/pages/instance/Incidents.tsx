@@ -1,6 +1,7 @@
 import { RotateCw } from "lucide-react";
 import { instanceUrl } from "../../api/http";
 import type { Incident, Instance } from "../../api/types";
+import { withoutBody } from "../../diagram/model";
 import type { Timeline } from "../../history/timeline";
 import { CauseDetails } from "../../incidents/CauseDetails";
 import { Link } from "../../navigation/Link";
@@ -8,9 +9,12 @@ import { groupHref } from "../../navigation/location";
 import { PostButton } from "../../ui/actions";
 import { Card, Facts } from "../../ui/layout";
 import { Time } from "../../ui/Time";
+import { ElementLink } from "./ElementLink";
 import { CorrectButton, SkipButton } from "./repairs";
 
 const SHOWN = 3;
+/** Those of a model's steps that are tasks or children. Their input is the instance's variables. */
+const SKIPPABLE_ROLES = ["external", "delegate", "connector", "bean", "child"];
 
 interface Props {
   instance: Instance;
@@ -18,13 +22,23 @@ interface Props {
 }
 
 /** The ways out of an incident: of one step, or with `step` null of the workflow's code. */
-export function IncidentActions({ id, step, timeline }: { id: string; step: number | null; timeline?: Timeline }) {
+export function IncidentActions({
+  id,
+  step,
+  role,
+  timeline,
+}: {
+  id: string;
+  step: number | null;
+  role?: string;
+  timeline?: Timeline;
+}) {
   const row = step === null ? undefined : timeline?.step(step);
   const url = instanceUrl(id, "retry");
   return (
     <>
-      {step !== null && <SkipButton id={id} step={step} />}
-      {row?.entries[0].type === "TaskScheduled" && <CorrectButton id={id} row={row} />}
+      {step !== null && (!role || SKIPPABLE_ROLES.includes(role)) && <SkipButton id={id} step={step} />}
+      {!role && row?.entries[0].type === "TaskScheduled" && <CorrectButton id={id} row={row} />}
       <PostButton
         label="Retry"
         icon={RotateCw}
@@ -38,17 +52,25 @@ export function IncidentActions({ id, step, timeline }: { id: string; step: numb
 }
 
 function IncidentCard({ instance: { id, workflow, version }, timeline, incident }: Props & { incident: Incident }) {
-  const { kind, step, name } = incident;
+  const { kind, step, name, role, element, label } = incident;
   const facts = {
     Raised: <Time at={incident.raisedAt} />,
-    Agent: incident.agentName ?? incident.agent,
+    Element: element && <ElementLink place={incident}>{withoutBody(element)}</ElementLink>,
+    Task: role && name !== element && name,
+    [role ? "Worker" : "Agent"]: role === "user" ? null : (incident.agentName ?? incident.agent),
     Build: incident.build,
     Group: <Link href={groupHref(incident.group)}>All instances with this error</Link>,
   };
   return (
     <Card
-      title={step === null ? kind : `${kind} at step ${step}, ${name}`}
-      aside={<IncidentActions id={id} step={step} timeline={timeline} />}
+      title={
+        element
+          ? `${kind} at ${label ?? withoutBody(element)}`
+          : step === null
+            ? kind
+            : `${kind} at step ${step}, ${name}`
+      }
+      aside={<IncidentActions id={id} step={step} role={role} timeline={timeline} />}
       isAlarming
       padded
     >

@@ -21,7 +21,12 @@ function SendEventDialog({ instance, onClose }: Props) {
   }
 
   return (
-    <ActionDialog title="Send an event" confirm="Send" act={send} onClose={onClose}>
+    <ActionDialog
+      title={instance.definition ? "Send a message" : "Send an event"}
+      confirm="Send"
+      act={send}
+      onClose={onClose}
+    >
       <Input
         label="Name"
         hint={
@@ -37,7 +42,11 @@ function SendEventDialog({ instance, onClose }: Props) {
           <option key={name} value={name} />
         ))}
       </datalist>
-      <JsonInput label="Data" name="data" placeholder="None" />
+      <JsonInput
+        label={instance.definition ? "Variables" : "Data"}
+        name="data"
+        placeholder={instance.definition ? '{"paid": true}' : "None"}
+      />
     </ActionDialog>
   );
 }
@@ -66,7 +75,7 @@ export function InstanceActions({ instance }: { instance: Instance }) {
     <>
       {kind === "workflow" && (
         <DialogButton
-          label="Send event"
+          label={instance.definition ? "Send message" : "Send event"}
           icon={Send}
           dialog={(close) => <SendEventDialog instance={instance} onClose={close} />}
         />

@@ -2,28 +2,33 @@ import { CirclePause, SearchX } from "lucide-react";
 import { Problem } from "../../api/http";
 import { useInstance } from "../../api/queries";
 import type { Instance } from "../../api/types";
+import { useModels } from "../../diagram/model";
 import { dateTime, shortId, versionName } from "../../format";
+import { ROOT } from "../../history/paths";
 import { useTimeline } from "../../history/useTimeline";
 import { Link } from "../../navigation/Link";
-import { href, instanceHref, workflowHref } from "../../navigation/location";
+import { href, instanceHref, processId, useParameter, workflowHref } from "../../navigation/location";
 import { StatusBadge } from "../../ui/Badge";
 import { CopyButton, Value } from "../../ui/Code";
 import { Card, Empty, Facts, Loaded, Notice, PageHeader } from "../../ui/layout";
 import { Elapsed } from "../../ui/Time";
+import { PathCard, VariablesCard } from "../lazy";
 import { Children } from "./Children";
 import { Incidents } from "./Incidents";
 import { InstanceActions } from "./InstanceActions";
 import { TimelineCard } from "./TimelineCard";
 import { WaitingFor } from "./WaitingFor";
 
-const PARENT = { label: "Instances", path: "/instances" };
+const PARENT = { label: "Instances", href: href("/instances") };
 
 function Summary({ instance }: { instance: Instance }) {
-  const { id, kind, workflow, version, parent, startedAt, finishedAt } = instance;
+  const { id, kind, workflow, version, definition, parent, startedAt, finishedAt } = instance;
   const facts = {
-    Workflow: kind === "workflow" && <Link href={workflowHref(workflow)}>{workflow}</Link>,
+    [definition ? "Process" : "Workflow"]: kind === "workflow" && (
+      <Link href={workflowHref(workflow, definition)}>{workflow}</Link>
+    ),
     Task: kind === "task" && workflow,
-    Version: kind === "workflow" && versionName(workflow, version),
+    Version: kind === "workflow" && (definition ? version : versionName(workflow, version)),
     Started: dateTime(Date.parse(startedAt)),
     Duration: <Elapsed from={startedAt} to={finishedAt} />,
     Parent: parent && (
@@ -47,7 +52,16 @@ function Summary({ instance }: { instance: Instance }) {
 export function InstancePage({ id }: { id: string }) {
   const query = useInstance(id);
   const history = useTimeline(id);
+  const timeline = history.data?.timeline;
   const instance = query.data;
+  // The instance's own model is asked for at once, before its history has come.
+  const models = useModels([
+    ...new Set([...(instance?.definition ? [instance.definition] : []), ...(timeline?.paths.definitions ?? [])]),
+  ]);
+  const token = Number(useParameter("process") ?? ROOT);
+  const process =
+    timeline?.paths.processes.get(token) ??
+    (history.data?.isComplete ? timeline?.paths.processes.get(ROOT) : undefined);
   if (!instance) {
     const isUnknown = query.error instanceof Problem && [400, 404].includes(query.error.status);
     return (
@@ -64,7 +78,6 @@ export function InstancePage({ id }: { id: string }) {
     );
   }
   const { key, workflow, state, pausedBy } = instance;
-  const timeline = history.data?.timeline;
   return (
     <>
       <PageHeader title={key ?? workflow} parent={PARENT} badge={<StatusBadge status={state} />}>
@@ -78,12 +91,23 @@ export function InstancePage({ id }: { id: string }) {
         </Notice>
       )}
       <Incidents instance={instance} timeline={timeline} />
+      {process && <PathCard instance={id} process={process} progress={history.data!} models={models} />}
       <WaitingFor instance={instance} timeline={timeline} />
-      <Loaded query={history}>{(progress) => <TimelineCard instance={instance} progress={progress} />}</Loaded>
+      {process && (
+        <VariablesCard
+          id={processId(id, process.token)}
+          model={models.get(process.definition)}
+          isOpen={!process.ending && !instance.finishedAt}
+          revision={timeline!.paths.variableChanges}
+        />
+      )}
+      <Loaded query={history}>
+        {(progress) => <TimelineCard instance={instance} progress={progress} models={models} />}
+      </Loaded>
       {timeline && <Children timeline={timeline} />}
       <div className="columns">
-        <Value label="Instance input" value={instance.input} />
-        {state === "completed" && <Value label="Instance result" value={instance.result} />}
+        {!instance.definition && <Value label="Instance input" value={instance.input} />}
+        {state === "completed" && !instance.definition && <Value label="Instance result" value={instance.result} />}
         {state === "failed" && <Value label="Instance error" value={instance.error} />}
       </div>
     </>

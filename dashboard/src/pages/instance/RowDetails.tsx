@@ -1,7 +1,8 @@
 import { useState } from "react";
 import type { Entry, Instance } from "../../api/types";
+import type { Model } from "../../diagram/model";
 import { count, dateTime, duration, shortId } from "../../format";
-import type { Row, Timeline } from "../../history/timeline";
+import { stepEntry, type Row, type Timeline } from "../../history/timeline";
 import { useWholeValue } from "../../history/useTimeline";
 import { entryName, valueLabel, wordingOf } from "../../history/words";
 import { Link } from "../../navigation/Link";
@@ -22,15 +23,18 @@ function LargeValue({ id, entry }: { id: string; entry: Entry }) {
   );
 }
 
-function EntryItem({ id, entry, first, timeline }: { id: string; entry: Entry; first: Entry; timeline: Timeline }) {
+function EntryItem({ id, entry, row, timeline }: { id: string; entry: Entry; row: Row; timeline: Timeline }) {
+  const [first] = row.entries;
+  const isOfPerson = entry.role === "user" || (entry.type === "StepAmended" && stepEntry(row).role === "user");
   const { type, attempt, agent, name, message, stack, until, instance, value, cursor } = entry;
   const time = Date.parse(entry.time);
   const notes = [
-    type === "EventMatched" && name,
+    (type === "EventMatched" || (entry.role && name !== entry.element)) && name,
     type === "TaskAbandoned" && "The workflow ended without waiting for it",
     attempt && `attempt ${attempt}`,
-    agent && `on ${timeline.agentName(agent)}`,
-    until && `${type.startsWith("Task") ? "again at" : "until"} ${dateTime(Date.parse(until))}`,
+    agent && (isOfPerson ? `assigned to ${agent}` : `on ${timeline.agentName(agent)}`),
+    isOfPerson && !agent && "unassigned",
+    until && `${/^(Task|Delivery)/.test(type) ? "again at" : "until"} ${dateTime(Date.parse(until))}`,
   ].filter(Boolean);
   return (
     <li>
@@ -62,7 +66,14 @@ function EntryItem({ id, entry, first, timeline }: { id: string; entry: Entry; f
   );
 }
 
-export function RowDetails({ instance, timeline, row }: { instance: Instance; timeline: Timeline; row: Row }) {
+interface Props {
+  instance: Instance;
+  timeline: Timeline;
+  row: Row;
+  model: Model | undefined;
+}
+
+export function RowDetails({ instance, timeline, row, model }: Props) {
   const [isWhole, setWhole] = useState(false);
   const { id } = instance;
   const { step, entries } = row;
@@ -71,25 +82,25 @@ export function RowDetails({ instance, timeline, row }: { instance: Instance; ti
   const wait = instance.waitingFor.find((other) => other.step === step);
   const hidden = isWhole ? 0 : Math.max(0, entries.length - 1 - LATEST_SHOWN);
   const item = (entry: Entry, index: number) => (
-    <EntryItem key={index} id={id} entry={entry} first={first} timeline={timeline} />
+    <EntryItem key={index} id={id} entry={entry} row={row} timeline={timeline} />
   );
   return (
     <div className="stack">
       <div className="row">
         <h3>
           {step !== undefined && `Step ${step}: `}
-          {wordingOf(first).title}
+          {wordingOf(first, model).title}
         </h3>
         {status && <StatusBadge status={status} />}
       </div>
       {step !== undefined && status !== "discarded" && !instance.finishedAt && (
         <div className="row">
           {status === "stuck" ? (
-            <IncidentActions id={id} step={step} timeline={timeline} />
+            <IncidentActions id={id} step={step} role={stepEntry(row).role} timeline={timeline} />
           ) : (
             wait && <WaitActions id={id} wait={wait} />
           )}
-          {instance.kind === "workflow" && <RestartButton instance={instance} step={step} />}
+          {instance.kind === "workflow" && !instance.definition && <RestartButton instance={instance} step={step} />}
         </div>
       )}
       <ol className="entries">

@@ -1,6 +1,7 @@
 import { ArrowDownToLine } from "lucide-react";
 import type { SyntheticEvent } from "react";
 import type { Instance } from "../../api/types";
+import type { Model } from "../../diagram/model";
 import { count, number } from "../../format";
 import type { Row, Timeline } from "../../history/timeline";
 import { TimelineRow } from "../../history/TimelineRow";
@@ -27,7 +28,14 @@ function jump(event: SyntheticEvent<HTMLFormElement>) {
   select({ step: textIn(new FormData(event.currentTarget), "step") });
 }
 
-export function TimelineCard({ instance, progress }: { instance: Instance; progress: Progress }) {
+interface Props {
+  instance: Instance;
+  progress: Progress;
+  models: Map<string, Model>;
+}
+
+export function TimelineCard({ instance, progress, models }: Props) {
+  const modelOf = ({ definition }: Row) => models.get(definition ?? "");
   const { timeline, isComplete } = progress;
   const step = useParameter("step");
   const chosen = chosenRow(timeline, step, useParameter("row"));
@@ -43,7 +51,14 @@ export function TimelineCard({ instance, progress }: { instance: Instance; progr
   function rowAt(index: number) {
     const row = timeline.rows[index]!;
     return (
-      <TimelineRow row={row} status={timeline.statusOf(row)} entryCount={row.entries.length} from={from} to={to} />
+      <TimelineRow
+        row={row}
+        model={modelOf(row)}
+        status={timeline.statusOf(row)}
+        entryCount={row.entries.length}
+        from={from}
+        to={to}
+      />
     );
   }
 
@@ -82,7 +97,13 @@ export function TimelineCard({ instance, progress }: { instance: Instance; progr
         />
         <section className="row-details" aria-label="Details">
           {chosen ? (
-            <RowDetails key={chosen.index} instance={instance} timeline={timeline} row={chosen} />
+            <RowDetails
+              key={chosen.index}
+              instance={instance}
+              timeline={timeline}
+              row={chosen}
+              model={modelOf(chosen)}
+            />
           ) : (
             <p className="muted">{step ? missing : "Choose a row to see its attempts, input and result."}</p>
           )}

@@ -1,11 +1,13 @@
 import type { ReactNode } from "react";
 import type { Instance, Wait } from "../../api/types";
+import { withoutBody } from "../../diagram/model";
 import type { Timeline } from "../../history/timeline";
 import { Link } from "../../navigation/Link";
-import { instanceHref } from "../../navigation/location";
+import { href, instanceHref } from "../../navigation/location";
 import { StatusBadge } from "../../ui/Badge";
 import { Card } from "../../ui/layout";
 import { Time } from "../../ui/Time";
+import { ElementLink } from "./ElementLink";
 import { DeadlineButton, SkipButton } from "./repairs";
 
 const SHOWN = 6;
@@ -15,8 +17,38 @@ interface Props {
   timeline: Timeline | undefined;
 }
 
-function describe(wait: Wait, { instance: { workflow, version }, timeline }: Props): [ReactNode, ReactNode] {
+/** A model's own waits. Undefined for its tasks and children, which are like any. */
+function describeRole(wait: Wait, until: ReactNode): [ReactNode, ReactNode] | undefined {
+  const { role, name, label, assignee, state, suspended } = wait;
+  if (wait.type === "task" || wait.type === "child") return undefined;
+  if (state === "retrying") return ["Another attempt to go on", <>The last one failed. The next is {until}</>];
+  if (suspended) return [role === "async" ? "A job" : "A timer", "It is suspended"];
+  switch (role) {
+    case "user":
+      return [`The user task ${label ?? name}`, assignee ? `${assignee} has it` : "Nobody has claimed it"];
+    case "message":
+      return [`The message ${name}`, "Sent by business key, correlation keys or id"];
+    case "signal":
+      return [`The signal ${name}`, "It reaches all who wait for it"];
+    case "condition":
+      return ["A condition to hold", "It is tried whenever a variable changes"];
+    case "trigger":
+      return ["A trigger", "The task has no message, so signal its execution"];
+    case "timer":
+    case "timeout":
+      return [role === "timer" ? "A timer" : "A task listener's timeout", <>Fires {until}</>];
+    case "async":
+      return ["A job", "The server runs it"];
+  }
+}
+
+function describe(
+  wait: Wait,
+  { instance: { workflow, version }, timeline }: Props,
+): [ReactNode, ReactNode] | undefined {
   const until = wait.until && <Time at={wait.until} />;
+  const ofModel = wait.role && describeRole(wait, until);
+  if (ofModel) return ofModel;
   switch (wait.type) {
     case "decision": {
       const code = version && version !== workflow ? `version ${version}` : workflow;
@@ -39,17 +71,29 @@ function describe(wait: Wait, { instance: { workflow, version }, timeline }: Pro
       if (wait.state === "running") {
         return [title, `Attempt ${wait.attempt}${wait.agent ? ` on ${timeline?.agentName(wait.agent)}` : ""}`];
       }
-      return [title, wait.served === false ? `No connected agent serves ${wait.name}` : "In the queue"];
+      return [
+        title,
+        wait.served === false
+          ? `No connected agent ${wait.role ? "or worker " : ""}serves ${wait.name}`
+          : "In the queue",
+      ];
     }
   }
 }
 
 /** The ways to end a wait early. */
-export function WaitActions({ id, wait: { type, step, state, until } }: { id: string; wait: Wait }) {
+export function WaitActions({ id, wait: { type, role, step, state, until } }: { id: string; wait: Wait }) {
   if (step === undefined) return null;
+  if (type === "user" && !state) {
+    return (
+      <Link className="button small" href={href("/tasks", { task: `${id}.s${step}` })}>
+        Open task
+      </Link>
+    );
+  }
   return (
     <>
-      {(type === "timer" || type === "event" || state === "retrying") && (
+      {(type === "timer" || (type === "event" && !role) || state === "retrying") && (
         <DeadlineButton id={id} step={step} until={until} />
       )}
       {(type === "task" || type === "child") && <SkipButton id={id} step={step} />}
@@ -65,14 +109,22 @@ export function WaitingFor(props: Props) {
     <Card title="Waiting for" aside={waits.length > SHOWN && <span className="muted">The timeline has the rest</span>}>
       <ul className="waits">
         {waits.slice(0, SHOWN).map((wait) => {
-          const [title, detail] = describe(wait, props);
+          const [title, detail] = describe(wait, props) ?? [];
           return (
             <li key={wait.step ?? 0}>
-              <StatusBadge status={wait.served === false ? "unserved" : (wait.state ?? "waiting")} />
+              <StatusBadge
+                status={wait.served === false ? "unserved" : wait.suspended ? "paused" : (wait.state ?? "waiting")}
+              />
               <div>
                 <span className="name">{title}</span>
                 <small>
-                  {detail} · {wait.step !== undefined && `step ${wait.step}, `}began <Time at={wait.since} />
+                  {detail} ·{" "}
+                  {wait.element && (
+                    <>
+                      at <ElementLink place={wait}>{wait.label ?? withoutBody(wait.element)}</ElementLink>,{" "}
+                    </>
+                  )}
+                  {wait.step !== undefined && `step ${wait.step}, `}began <Time at={wait.since} />
                 </small>
               </div>
               <WaitActions id={id} wait={wait} />

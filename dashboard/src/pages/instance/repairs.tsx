@@ -5,7 +5,7 @@ import { instanceUrl, post } from "../../api/http";
 import { useAgents } from "../../api/queries";
 import type { Entry, Instance } from "../../api/types";
 import { namedVersions } from "../../api/versions";
-import { capitalised, count, dateTime } from "../../format";
+import { capitalised, count, dateTime, localTime } from "../../format";
 import type { Row } from "../../history/timeline";
 import { useWholeValue } from "../../history/useTimeline";
 import { ActionDialog, DialogButton, useDryRun, type Closable } from "../../ui/actions";
@@ -70,11 +70,6 @@ export function SkipButton({ id, step }: Target) {
     </ActionDialog>
   );
   return <DialogButton label="Skip" icon={SkipForward} look="small" dialog={dialog} />;
-}
-
-/** As a datetime-local field wants it. */
-function localTime(date: Date): string {
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
 function DeadlineDialog({ id, step, until, onClose }: Target & Closable & { until?: string }) {

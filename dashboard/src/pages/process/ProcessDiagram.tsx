@@ -1,0 +1,54 @@
+import { useMemo } from "react";
+import { definitionUrl, restUrl, useRest, versionLabel, type ActivityCount, type Definition } from "../../api/camunda";
+import { Diagram, useChosenElement } from "../../diagram/Diagram";
+import { useModel, withoutBody, type Mark } from "../../diagram/model";
+import { count, sum } from "../../format";
+import { filterBy } from "../../navigation/location";
+import { Select } from "../../ui/fields";
+import { Card, Failure } from "../../ui/layout";
+import { ElementInstances } from "./ElementInstances";
+import { MigrateButton } from "./Migrate";
+
+function marksOf(counts: ActivityCount[] = []): Map<string, Mark> {
+  const marks = new Map<string, Mark>();
+  for (const { id, instances, incidents } of counts) {
+    const mark = marks.get(withoutBody(id)) ?? { active: 0, stuck: 0 };
+    mark.active += instances;
+    mark.stuck += sum(incidents.map(({ incidentCount }) => incidentCount));
+    if (incidents.length > 0) mark.stuckAt ??= id;
+    marks.set(withoutBody(id), mark);
+  }
+  return marks;
+}
+
+export function ProcessDiagram({ definition, all }: { definition: Definition; all: Definition[] }) {
+  const { id } = definition;
+  const model = useModel(id);
+  const counts = useRest<ActivityCount[]>(definitionUrl(id, "statistics"), { incidents: true });
+  const open = useRest<{ count: number }>(restUrl("process-instance", "count"), { processDefinitionId: id }).data
+    ?.count;
+  const marks = useMemo(() => marksOf(counts.data), [counts.data]);
+  const element = useChosenElement(model.data);
+  const labels = new Map(all.map((other) => [other.id, versionLabel(other)]));
+  const aside = (
+    <>
+      {open !== undefined && <span className="muted">{count(open, "open instance")} of this version</span>}
+      {!!open && all.length > 1 && <MigrateButton source={definition} />}
+    </>
+  );
+  return (
+    <Card title="Diagram" aside={aside}>
+      {counts.error && !counts.data && <Failure error={counts.error} />}
+      <Diagram model={model} marks={marks}>
+        <Select
+          label="Version"
+          value={id}
+          options={[...labels.keys()]}
+          labelOf={(id) => labels.get(id)!}
+          onChange={(definition) => filterBy({ definition })}
+        />
+      </Diagram>
+      {model.data && element && <ElementInstances model={model.data} element={element} mark={marks.get(element.id)} />}
+    </Card>
+  );
+}

@@ -1,0 +1,85 @@
+import { CirclePause, Tag } from "lucide-react";
+import { useDefinitions, versionLabel, type Definition } from "../../api/camunda";
+import type { Counts, Workflow } from "../../api/types";
+import { RangePicker } from "../../charts/range";
+import { Link } from "../../navigation/Link";
+import { useParameter, workflowHref } from "../../navigation/location";
+import { Badge } from "../../ui/Badge";
+import { countColumns } from "../../ui/counts";
+import { Card, Loaded, Notice, PageHeader } from "../../ui/layout";
+import { Table, type Column } from "../../ui/Table";
+import { PausedNotice, StateTiles, WORKFLOWS, WorkflowErrors } from "../workflow/parts";
+import { PauseWorkflowButton } from "../workflow/PauseWorkflow";
+import { VersionCharts } from "../workflow/VersionCharts";
+import { ProcessDiagram } from "./ProcessDiagram";
+import { StartButton } from "./Start";
+
+const VERSIONS_SHOWN = 10;
+
+type Row = Definition & { counts: Counts; isLatest: boolean };
+
+function Versions({ workflow: { name, versions }, definitions }: { workflow: Workflow; definitions: Definition[] }) {
+  const known = new Map(versions.map((version) => [version.version, version]));
+  const rows = definitions.flatMap((definition, index) => {
+    const { counts = {}, current = false, open = 0 } = known.get(String(definition.version)) ?? {};
+    return index < VERSIONS_SHOWN || open > 0 ? { ...definition, counts, isLatest: current } : [];
+  });
+  const columns: Column<Row>[] = [
+    {
+      title: "Version",
+      look: "main",
+      cell: (row) => (
+        <>
+          <Link className="name" href={workflowHref(name, row.id)} onClick={() => scrollTo(0, 0)}>
+            {versionLabel(row)}
+          </Link>{" "}
+          {row.isLatest && (
+            <Badge tone="accent">
+              <Tag /> Latest
+            </Badge>
+          )}{" "}
+          {row.suspended && <Badge tone="warning">Suspended</Badge>}
+        </>
+      ),
+    },
+    { title: "File", look: "wide-only muted", cell: ({ resource }) => resource },
+    ...countColumns<Row>(["running", "stuck", "paused", "completed"], ({ version }) => ({ workflow: name, version })),
+  ];
+  return (
+    <Card
+      title="Versions"
+      aside={<span className="muted">Instances that other processes call are counted only in the diagram</span>}
+    >
+      <Table items={rows} columns={columns} keyOf={({ id }) => id} />
+    </Card>
+  );
+}
+
+export function ProcessPage({ workflow }: { workflow: Workflow }) {
+  const { name } = workflow;
+  const definitions = useDefinitions(name);
+  const wanted = useParameter("definition");
+  const definition = definitions.data?.find(({ id }) => id === wanted) ?? definitions.data?.[0];
+  return (
+    <>
+      <PageHeader title={definition?.name || name} parent={WORKFLOWS} summary={`BPMN process ${name}`}>
+        <PauseWorkflowButton workflow={workflow} />
+        {definition && <StartButton definition={definition} />}
+      </PageHeader>
+      {workflow.paused && <PausedNotice />}
+      {definition?.suspended && (
+        <Notice tone="warning" icon={CirclePause}>
+          <strong>This version is suspended.</strong> It takes no new instances.
+        </Notice>
+      )}
+      <StateTiles workflow={workflow} />
+      <Loaded query={definitions}>{(all) => definition && <ProcessDiagram definition={definition} all={all} />}</Loaded>
+      <WorkflowErrors name={name} />
+      {definitions.data && <Versions workflow={workflow} definitions={definitions.data} />}
+      <div className="row">
+        <RangePicker />
+      </div>
+      <VersionCharts workflow={name} />
+    </>
+  );
+}
