@@ -37,7 +37,7 @@ struct Request {
     Command command;
     /* A read that is answered only once its run has finished. */
     bool watches;
-    /* The worker that a decision comes from. */
+    /* The worker that a decision or a result comes from. It has the first call on the task that follows. */
     uint64_t worker;
     /* Optional. Asked just before the step; false refuses the request as busy. */
     bool (*admit)(Request *request);

@@ -228,6 +228,7 @@ static void report_value(Session *session, int64_t number, CommandKind kind, Fie
 {
     Call *call = report_new(session, number, kind, fields);
     bool names_attempt = fields_are_sound(fields);
+    call->request.worker = session->worker == NULL ? 0 : worker_id(session->worker);
     call->request.command.value = fields_text(fields, "the task's result", OPTIONAL, input_value);
     if (names_attempt && !fields_are_sound(fields))
         record_refusal(call, COMMAND_FAIL, fields);
