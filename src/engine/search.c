@@ -192,12 +192,21 @@ static void finish_slice(Job *job)
     g_free(scan);
 }
 
+/* How many of the tasks that a scan finds in the queue may be gone by its end. */
+static int64_t count_rivals(const Queue *queue)
+{
+    int64_t count = 0;
+    for (guint i = 0; i < queue->workers->len; i++) {
+        const Worker *worker = queue->workers->pdata[i];
+        bool is_scanning = worker->search != NULL && worker->search->is_scanning;
+        count += (int64_t)worker->offers + (is_scanning ? worker->credit[CREDIT_TASKS] : 0);
+    }
+    return count;
+}
+
 static void start_scan(Search *search)
 {
     Worker *worker = search->worker;
-    /* It scans again when others have taken what it found, and then looks further ahead of them. */
-    search->most = MAX(worker->credit[CREDIT_TASKS], MIN(search->most, G_MAXINT / 4) * 4);
-    search->is_scanning = true;
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){
         .job = {.run = run_slice, .done = finish_slice},
@@ -206,14 +215,19 @@ static void start_scan(Search *search)
         .criteria = &search->criteria,
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .band_end = HINT_KEY_FIRST,
-        .most = search->most,
+        .most = worker->credit[CREDIT_TASKS],
         .found = g_sequence_new(hint_free),
     };
     GHashTableIter iterator;
     const Queue *queue;
     g_hash_table_iter_init(&iterator, worker->queues);
-    while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL))
+    while (g_hash_table_iter_next(&iterator, (void **)&queue, NULL)) {
         g_ptr_array_add(scan->groups, text_ref((Text *)feed_group(queue->feed)));
+        scan->most += count_rivals(queue);
+    }
+    /* If others have taken all that it found before, it looks further ahead of them. */
+    scan->most = search->most = MAX(scan->most, MIN(search->most, G_MAXINT) * 2);
+    search->is_scanning = true;
     engine_run(worker->engine, &scan->job);
 }
 

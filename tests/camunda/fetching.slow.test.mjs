@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { bpmn, Camunda, tag } from "../support/camunda.mjs";
-import { seededRandom, startServer } from "../support/index.mjs";
+import { seededRandom, startServer, until } from "../support/index.mjs";
 import { MIB, pluck, range } from "../support/shortcuts.mjs";
-import { CHECKED, fetchOne, fetchTasks, longPoll, report } from "./external.mjs";
+import { startOnFaultyDisk } from "../durability/faulty-disk.mjs";
+import { CHECKED, fetchBody, fetchOne, fetchTasks, longPoll, report } from "./external.mjs";
 
 /** A process with as many tasks at once as its variable `count` says. */
 const CROWD = bpmn.straight(
@@ -77,4 +80,33 @@ test("locks and retries outlive a crash, and a stop answers the long polls", asy
   await camunda.run(bpmn.straight("idle"));
   await server.stop();
   assert.deepEqual(await Promise.all(polls), [[], []]);
+});
+
+test("tasks that are claimed for clients who hang up come back at once", async (t) => {
+  const server = await startServer(t);
+  const camunda = new Camunda(server);
+  await camunda.run(CROWD, { count: 200 });
+  const topics = [{ topicName: "work" }, { topicName: "work", processDefinitionKey: "crowd" }];
+  const answers = range(40).map(async (index) => {
+    const body = JSON.stringify(fetchBody(topics[index % 2], { maxTasks: 5 }));
+    const head = `POST /engine-rest/external-task/fetchAndLock HTTP/1.1\r\nHost: localhost\r\nConnection: close`;
+    return text(connect(server.port, "127.0.0.1").end(`${head}\r\nContent-Length: ${body.length}\r\n\r\n${body}`));
+  });
+  // Only the writing half is closed, so an answer that the server has sent before it noticed still arrives.
+  const delivered = (await Promise.all(answers)).join("").split('"topicName"').length - 1;
+  await camunda.untilListed("/external-task", { locked: true }, delivered);
+  assert.equal((await fetchTasks(camunda, "work", { maxTasks: 200 })).length, 200 - delivered);
+});
+
+test("a long poll whose claim the disk has refused gets the task once the disk is back", async (t) => {
+  const { server, disk } = await startOnFaultyDisk(t);
+  const camunda = new Camunda(server);
+  for (const filter of [{}, { processDefinitionKey: "checked" }]) {
+    const { id } = await camunda.run(CHECKED);
+    disk.suffer("full");
+    const poll = longPoll(camunda, { topicName: "work", ...filter });
+    await until(async () => (await server.request("GET", "/healthz")).status === 503);
+    disk.recover();
+    assert.deepEqual(pluck(await poll, "processInstanceId"), [id]);
+  }
 });
