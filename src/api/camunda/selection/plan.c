@@ -192,7 +192,7 @@ static void read_hints(Plan *plan)
     plan->next_hint = 0;
     if (*source->error == NULL)
         plan->hints = query_hints(source->store, groups, &plan->scan, source->error);
-    bool has_more = array_size(plan->hints) == plan->scan.limit;
+    bool has_more = plan->hints != NULL && plan->hints->len == plan->scan.limit;
     if (has_more)
         plan->scan.after = g_array_index(plan->hints, Hint, plan->hints->len - 1).key;
     plan->scan.limit = has_more ? MIN(2 * plan->scan.limit, BATCH_MAX) : 0;
