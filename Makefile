@@ -5,8 +5,8 @@ MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all help demo test test-quick test-c test-node lint lint-c-format lint-js lint-shell lint-types format bench \
-	clean libraries
+.PHONY: all help demo test test-quick test-c test-node lint lint-c-format lint-js lint-python lint-shell lint-types \
+	format bench clean libraries
 
 files = $(sort $(shell find $(wildcard $1) -name node_modules -prune -o -type f -name '$2' -print))
 
@@ -134,13 +134,16 @@ $(SDK): $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
 $(DASHBOARD): $(DASHBOARD_TOOLS) $(DASHBOARD_SOURCES)
 	cd dashboard && npm run --silent build
 
-# ---- Camunda's clients for Python and Java, at the example's versions ----
+# ---- Python's linters, and Camunda's clients for Python and Java at the example's versions ----
 
+PYTHON_TOOLS := build/python-tools/.installed
 CLIENTS := build/clients/python/.installed build/clients/java/.installed
 
 build/clients/python/.installed: examples/bpmn-order/python/requirements.txt
+$(PYTHON_TOOLS): requirements-lint.txt
+build/clients/python/.installed $(PYTHON_TOOLS):
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	@touch $@
 
 build/clients/java/.installed: examples/bpmn-order/java/pom.xml
@@ -191,7 +194,7 @@ C_FILES := $(call files,src tests,*.[ch])
 SHELL_FILES := $(call files,scripts tests,*.sh) .ci/run bench/run
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter-out $(DUKTAPE_BUILD),$(filter %.c,$(C_FILES))))
 
-lint: lint-c-format lint-js lint-shell lint-types $(TIDY_STAMPS) ## Formatters' checks, linters and the type checker
+lint: lint-c-format lint-js lint-python lint-shell lint-types $(TIDY_STAMPS) ## Formatters' checks, linters and the type checker
 
 lint-c-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -207,6 +210,11 @@ lint-js: $(TOOLS) $(SDK)
 	npx prettier --check --log-level warn .
 	npx eslint --max-warnings 0 .
 
+lint-python: $(PYTHON_TOOLS)
+	$(<D)/bin/ruff format --check --quiet
+	$(<D)/bin/ruff check --quiet
+	$(<D)/bin/mypy --no-error-summary
+
 lint-shell:
 	shellcheck $(SHELL_FILES)
 
@@ -214,9 +222,10 @@ lint-types: $(SDK_TOOLS) $(DASHBOARD_TOOLS)
 	cd sdk/node && npm run --silent typecheck
 	cd dashboard && npm run --silent typecheck
 
-format: $(TOOLS) ## Rewrite all code in the house style
+format: $(TOOLS) $(PYTHON_TOOLS) ## Rewrite all code in the house style
 	@clang-format -i $(C_FILES)
 	npx prettier --write --log-level warn .
+	$(dir $(PYTHON_TOOLS))bin/ruff format --quiet
 
 clean: ## Remove what was built
 	rm -rf build sdk/node/dist dashboard/dist

@@ -4,15 +4,22 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
+import { Camunda, typed } from "../support/camunda.mjs";
 import { startAgent, startServer, tempDir } from "../support/index.mjs";
 
 const FOLDER = new URL("formats/", import.meta.url);
 
-for (const name of readdirSync(FOLDER).filter((file) => file.endsWith(".db.gz"))) {
+const storesIn = (folder) => readdirSync(new URL(folder, FOLDER)).filter((file) => file.endsWith(".db.gz"));
+
+function open(t, name) {
+  const path = join(tempDir(t), "pawl.db");
+  writeFileSync(path, gunzipSync(readFileSync(new URL(name, FOLDER))));
+  return startServer(t, { path });
+}
+
+for (const name of storesIn(".")) {
   test(`the store ${name} opens, and all in it goes on`, async (t) => {
-    const path = join(tempDir(t), "pawl.db");
-    writeFileSync(path, gunzipSync(readFileSync(new URL(name, FOLDER))));
-    const server = await startServer(t, { path });
+    const server = await open(t, name);
     const resultOf = async (key) => {
       const [{ id }] = await server.list(`/v1/instances?key=${key}`);
       return (await server.untilInstance(id, "completed")).result;
@@ -45,5 +52,43 @@ for (const name of readdirSync(FOLDER).filter((file) => file.endsWith(".db.gz"))
     }
     const results = await Promise.all(["again", "long", "parent", "stuck"].map(resultOf));
     assert.deepEqual(results, [16, 100_000 + 300 * 301 + 10, 12, "mended"]);
+  });
+}
+
+for (const name of storesIn("models/")) {
+  test(`the store of models ${name} opens, and all in it goes on`, async (t) => {
+    const camunda = new Camunda(await open(t, `models/${name}`));
+    const fields = async (path, ...names) =>
+      (await camunda.get(path)).map((row) => names.map((each) => row[each]).join(" ")).sort();
+    assert.deepEqual(await fields("/process-definition", "key", "version", "suspended"), [
+      "order 1 false",
+      "review 1 false",
+      "review 2 true",
+      "yearly 1 false",
+    ]);
+    assert.deepEqual(await fields("/task?candidateGroup=sales&includeAssignedTasks=true", "name", "assignee"), [
+      "First clerk",
+    ]);
+    assert.deepEqual(await fields("/external-task", "topicName", "workerId"), ["pack ", "pack w", "prices.of "]);
+    assert.equal((await camunda.get("/job/count", { timers: true })).count, 2);
+    const [{ id }] = await camunda.get("/process-instance", { businessKey: "order-7" });
+    const { at, note, json, list } = await camunda.variables(id);
+    assert.deepEqual([Date.parse(at), note.length, json, list], [86_400_000, 100_000, '{"a":1.50}', [1, "b"]]);
+
+    await camunda.post(`/task/${(await camunda.get("/task"))[0].id}/complete`);
+    for (const task of await camunda.get("/external-task")) {
+      await camunda.post(`/external-task/${task.id}/lock`, { workerId: "w", lockDuration: 60_000 });
+      await camunda.post(`/external-task/${task.id}/complete`, { workerId: "w", variables: typed({ result: 12 }) });
+    }
+    await camunda.post("/message", {
+      messageName: "Shipped",
+      businessKey: "order-7",
+      processVariables: typed({ needed: 1 }),
+    });
+    await camunda.api.post("/v1/incidents/retry", {});
+    await camunda.untilListed("/task", { taskDefinitionKey: "unbook" });
+    const { by, price, rate } = await camunda.variables(id);
+    assert.deepEqual([by, price, rate], ["clerk", 42, "full"]);
+    assert.equal((await camunda.get("/history/activity-instance/count", { activityId: "count" })).count, 200);
   });
 }

@@ -3,26 +3,27 @@
 import os
 import signal
 
+from camunda.external_task.external_task import ExternalTask, TaskResult
 from camunda.external_task.external_task_worker import ExternalTaskWorker
 
 CARD_LIMIT = 1000
 
 
-def say(task, text):
+def say(task: ExternalTask, text: str) -> None:
     print(f"{task.get_variable('orderId')}: {text}", flush=True)
 
 
-def reserve_stock(task):
+def reserve_stock(task: ExternalTask) -> TaskResult:
     say(task, f"reserved a {task.get_variable('item')}")
     return task.complete({"reservation": f"reservation-{task.get_variable('orderId')}"})
 
 
-def release_stock(task):
+def release_stock(task: ExternalTask) -> TaskResult:
     say(task, f"released {task.get_variable('reservation')}")
     return task.complete()
 
 
-def take_payment(task):
+def take_payment(task: ExternalTask) -> TaskResult:
     total = task.get_variable("total")
     if task.get_variable("card") == "unreachable":
         return task.failure("The bank does not answer", None, max_retries=4, retry_timeout=10_000)
@@ -32,7 +33,7 @@ def take_payment(task):
     return task.complete({"charged": total})
 
 
-def refund_payment(task):
+def refund_payment(task: ExternalTask) -> TaskResult:
     say(task, f"refunded {task.get_variable('charged')}")
     return task.complete()
 

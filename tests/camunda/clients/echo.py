@@ -13,7 +13,9 @@ worker = ExternalTaskWorker("python", base_url)
 
 def echo(task):
     seen = task.get_variables()
-    seen["file"] = base64.b64decode(engine.get_process_instance_variable(task.get_process_instance_id(), "file")).decode()
+    seen["file"] = base64.b64decode(
+        engine.get_process_instance_variable(task.get_process_instance_id(), "file")
+    ).decode()
     seen["colour"] = task.get_extension_property("colour")
     upload = {"type": "File", "value": base64.b64encode(b"from python").decode(), "valueInfo": {"filename": "out.txt"}}
     return task.complete({"seen": seen, "upload": upload, "count": 2**40, "ratio": 0.5, "flag": True})

@@ -1,11 +1,8 @@
 // Makes the store for a new format: node make.mjs N.db.gz. Never run it over a store that is here already.
-// The server is killed, so the store has rows in its journal as well as in its tables.
-import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
 import { configure } from "pawl";
 import { startAgent, startServer } from "../../support/index.mjs";
 import { Parent, Stuck, Waiting } from "./boot.mjs";
+import { freeze } from "./freeze.mjs";
 
 const endings = [];
 const t = { after: (ending) => endings.push(ending) };
@@ -27,8 +24,6 @@ await server.restart();
 await server.post("/v1/workflows/pause", { workflow: "Stuck" });
 await server.post("/v1/events", { name: "Go", data: 5, workflow: "Waiting", key: "held" });
 await server.post("/v1/instances", { workflow: "Waiting", input: { steps: 0 } }, { "idempotency-key": "once" });
-await server.kill();
 
-execFileSync("sqlite3", [server.path, "PRAGMA wal_checkpoint(TRUNCATE)"]);
-writeFileSync(process.argv[2], gzipSync(readFileSync(server.path)), { flag: "wx" });
+await freeze(server, process.argv[2]);
 for (const ending of endings) await ending();
