@@ -54,7 +54,8 @@ static size_t measure_particular(const char *next, size_t word, const GString *b
 Text *incident_signature(const Text *message, const Text *key)
 {
     g_autoptr(GString) signature = g_string_new(NULL);
-    for (const char *next = message->data; *next != '\0' && signature->len < SIGNATURE_BYTES_MAX;) {
+    for (const char *next = message != NULL ? message->data : "";
+         *next != '\0' && signature->len < SIGNATURE_BYTES_MAX;) {
         /* A line that ends with a colon goes on in the next. */
         bool is_open = signature->len == 0 || signature->str[signature->len - 1] == ':';
         if (is_open && g_ascii_isspace(*next)) {

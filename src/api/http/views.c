@@ -154,7 +154,10 @@ void put_incident_details(GString *out, const Step *step)
     put_text(out, "kind", step->incident.kind);
     put_real(out, "step", step->kind == STEP_CODE ? NAN : (double)step->number);
     put_text(out, "name", step->name);
-    put_text(out, "message", step->incident.message);
+    if (step->incident.message != NULL)
+        put_text(out, "message", step->incident.message);
+    else
+        put_string(out, "message", "The worker gave no message.");
     put_text(out, "stack", step->incident.stack);
     put_value(out, "detail", step->incident.detail);
     put_text(out, "agent", step->agent);
