@@ -166,12 +166,30 @@ test("forms as clients write them, and broken ones", async () => {
     assert.equal((await send(body, `multipart/form-data; ${parameters}`)).body.tenantId, null);
   await rejected(send(body, "application/json"), 400, /multipart/);
   await rejected(send(body.subarray(0, -50), headers["content-type"]), 400, /not a whole form/);
-  await rejected(send(String(body).replaceAll('"', ""), headers["content-type"]), 400, /in quotes/);
+  await rejected(send(String(body).replaceAll("; name=", "; x="), headers["content-type"]), 400, /needs a name/);
   await rejected(send("-".repeat(100_000) + body, headers["content-type"]), 400, /not a whole form/);
   await rejected(camunda.tryDeploy({}, { "deployment-name": "n" }), 400, /no file/);
   await rejected(camunda.tryDeploy(waiting("p"), { colour: "red" }), 400, /No file name .*colour/);
   await rejected(camunda.tryDeploy(waiting("p"), { "deployment-activation-time": "soon" }), 400, /activation-time/);
   await rejected(camunda.tryDeploy(Object.fromEntries(range(1001).map((index) => [`${index}.txt`, ""]))), 413, /1000/);
+});
+
+test("a form from .NET, whose names have no quotes", async () => {
+  const camunda = Camunda.fresh(server);
+  const note = "Content-Disposition: form-data; name=kept\r\n\r\n";
+  const part = (names, content) =>
+    `--b-1\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Disposition: form-data; ${names}\r\n\r\n${content}\r\n`;
+  const form = [
+    part("name=deployment-name", "orders"),
+    part("name=data; filename=p.bpmn; filename*=utf-8''p.bpmn", waiting("p")),
+    part('name=more; filename="a; name=b.txt"', note),
+    "--b-1--\r\n",
+  ];
+  const type = { "content-type": 'multipart/form-data; boundary="b-1"' };
+  const { id, name } = (await camunda.request("POST", "/deployment/create", form.join(""), type)).body;
+  const resources = await camunda.get(`/deployment/${id}/resources`);
+  assert.deepEqual([name, ...resources.map((each) => each.name)], ["orders", "p.bpmn", "a; name=b.txt"]);
+  assert.equal((await camunda.request("GET", `/deployment/${id}/resources/${resources[1].id}/data`)).text, note);
 });
 
 test("files come back as they were sent, however much they look like a form", async () => {

@@ -65,7 +65,7 @@ static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind k
     reading->stray_bytes = 0;
     if (name == NULL) {
         fail(reading->error, PAWL_ERROR_INVALID,
-             "each part of the form needs its names in quotes: Content-Disposition: form-data; name=\"...\"");
+             "each part of the form needs a name: Content-Disposition: form-data; name=\"...\"");
         return MHD_NO;
     }
     /* A part's first piece may be empty, and then the second has no offset either. */
@@ -80,7 +80,7 @@ static enum MHD_Result take_piece(void *data, G_GNUC_UNUSED enum MHD_ValueKind k
     return *reading->error == NULL ? MHD_YES : MHD_NO;
 }
 
-static struct MHD_PostProcessor *open_processor(Exchange *exchange, Reading *reading)
+static struct MHD_PostProcessor *open_processor(Exchange *exchange, Reading *reading, char **delimiter)
 {
     const char *type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
     char *boundary = type == NULL ? NULL : strstr(type, "boundary=");
@@ -88,7 +88,43 @@ static struct MHD_PostProcessor *open_processor(Exchange *exchange, Reading *rea
         return NULL;
     /* The processor takes all the rest of the header for the boundary, and Java's clients put a charset after it. */
     boundary[strcspn(boundary, ";")] = '\0';
+    const char *value = boundary + strspn(strchr(boundary, '=') + 1, "\"") + strlen("boundary=");
+    *delimiter = g_strdup_printf("--%.*s\r\n", (int)strcspn(value, "\""), value);
     return MHD_create_post_processor(exchange->connection, BUFFER_BYTES, take_piece, reading);
+}
+
+static bool feed(struct MHD_PostProcessor *processor, Reading *reading, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += SLICE_BYTES) {
+        size_t slice = MIN(SLICE_BYTES, size - at);
+        reading->stray_bytes += slice;
+        if (MHD_post_process(processor, bytes + at, slice) != MHD_YES || reading->stray_bytes > STRAY_BYTES_MAX)
+            return false;
+    }
+    return true;
+}
+
+/* The processor reads only names that are in quotes, and .NET leaves those out. So each part's header gets them. */
+static bool feed_form(struct MHD_PostProcessor *processor, Reading *reading, const GString *body, const char *delimiter)
+{
+    g_autoptr(GRegex) bare = g_regex_new("\"[^\"\r]*+\"(*SKIP)(*FAIL)|(;[ \t]*+(?:file)?name=)([^\"; \t\r]++)",
+                                         G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    const char *at = body->str;
+    const char *end = at + body->len;
+    for (const char *header; (header = memmem(at, (size_t)(end - at), delimiter, strlen(delimiter))) != NULL;) {
+        const char *header_end = memmem(header, MIN((size_t)(end - header), BUFFER_BYTES), "\r\n\r\n", 4);
+        if (header_end == NULL)
+            break;
+        bool is_part = header == body->str || (header - body->str >= 2 && memcmp(header - 2, "\r\n", 2) == 0);
+        g_autofree char *quoted =
+            is_part ? g_regex_replace(bare, header, header_end - header, 0, "\\1\"\\2\"", 0, NULL) : NULL;
+        const char *plain_end = quoted != NULL ? header : header_end;
+        if (!feed(processor, reading, at, (size_t)(plain_end - at)) ||
+            (quoted != NULL && !feed(processor, reading, quoted, strlen(quoted))))
+            return false;
+        at = header_end;
+    }
+    return feed(processor, reading, at, (size_t)(end - at));
 }
 
 GHashTable *multipart_read(Exchange *exchange, const char *names, PartTaker take, void *context)
@@ -100,18 +136,13 @@ GHashTable *multipart_read(Exchange *exchange, const char *names, PartTaker take
                        context,
                        &exchange->error,
                        .content = content};
-    struct MHD_PostProcessor *processor = open_processor(exchange, &reading);
+    g_autofree char *delimiter = NULL;
+    struct MHD_PostProcessor *processor = open_processor(exchange, &reading, &delimiter);
     if (processor == NULL) {
         fail(&exchange->error, PAWL_ERROR_INVALID, "the Content-Type must be " MULTIPART ", with a boundary");
         return reading.fields;
     }
-    const GString *body = exchange->upload;
-    bool is_sound = true;
-    for (size_t at = 0; at < body->len && is_sound; at += SLICE_BYTES) {
-        reading.stray_bytes += SLICE_BYTES;
-        is_sound = MHD_post_process(processor, body->str + at, MIN(SLICE_BYTES, body->len - at)) == MHD_YES &&
-                   reading.stray_bytes <= STRAY_BYTES_MAX;
-    }
+    bool is_sound = feed_form(processor, &reading, exchange->upload, delimiter);
     if ((MHD_destroy_post_processor(processor) != MHD_YES || !is_sound) && exchange->error == NULL)
         fail(&exchange->error, PAWL_ERROR_INVALID, "the body is not a whole form of " MULTIPART " with that boundary");
     end_part(&reading);
