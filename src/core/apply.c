@@ -245,11 +245,20 @@ static void replace_if_given(Text **place, Text *text)
         text_set(place, text);
 }
 
+/* An outcome that has yet to be delivered falls due again at `until`. */
+static void put_off(Step *step, int64_t until)
+{
+    step->phase = PHASE_BACKING_OFF;
+    step->until = until;
+}
+
 static void amend_step(Record *record, Step *step, const Entry *entry)
 {
     step->priority = entry->priority;
     step->retries = entry->count;
     step->held = entry->status;
+    if (step->held && step->phase == PHASE_DONE)
+        put_off(step, step->since);
     text_set(&step->agent, entry->agent);
     replace_if_given(&step->element, entry->element);
     replace_if_given(&step->name, entry->name);
@@ -268,7 +277,10 @@ static void retry_step(Record *record, Step *step, const Entry *entry)
     step->losses = 0;
     step->retries = 0;
     if (step->outcome != OUTCOME_NONE) {
+        int64_t due = step->until;
         enter_phase(step, PHASE_DONE, entry);
+        if (step->held || due > entry->time)
+            put_off(step, MAX(due, entry->time));
         return;
     }
     enter_phase(step, step->kind == STEP_TASK ? PHASE_QUEUED : PHASE_WAITING, entry);
@@ -321,6 +333,8 @@ static bool change_step(Record *record, Step *step, const Entry *entry)
     case ENTRY_TASK_LIMITED:
     case ENTRY_DEADLINE_MOVED:
         step->until = entry->until;
+        if (step->phase == PHASE_DONE)
+            put_off(step, entry->until);
         break;
     case ENTRY_TASK_FAILED:
     case ENTRY_TASK_TIMED_OUT:

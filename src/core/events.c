@@ -135,6 +135,8 @@ bool rule_send(Stepping *stepping)
     create_record(stepping);
     if (command->starts && !record_is_open(record)) {
         start_run(stepping);
+        if (*stepping->error != NULL)
+            return false;
         verdict->status = SEND_STARTED;
     }
     Entry entry = {.event = record->last_event + 1, .name = command->name, .value = command->value};

@@ -34,6 +34,11 @@ bool rule_retry(Stepping *stepping)
     const Record *record = stepping->record;
     if (stepping->command->value != NULL && stepping->command->step <= 0)
         return fail(stepping->error, PAWL_ERROR_INVALID, "a corrected input needs the step of the task that it is for");
+    const Step *corrected = stepping->command->value == NULL ? NULL : record_step(record, stepping->command->step);
+    if (corrected != NULL && corrected->role != ROLE_NONE &&
+        (corrected->role != ROLE_CHILD || corrected->outcome != OUTCOME_NONE))
+        return fail(stepping->error, PAWL_ERROR_INVALID,
+                    "this step of a BPMN instance has no input to correct: set its variables, and then retry");
     bool has_retried = false;
     if (targets_open_run(stepping) && stepping->command->step != ALL_STEPS) {
         has_retried = retry(stepping, record_step(record, stepping->command->step));

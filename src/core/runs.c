@@ -91,7 +91,7 @@ bool rule_start(Stepping *stepping)
     if (!check_key(stepping))
         return false;
     start_run(stepping);
-    return true;
+    return *stepping->error == NULL;
 }
 
 void finish_run(Stepping *stepping, Entry *ending)

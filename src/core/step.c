@@ -122,7 +122,8 @@ static bool find_target(Stepping *stepping)
     bool may_create =
         is_by_name && (command->kind == COMMAND_START || command->kind == COMMAND_SEND ||
                        command->kind == COMMAND_SWITCH || (command->kind == COMMAND_ACT && command->starts));
-    bool is_internal = command->space == NULL && record->space != NULL;
+    bool is_internal = command->space == NULL && record->space != NULL &&
+                       (record->kind != RECORD_CATALOG || command->kind != COMMAND_KILL);
     if (may_create || is_internal)
         return true;
     /* The ids of its jobs give a catalog's own away, but it is no instance that could be paused or killed. */

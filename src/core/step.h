@@ -7,7 +7,7 @@ typedef struct Stepping Stepping;
 
 /* A decider that runs in the server, inside the step. It changes the record through rules.h. */
 typedef struct {
-    /* Opens the run and returns true, if the command starts one of its own. */
+    /* Returns whether the command starts a run of its own. Then it has opened that, or set the error. */
     bool (*start)(Stepping *stepping);
     /* COMMAND_ACT. */
     bool (*act)(Stepping *stepping);

@@ -12,6 +12,7 @@ typedef enum {
 typedef struct {
     NoteKind kind;
     void *copy;
+    int64_t follows; /* Of a step that is done: the one before it among those, or 0. */
 } Note;
 
 void record_mark(Record *record, Undo *undo)
@@ -35,7 +36,7 @@ void record_mark(Record *record, Undo *undo)
 
 static void *note(Undo *undo, NoteKind kind, const Schema *schema, const void *object, size_t size)
 {
-    Note added = {kind, g_memdup2(object, size)};
+    Note added = {.kind = kind, .copy = g_memdup2(object, size)};
     schema_retain(schema, added.copy);
     if (undo->notes == NULL)
         undo->notes = g_array_new(FALSE, FALSE, sizeof(Note));
@@ -49,6 +50,9 @@ void undo_note_step(Record *record, const Step *step)
         return;
     Step *copy = note(record->undo, NOTE_STEP, &STEP_SCHEMA, step, sizeof *step);
     text_ref(copy->hint.group);
+    if (step->pending_link.prev != NULL)
+        g_array_index(record->undo->notes, Note, record->undo->notes->len - 1).follows =
+            ((const Step *)step->pending_link.prev->data)->number;
     copy->pending_link = copy->changed_link = (GList){0};
     undo_note_event(record, step->event);
 }
@@ -118,12 +122,24 @@ static void remove_step(Record *record, Step *step)
     }
 }
 
+/* The order of deliveries, and the hint of the next one, must be those that a reload finds. */
+static void restore_turn(Record *record, Step *step, int64_t follows)
+{
+    Step *earlier = record_step(record, follows);
+    g_queue_unlink(&record->pending, &step->pending_link);
+    g_queue_insert_after_link(&record->pending,
+                              earlier != NULL && earlier->phase == PHASE_DONE ? &earlier->pending_link : NULL,
+                              &step->pending_link);
+}
+
 static void restore(Record *record, const Note *note)
 {
     if (note->kind == NOTE_STEP) {
         remove_step(record, record_step(record, ((const Step *)note->copy)->number));
         record_add_step(record, note->copy);
         record_close_step(record, note->copy);
+        if (((const Step *)note->copy)->phase == PHASE_DONE)
+            restore_turn(record, note->copy, note->follows);
     } else if (note->kind == NOTE_TOKEN) {
         tokens_add(record, note->copy);
     } else if (note->kind == NOTE_VARIABLE) {

@@ -181,6 +181,7 @@ Job *catalogs_init(Engine *engine, Store *store)
     engine->catalogs = text_table_new((GDestroyNotify)catalog_unref);
     engine->no_catalog = catalog_new();
     engine->chores = text_table_new(chore_free);
+    engine->retiring = text_table_new(NULL);
     Job *read = read_new(engine);
     read->run(read, store);
     return read;
@@ -190,5 +191,6 @@ void catalogs_clear(Engine *engine)
 {
     g_hash_table_unref(engine->catalogs);
     g_hash_table_unref(engine->chores);
+    g_hash_table_unref(engine->retiring);
     catalog_unref(engine->no_catalog);
 }

@@ -62,7 +62,8 @@ struct Engine {
     /* catalogs.c */
     GHashTable *catalogs; /* By namespace. */
     Catalog *no_catalog;
-    GHashTable *chores; /* The one that each namespace has under way. */
+    GHashTable *chores;   /* The one that each namespace has under way. */
+    GHashTable *retiring; /* See Knowledge. Each has the number of its removals. */
     bool knows_catalogs;
 
     /* jobs.c, pauses.c and rehearsal.c */
@@ -94,6 +95,8 @@ void requests_clear(Engine *engine);
 bool requests_release(Engine *engine);
 /* Attaches a request that has no command to the slot's next write. */
 void requests_attach(Engine *engine, Slot *slot, Request *request);
+/* Calls `done`, later, once all that has been stepped so far is in the store or has failed. */
+void requests_await_writes(Engine *engine, void (*done)(void *data), void *data);
 void requests_step_waiting(Engine *engine, Slot *slot);
 void requests_fail(Engine *engine, GQueue *requests, const GError *error);
 void requests_end_watches(Engine *engine);

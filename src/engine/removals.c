@@ -2,21 +2,43 @@
 
 #include "base/error.h"
 #include "core/hints.h"
+#include "engine/catalogs.h"
+#include "engine/internal.h"
 #include "engine/queries.h"
 
+/* A removal first looks for reasons to refuse, which disturbs nobody. Then it stops new instances from beginning, and
+ * deletes those that there are or looks for them again. */
 typedef struct {
     Job count;
     Request request;
     Engine *engine;
     Text *space;
     GPtrArray *definitions;
+    SweepPlan deletion;
+    bool cascades;
+    bool is_retiring;
     SweepDone done;
     void *data;
 } Removal;
 
-static void finish(void *data, const GError *error)
+static void set_retiring(Removal *removal, bool is_retiring)
 {
-    Removal *removal = data;
+    GHashTable *retiring = removal->engine->retiring;
+    for (guint i = 0; i < removal->definitions->len; i++) {
+        Text *id = removal->definitions->pdata[i];
+        int count = GPOINTER_TO_INT(g_hash_table_lookup(retiring, id)) + (is_retiring ? 1 : -1);
+        if (count > 0)
+            g_hash_table_insert(retiring, text_ref(id), GINT_TO_POINTER(count));
+        else
+            g_hash_table_remove(retiring, id);
+    }
+    removal->is_retiring = is_retiring;
+}
+
+static void finish(Removal *removal, const GError *error)
+{
+    if (removal->is_retiring)
+        set_retiring(removal, false);
     removal->done(removal->data, error);
     request_clear(&removal->request);
     text_unref(removal->space);
@@ -24,15 +46,9 @@ static void finish(void *data, const GError *error)
     g_free(removal);
 }
 
-/* An instance that has begun meanwhile has no model any more, and could never go on. */
-static void delete_latecomers(Request *request)
+static void finish_change(Request *request)
 {
-    Removal *removal = (Removal *)(void *)((char *)request - offsetof(Removal, request));
-    SweepPlan plan = {COMMAND_ACT, ACTION_DELETE, .skips_listeners = true, .skips_mappings = true};
-    if (request->verdict.error != NULL)
-        finish(removal, request->verdict.error);
-    else
-        sweep_instances(removal->engine, removal->space, removal->definitions, &plan, finish, removal);
+    finish((Removal *)(void *)((char *)request - offsetof(Removal, request)), request->verdict.error);
 }
 
 static void change_catalog(void *data, const GError *error)
@@ -47,7 +63,7 @@ static void change_catalog(void *data, const GError *error)
 static void count_instances(Job *job, Store *store)
 {
     const Removal *removal = (Removal *)job;
-    for (guint i = 0; i < removal->definitions->len && job->error == NULL; i++) {
+    for (guint i = 0; !removal->cascades && i < removal->definitions->len && job->error == NULL; i++) {
         const Text *id = removal->definitions->pdata[i];
         g_autoptr(Text) processes = GROUP(GROUP_TOKENS, removal->space, id, NULL);
         g_autoptr(GArray) groups = group_counts_new();
@@ -61,10 +77,26 @@ static void count_instances(Job *job, Store *store)
     }
 }
 
+static void count_again(void *removal)
+{
+    engine_run(((Removal *)removal)->engine, removal);
+}
+
 static void finish_count(Job *job)
 {
-    g_autoptr(GError) error = job->error;
-    change_catalog(job, error);
+    Removal *removal = (Removal *)job;
+    Engine *engine = removal->engine;
+    g_autoptr(GError) error = g_steal_pointer(&job->error);
+    if (error != NULL || removal->is_retiring ||
+        !catalog_check_removal(engine_catalog(engine, removal->space), removal->definitions, &error)) {
+        change_catalog(removal, error);
+        return;
+    }
+    set_retiring(removal, true);
+    if (removal->cascades)
+        sweep_instances(engine, removal->space, removal->definitions, &removal->deletion, change_catalog, removal);
+    else
+        requests_await_writes(engine, count_again, removal);
 }
 
 void engine_remove(Engine *engine, Text *space, const RemovalPlan *plan, SweepDone done, void *data)
@@ -72,20 +104,18 @@ void engine_remove(Engine *engine, Text *space, const RemovalPlan *plan, SweepDo
     Removal *removal = g_new(Removal, 1);
     *removal = (Removal){
         .count = {.run = count_instances, .done = finish_count},
-        .request = {.command.space = text_ref(space), .done = delete_latecomers},
+        .request = {.command.space = text_ref(space), .done = finish_change},
         .engine = engine,
         .space = text_ref(space),
         .definitions = definition_ids(plan->definitions),
+        .deletion = {COMMAND_ACT, ACTION_DELETE, .skips_listeners = plan->skips_listeners,
+                     .skips_mappings = plan->skips_mappings},
+        .cascades = plan->cascades,
         .done = done,
         .data = data,
     };
     CatalogChange *change = catalog_change_attach(&removal->request.command, CATALOG_REMOVE);
     change->id = text_ref(plan->deployment);
     change->definitions = g_ptr_array_ref(removal->definitions);
-    SweepPlan deletion = {COMMAND_ACT, ACTION_DELETE, .skips_listeners = plan->skips_listeners,
-                          .skips_mappings = plan->skips_mappings};
-    if (plan->cascades)
-        sweep_instances(engine, space, removal->definitions, &deletion, change_catalog, removal);
-    else
-        engine_run(engine, &removal->count);
+    engine_run(engine, &removal->count);
 }

@@ -54,6 +54,51 @@ void requests_attach(Engine *engine, Slot *slot, Request *request)
     g_queue_push_tail_link(slot->is_dirty ? &slot->stepped : &engine->ready, &request->link);
 }
 
+typedef struct {
+    Job job;
+    size_t writes;
+    void (*done)(void *data);
+    void *data;
+} Barrier;
+
+typedef struct {
+    Request request;
+    Barrier *barrier;
+} BarrierPost;
+
+static void do_nothing(G_GNUC_UNUSED Job *job, G_GNUC_UNUSED Store *store)
+{
+}
+
+static void pass_barrier(Job *job)
+{
+    Barrier *barrier = (Barrier *)job;
+    if (--barrier->writes > 0)
+        return;
+    barrier->done(barrier->data);
+    g_free(barrier);
+}
+
+static void pass_post(Request *request)
+{
+    pass_barrier(&((BarrierPost *)request)->barrier->job);
+    request_clear(request);
+    g_free(request);
+}
+
+void requests_await_writes(Engine *engine, void (*done)(void *data), void *data)
+{
+    /* The job comes after the commit that is under way, and each post after one that is to come. */
+    Barrier *barrier = g_new(Barrier, 1);
+    *barrier = (Barrier){{.run = do_nothing, .done = pass_barrier}, 1 + engine->dirty.length, done, data};
+    FOR_EACH_LINK (link, &engine->dirty) {
+        BarrierPost *post = g_new(BarrierPost, 1);
+        *post = (BarrierPost){{.done = pass_post}, barrier};
+        requests_attach(engine, link->data, &post->request);
+    }
+    engine_run(engine, &barrier->job);
+}
+
 void requests_fail(Engine *engine, GQueue *requests, const GError *error)
 {
     for (Request *request; (request = queue_take(requests)) != NULL;) {
@@ -176,6 +221,14 @@ static bool show_run(Engine *engine, Request *request, const Record *record)
     return request->is_parked;
 }
 
+/* Only an open run can be listed under another name than its record's. */
+static bool is_workflow_paused(const Engine *engine, const Record *record, const Command *command)
+{
+    if (record->space == NULL)
+        return engine_is_paused(engine, command->space, command->workflow);
+    return engine_is_paused(engine, record->space, record_is_open(record) ? record_workflow(record) : record->workflow);
+}
+
 static void step(Engine *engine, Slot *slot, Request *request)
 {
     if (request->admit != NULL && !request->admit(request)) {
@@ -192,16 +245,20 @@ static void step(Engine *engine, Slot *slot, Request *request)
     Surroundings surroundings = {.now = engine_now(engine), .event_hold = engine->host.event_hold};
     bool is_new = slot->record->space == NULL;
     const Text *space = is_new ? request->command.space : slot->record->space;
-    Knowledge knowledge = {engine_catalog(engine, space), engine->code_workflows};
+    Knowledge knowledge = {engine_catalog(engine, space), engine->code_workflows, engine->retiring};
     surroundings.knowledge = &knowledge;
     surroundings.decider = (is_new ? request->command.record_kind : slot->record->kind) == RECORD_CATALOG
                                ? &CATALOG_DECIDER
                                : &FLOW_DECIDER;
-    surroundings.is_workflow_paused =
-        engine_is_paused(engine, space, is_new ? request->command.workflow : record_workflow(slot->record));
+    surroundings.is_workflow_paused = is_workflow_paused(engine, slot->record, &request->command);
     engine->host.random(engine->host.context, surroundings.random, sizeof surroundings.random);
     int64_t last_message = slot->record->last_message;
     request->verdict = core_step(slot->record, &request->command, &surroundings, effects);
+    /* A migration may have taken it into a workflow's pause, or out of one. */
+    if (slot->record->run.process_key != NULL) {
+        surroundings.is_workflow_paused = is_workflow_paused(engine, slot->record, &request->command);
+        core_step(slot->record, &(Command){.kind = COMMAND_READ}, &surroundings, effects);
+    }
     if (request->errand != NULL && slot->record->last_message > last_message)
         errands_follow(engine, request->errand, slot->record, last_message);
     if (request->command.kind == COMMAND_DECIDE || request->command.kind == COMMAND_RAISE)
@@ -229,7 +286,7 @@ void engine_submit(Engine *engine, Request *request)
     request->link = (GList){.data = request};
     request->verdict = (Verdict){0};
     Slot *slot = cache_use(&engine->cache, &request->command.target.address);
-    if (slot->record == NULL && request->is_unused && engine->knows_pauses)
+    if (slot->record == NULL && request->is_unused && engine->knows_pauses && engine->knows_catalogs)
         slot->record = record_new(&slot->address);
     if (slot->record != NULL) {
         step(engine, slot, request);

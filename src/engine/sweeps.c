@@ -69,6 +69,7 @@ static void plan_command(Visit *visit, const Record *record, Place place)
     if (command.kind == COMMAND_ACT) {
         Action *action = action_attach(&command, sweep->plan.action, place);
         action->number = sweep->plan.number;
+        action->due = sweep->plan.due;
         action->message = action->kind == ACTION_DELETE ? text_from(DELETE_REASON) : NULL;
         action->skips_listeners = sweep->plan.skips_listeners;
         action->skips_mappings = sweep->plan.skips_mappings;
@@ -190,15 +191,9 @@ static void begin_wave(Job *job)
         end_wave(sweep);
 }
 
-static void do_nothing(G_GNUC_UNUSED Job *job, G_GNUC_UNUSED Store *store)
+static void begin_sweep(void *data)
 {
-}
-
-/* By now the store has been handed what was stepped before the sweep, so the scans see those instances too. */
-static void begin_sweep(Job *job)
-{
-    InstanceSweep *sweep = (InstanceSweep *)job;
-    sweep->read = (Job){.run = read_hints, .done = begin_wave};
+    InstanceSweep *sweep = data;
     if (is_about_jobs(&sweep->plan))
         visit_record(sweep, reading(sweep, catalog_run(sweep->space).address), plan_start_timers, 0);
     else
@@ -212,7 +207,7 @@ void sweep_instances(Engine *engine, Text *space, GPtrArray *definitions, const 
     catalog_job_definition(engine_catalog(engine, space), plan->job_definition, &job);
     InstanceSweep *sweep = g_new(InstanceSweep, 1);
     *sweep = (InstanceSweep){
-        .read = {.run = do_nothing, .done = begin_sweep},
+        .read = {.run = read_hints, .done = begin_wave},
         .engine = engine,
         .space = text_ref(space),
         .definitions = g_ptr_array_ref(definitions),
@@ -227,7 +222,7 @@ void sweep_instances(Engine *engine, Text *space, GPtrArray *definitions, const 
     };
     for (guint i = 0; i < definitions->len; i++)
         g_hash_table_add(sweep->wanted, text_ref(definitions->pdata[i]));
-    engine_run(engine, &sweep->read);
+    requests_await_writes(engine, begin_sweep, sweep);
 }
 
 void sweep_after_suspension(Engine *engine, Text *space, const Suspension *suspension, SweepDone done, void *data)

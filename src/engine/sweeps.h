@@ -11,6 +11,7 @@ typedef struct {
     ActionKind action;   /* ACTION_DELETE, or one for each job, start timers too. Only failed ones get retries. */
     int64_t number;
     const Text *job_definition; /* If set, only its jobs. */
+    int64_t due;
     bool skips_listeners;
     bool skips_mappings;
 } SweepPlan;

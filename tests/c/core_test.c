@@ -6,6 +6,7 @@
 #include "core/body.h"
 #include "core/hints.h"
 #include "core/step.h"
+#include "core/undo.h"
 
 #define SEEDS 40
 #define COMMANDS 1500
@@ -322,11 +323,38 @@ static void a_late_step_costs_what_an_early_one_does(G_GNUC_UNUSED void **state)
     effects_clear(&effects);
 }
 
+static void a_rollback_keeps_the_order_of_outcomes(G_GNUC_UNUSED void **state)
+{
+    static const int64_t ORDER[] = {3, 1, 4, 2};
+    g_autoptr(Record) record = record_new(&(Address){0});
+    record_append(record, &(Entry){.type = ENTRY_STARTED});
+    for (size_t i = 0; i < G_N_ELEMENTS(ORDER); i++) {
+        record_append(record, &(Entry){.type = ENTRY_WAIT_STARTED, .step = ORDER[i]});
+        record_append(record, &(Entry){.type = ENTRY_TIMER_FIRED, .step = ORDER[i]});
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 100; round++) {
+        Undo undo;
+        record_mark(record, &undo);
+        for (int i = 0; i < 4; i++) {
+            int64_t step = g_rand_int_range(random, 1, 5);
+            EntryType type = g_rand_boolean(random) ? ENTRY_DELIVERED : ENTRY_STEP_AMENDED;
+            if (record_step(record, step) != NULL)
+                record_append(record, &(Entry){.type = type, .step = step, .status = g_rand_boolean(random)});
+        }
+        record_roll_back(record);
+        assert_int_equal(record->pending.length, G_N_ELEMENTS(ORDER));
+        for (guint i = 0; i < G_N_ELEMENTS(ORDER); i++)
+            assert_int_equal(((const Step *)g_queue_peek_nth(&record->pending, i))->number, ORDER[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_survives_any_commands),
         cmocka_unit_test(a_late_step_costs_what_an_early_one_does),
+        cmocka_unit_test(a_rollback_keeps_the_order_of_outcomes),
     };
     return cmocka_run_group_tests_name("core", tests, NULL, NULL);
 }

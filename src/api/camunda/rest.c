@@ -160,6 +160,14 @@ bool rest_has(const json_t *object, const char *name)
     return member != NULL && !json_is_null(member);
 }
 
+Text *rest_report(Rest *rest, const char *name, InputCheck mend)
+{
+    const json_t *member = json_object_get(rest->body, name);
+    if (json_is_string(member) && *rest->error == NULL)
+        return mend(name, json_string_value(member), json_string_length(member), rest->error);
+    return rest_text(rest, rest->body, name);
+}
+
 Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit)
 {
     Text *text = rest_text(rest, object, name);

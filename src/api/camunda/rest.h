@@ -3,6 +3,7 @@
 
 #include "api/http/exchange.h"
 #include "api/http/writer.h"
+#include "api/input.h"
 #include "bpmn/flow/action.h"
 #include "bpmn/value/forms.h"
 #include "engine/catalogs.h"
@@ -53,6 +54,8 @@ Text *rest_text(Rest *rest, const json_t *object, const char *name);
 bool rest_has(const json_t *object, const char *name);
 /* One that is stored as a name or a key: at most `limit` bytes, and no SEPARATOR. */
 Text *rest_name(Rest *rest, const json_t *object, const char *name, size_t limit);
+/* An error's report or a reason, which `mend` shortens. It is never refused for what its text holds. */
+Text *rest_report(Rest *rest, const char *name, InputCheck mend);
 /* Sets `error` to `complaint` if the body lacks it. */
 void rest_require(Rest *rest, const char *name, const char *complaint);
 int64_t rest_integer(Rest *rest, const json_t *object, const char *name, int64_t otherwise);

@@ -21,6 +21,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Suspension, suspension_clear)
 /* A new array of Definition. */
 GPtrArray *suspension_targets(const Catalog *catalog, const Suspension *suspension);
 
+/* Whether the definitions with these ids may go: the versions that become the latest again get their start messages
+ * back. Otherwise it sets PAWL_ERROR_IN_USE. */
+bool catalog_check_removal(const Catalog *catalog, const GPtrArray *ids, GError **error);
+
 /* The delayed suspensions that have fallen due and have yet to reach the instances: Suspension by name. The names sort
  * oldest first. */
 GHashTable *catalog_chores(const Catalog *catalog);
@@ -40,7 +44,7 @@ typedef enum {
      * PAWL_ERROR_BAD_MODEL means that it has added to the upload's problems. The verdict's `count` is the deployment's
      * number, and its status SEND_STARTED if that is a new one. */
     CATALOG_DEPLOY,
-    CATALOG_REMOVE,   /* id (a deployment), or definitions. It does not look for running instances. */
+    CATALOG_REMOVE,   /* definitions, id (their deployment, if that goes). It does not look for running instances. */
     CATALOG_SUSPEND,  /* suspension, time (if it is delayed) */
     CATALOG_PRIORITY, /* id (a job definition), has_number, number */
     CATALOG_HISTORY,  /* id (a definition), has_number, number (the days) */

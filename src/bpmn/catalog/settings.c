@@ -1,6 +1,8 @@
 /* What can change about a definition after it has been deployed. */
 #include "bpmn/catalog/internal.h"
 
+#include "core/hints.h"
+
 static json_t *copy_settings(const Editing *editing, const Definition *definition)
 {
     const json_t *settings = catalog_settings(editing->catalog, definition);
@@ -43,8 +45,61 @@ static bool remove_deployment(Editing *editing, const Text *id)
     return true;
 }
 
+/* The version that takes the place of `definition`, if that is the latest. */
+static const Definition *find_heir(const Catalog *catalog, const Definition *definition, GHashTable *removed)
+{
+    if (!catalog_is_latest(catalog, definition) || definition->kind != DEFINITION_PROCESS)
+        return NULL;
+    const GPtrArray *all = catalog_versions(catalog, definition->kind, definition->key, definition->deployment->tenant);
+    for (guint i = all->len; i-- > 0;)
+        if (!g_hash_table_contains(removed, ((const Definition *)all->pdata[i])->id))
+            return all->pdata[i];
+    return NULL;
+}
+
+/* `taken` has the key of each heir so far, by tenant and message. */
+static bool take_message(const Catalog *catalog, const Definition *heir, const Text *name, GHashTable *removed,
+                         GHashTable *taken, GError **error)
+{
+    Text *place = GROUP("", heir->deployment->tenant, name);
+    const Text *rival = g_hash_table_lookup(taken, place);
+    g_hash_table_insert(taken, place, heir->key);
+    const GArray *events = catalog_start_events(catalog, EVENT_MESSAGE, name);
+    for (guint i = 0; i < events->len; i++) {
+        const Definition *other = g_array_index(events, StartEvent, i).definition;
+        if (text_equal(other->deployment->tenant, heir->deployment->tenant) &&
+            !g_hash_table_contains(removed, other->id))
+            rival = other->key;
+    }
+    return rival == NULL ||
+           fail(error, PAWL_ERROR_IN_USE,
+                "%s would be the latest version again, but there already is a message event subscription for the "
+                "message with name '%s': it starts the process %s",
+                heir->id->data, name->data, rival->data);
+}
+
+bool catalog_check_removal(const Catalog *catalog, const GPtrArray *ids, GError **error)
+{
+    g_autoptr(GHashTable) removed = text_table_new(NULL);
+    g_autoptr(GHashTable) taken = text_table_new(NULL);
+    for (guint i = 0; i < ids->len; i++)
+        g_hash_table_add(removed, text_ref(ids->pdata[i]));
+    for (guint i = 0; i < ids->len; i++) {
+        const Definition *heir = find_heir(catalog, catalog_definition(catalog, ids->pdata[i]), removed);
+        for (guint j = 0; heir != NULL && j < definition_openings(heir)->len; j++) {
+            const Opening *opening = &g_array_index(definition_openings(heir), Opening, j);
+            if (opening->node->event.kind == EVENT_MESSAGE && opening->name != NULL &&
+                !take_message(catalog, heir, opening->name, removed, taken, error))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool remove_definitions(Editing *editing, const CatalogChange *change)
 {
+    if (!catalog_check_removal(editing->catalog, change->definitions, editing->stepping->error))
+        return false;
     if (change->id != NULL && !remove_deployment(editing, change->id))
         return false;
     json_auto_t *deleted = json_pack("{s:b}", "deleted", true);

@@ -37,7 +37,7 @@ typedef enum {
     ACTION_UNLOCK,
 
     /* An external task or a job. */
-    ACTION_RETRIES,  /* number */
+    ACTION_RETRIES,  /* number, due (a job's new time, if set) */
     ACTION_PRIORITY, /* number */
 
     /* A job. */
@@ -92,6 +92,7 @@ typedef struct {
     Text *details;
     int64_t number;
     int64_t duration;
+    int64_t due;
     int64_t depth;
     GArray *variables;
     GArray *local_variables;

@@ -1,6 +1,7 @@
 /* The token flow, as the core calls it. */
 #pragma once
 
+#include "base/error.h"
 #include "bpmn/catalog/catalog.h"
 #include "bpmn/flow/action.h"
 #include "core/step.h"
@@ -10,7 +11,12 @@ typedef struct {
     const Catalog *catalog;
     /* Of Text, each a GROUP_DECISIONS with no version: the workflows that are known to be code. */
     GHashTable *code_workflows;
+    /* The ids of the definitions that are being deleted. They get no new instances. */
+    GHashTable *retiring;
 } Knowledge;
+
+/* Sets an error with that code if the definition is being deleted. */
+bool check_not_retiring(const Stepping *stepping, const Definition *definition, PawlError code, GError **error);
 
 extern const Decider FLOW_DECIDER;
 

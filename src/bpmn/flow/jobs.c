@@ -209,6 +209,8 @@ bool job_change(Stepping *stepping, const Step *step, const Action *action, GErr
     case ACTION_RETRIES:
         if (action->number < 0 || action->number > INT32_MAX)
             return fail(error, PAWL_ERROR_INVALID, "The number of retries cannot be negative, or past %d", INT32_MAX);
+        if (action->due != 0)
+            EMIT(stepping, ENTRY_DEADLINE_MOVED, .step = step->number, .until = CLAMP(action->due, 1, TIME_MAX));
         set_retries(stepping, step, action->number);
         return true;
     case ACTION_DUE:

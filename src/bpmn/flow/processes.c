@@ -18,7 +18,8 @@ bool process_may_begin(Flow *flow, const Definition *definition, const Text *key
     if (catalog_is_suspended(flow->catalog, definition))
         return fail(flow->error, PAWL_ERROR_SUSPENDED, "Process definition with id '%s' is suspended",
                     definition->id->data);
-    return flow_check_name(flow, key, "a business key");
+    return check_not_retiring(flow->stepping, definition, PAWL_ERROR_PROCESS, flow->error) &&
+           flow_check_name(flow, key, "a business key");
 }
 
 static bool is_bound_to(const Definition *candidate, const Definition *caller, Binding binding, const Text *version)

@@ -20,6 +20,13 @@ static const Catalog *catalog_of(const Stepping *stepping)
     return ((const Knowledge *)stepping->surroundings->knowledge)->catalog;
 }
 
+bool check_not_retiring(const Stepping *stepping, const Definition *definition, PawlError code, GError **error)
+{
+    const Knowledge *knowledge = stepping->surroundings->knowledge;
+    return g_hash_table_size(knowledge->retiring) == 0 || !g_hash_table_contains(knowledge->retiring, definition->id) ||
+           fail(error, code, "the process definition %s is being deleted", definition->id->data);
+}
+
 static bool check_form(Flow *flow, const Start *start, GArray *variables, Text **key)
 {
     const Model *model = start->definition->model;
@@ -103,8 +110,11 @@ bool starts_claim(Stepping *stepping)
     const Definition *definition = command->definition != NULL
                                        ? catalog_definition(catalog, command->definition)
                                        : catalog_latest(catalog, DEFINITION_PROCESS, command->workflow, NULL);
-    if (definition == NULL)
-        return false;
+    if (definition == NULL && command->definition != NULL)
+        fail(stepping->error, PAWL_ERROR_NOT_FOUND, "the process definition %s has been deleted",
+             command->definition->data);
+    if (definition == NULL || !check_not_retiring(stepping, definition, PAWL_ERROR_NOT_FOUND, stepping->error))
+        return *stepping->error != NULL;
     Fragment input = fragment_trim((Fragment){text_string(command->input), text_size(command->input)});
     g_autoptr(GArray) variables = variables_from_plain(input);
     if (!fragment_is_null(input) && input.text[0] != '{') {
@@ -146,6 +156,8 @@ bool starts_act(Stepping *stepping, Action *action)
         (start.element != NULL && model_node(start.definition->model, start.element) == NULL))
         return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "no deployed process definition found with id '%s'",
                     action->definition->data);
+    if (!check_not_retiring(stepping, start.definition, PAWL_ERROR_NOT_FOUND, stepping->error))
+        return false;
     bool holds = true;
     if (action->only_if_true && !is_triggered(stepping, &start, &holds))
         return false;

@@ -297,6 +297,8 @@ bool migration_apply(Flow *flow, const Token *process)
                      added};
     if (moving.source == NULL || moving.target == NULL)
         return fail(flow->error, PAWL_ERROR_INVALID, "a definition of the plan has been deleted");
+    if (!check_not_retiring(flow->stepping, moving.target, PAWL_ERROR_INVALID, flow->error))
+        return false;
     if (!text_equal(process->definition, plan->source))
         return fail(flow->error, PAWL_ERROR_INVALID,
                     "The process instance cannot be migrated. Its process definition '%s' does not match the source "

@@ -24,14 +24,15 @@ int64_t read_lenient_date(Rest *rest, const char *name, const Text *text)
     return MAX(time, 1);
 }
 
-static void sweep_jobs(Rest *rest, const Text *job_definition, ActionKind action, int64_t number)
+static void sweep_jobs(Rest *rest, const Text *job_definition, ActionKind action, int64_t number, int64_t due)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
     JobDefinition job;
     if (catalog_job_definition(rest->catalog, job_definition, &job))
         g_ptr_array_add(ids, text_ref(job.definition->id));
     sweep_instances(rest->exchange->engine, rest->exchange->space, ids,
-                    &(SweepPlan){COMMAND_ACT, action, number, .job_definition = job_definition}, answer_done, rest);
+                    &(SweepPlan){COMMAND_ACT, action, number, .job_definition = job_definition, .due = due},
+                    answer_done, rest);
 }
 
 static void setting_free(Setting *setting)
@@ -49,7 +50,7 @@ static void finish_setting(Request *request)
     if (error == NULL && change->suspension.reaches_instances && change->time == 0)
         sweep_after_suspension(rest->exchange->engine, rest->exchange->space, &change->suspension, answer_done, rest);
     else if (error == NULL && setting->includes_jobs)
-        sweep_jobs(rest, change->id, ACTION_PRIORITY, change->number);
+        sweep_jobs(rest, change->id, ACTION_PRIORITY, change->number, 0);
     else
         answer_done(rest, error);
     setting_free(setting);
@@ -152,12 +153,11 @@ void put_job_definition_retries(Rest *rest)
 {
     g_autoptr(Text) id = path_job_definition(rest);
     int64_t retries = rest_integer(rest, rest->body, "retries", -1);
-    if (rest_date(rest, rest->body, "dueDate") != 0)
-        fail(rest->error, PAWL_ERROR_INVALID, "Pawl takes no dueDate here. Set it for each job");
+    int64_t due = rest_date(rest, rest->body, "dueDate");
     if (*rest->error == NULL && (retries < 0 || retries > INT32_MAX))
         fail(rest->error, PAWL_ERROR_INVALID, "The number of job retries must be a non-negative Integer");
     if (*rest->error == NULL)
-        sweep_jobs(rest, id, ACTION_RETRIES, retries);
+        sweep_jobs(rest, id, ACTION_RETRIES, retries, due);
 }
 
 void put_history_time_to_live(Rest *rest)

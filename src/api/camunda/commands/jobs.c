@@ -20,8 +20,7 @@ void put_job_retries(Rest *rest)
     rest_require(rest, "retries", "the field \"retries\" is required");
     Act *act = act_new(rest, &RETRIES, rest->segments[0], ACTION_RETRIES);
     act->action->number = rest_integer(rest, rest->body, "retries", 0);
-    if (rest_date(rest, rest->body, "dueDate") != 0)
-        fail(rest->error, PAWL_ERROR_INVALID, "Pawl takes no dueDate here: a job that gets retries runs at once");
+    act->action->due = rest_date(rest, rest->body, "dueDate");
     if (*rest->error == NULL && (act->action->number < 0 || act->action->number > INT32_MAX))
         fail(rest->error, PAWL_ERROR_INVALID, "The number of job retries must be a non-negative Integer");
     act_submit(act);

@@ -54,7 +54,7 @@ void post_task_throw(Rest *rest)
     Act *act = act_new(rest, &THROW, rest->segments[0], (ActionKind)rest->variant);
     const char *member = rest->variant == ACTION_THROW ? "errorCode" : "escalationCode";
     act->action->name = rest_name(rest, rest->body, member, KEY_BYTES_MAX);
-    act->action->message = rest_text(rest, rest->body, "errorMessage");
+    act->action->message = rest_report(rest, "errorMessage", input_message);
     act->action->variables = rest_variables(rest, rest->json, "variables");
     if (*rest->error == NULL && text_size(act->action->name) == 0)
         fail(rest->error, PAWL_ERROR_INVALID, "%s is %s", member, act->action->name == NULL ? "null" : "empty");

@@ -79,7 +79,7 @@ static void post_deletion(Rest *rest)
 {
     static const Endpoint DELETE = {SUBJECT_PROCESS, MISSING, .finish = answer_batch};
     Act *act = act_new(rest, &DELETE, NULL, ACTION_DELETE);
-    act->action->message = rest_text(rest, rest->body, "deleteReason");
+    act->action->message = rest_report(rest, "deleteReason", input_message);
     act->action->skips_called = rest_flag(rest, rest->body, "skipSubprocesses");
     submit(act, true);
 }
