@@ -78,7 +78,9 @@ typedef enum {
      * element, name, events and detail that it has. */
     ENTRY_STEP_AMENDED,
     ENTRY_DELIVERY_FAILED, /* step, name, incident's message, until (the next attempt) */
-    ENTRY_SIGNAL_THROWN,   /* step, name, detail (its variables), key (the tenant), count (signals that led to it) */
+    /* step, name, detail (its variables), key (the tenant), target (the business key of what it starts), count (signals
+     * that led to it) */
+    ENTRY_SIGNAL_THROWN,
     ENTRY_TYPES,
 } EntryType;
 

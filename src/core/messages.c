@@ -65,6 +65,7 @@ Command message_command(const Record *sender, const Entry *message)
         command.name = text_ref(message->name);
         command.value = text_ref(message->detail);
         command.key = text_ref(message->key);
+        command.child = text_ref(message->target);
         command.count = message->count;
         command.not_after = message->time;
         break;

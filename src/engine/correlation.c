@@ -7,6 +7,8 @@
 
 /* Each look after the first means that another request has taken the subscription. */
 #define LOOKS_MAX 100
+/* A message for one subscription counts up to this many, for its refusal. */
+#define RIVALS_MAX 20
 
 typedef struct {
     Request reading;
@@ -102,7 +104,7 @@ static bool fits(Correlation *correlation, const Catalog *catalog, const Record 
 static bool add_target(Correlation *correlation, const Record *record, Place place)
 {
     g_array_append_vals(correlation->targets, &(Target){.run = record_id(record), .place = place}, 1);
-    return correlation->mail->is_for_all || correlation->targets->len < 2;
+    return correlation->mail->is_for_all || correlation->targets->len < RIVALS_MAX;
 }
 
 /* A message for all finds its receipts as it goes. */
@@ -194,9 +196,9 @@ static void refuse_mismatch(Correlation *correlation, bool are_starts)
              name, correlation->targets->len);
     else
         fail(&error, PAWL_ERROR_INVALID,
-             "Cannot correlate a message with name '%s' to a single execution: at least 2 executions match the "
+             "Cannot correlate a message with name '%s' to a single execution: %s%u executions match the "
              "correlation keys. Give more keys, or set \"all\"",
-             name);
+             name, correlation->targets->len == RIVALS_MAX ? "at least " : "", correlation->targets->len);
     correlation->mail->is_mismatch = true;
     finish(correlation, error);
 }

@@ -83,6 +83,7 @@ static void reach_listeners(Scan *scan)
     size_t starts = (signalling->targets->len - listeners) * signalling->siblings;
     signalling->start = (Action){
         .kind = ACTION_START,
+        .key = mail->business_key,
         .variables = action->variables,
         .depth = action->depth + (starts > 1 ? DOUBLING_DEPTH * g_bit_storage(starts - 1) : 0),
         .is_thrown = action->is_thrown,
@@ -144,6 +145,7 @@ void engine_broadcast(Engine *engine, const Address *sender, size_t siblings, Re
     const Command *thrown = &request->command;
     Broadcast *broadcast = g_new(Broadcast, 1);
     *broadcast = (Broadcast){{.errand = request->errand, .done = finish_broadcast}, request};
+    broadcast->mail.business_key = text_ref(thrown->child);
     Command *command = &broadcast->mail.command;
     command->space = text_ref(thrown->space);
     command->id = text_ref(thrown->id);

@@ -74,10 +74,7 @@ static bool throw_event(Flow *flow, Walk *walk)
         walk_to(walk, STAGE_LEAVE);
         flow_push(flow, walk);
         return walk_to(walk, STAGE_REST) && throw_escalation(flow, walk, event->code, &is_caught);
-    case EVENT_TERMINATE:
-        return cancel_children(flow, walk_token(flow, walk)->parent, walk->token) && walk_to(walk, STAGE_LEAVE);
     case EVENT_CANCEL:
-        return cancel_children(flow, walk_token(flow, walk)->parent, walk->token) && compensation_throw(flow, walk);
     case EVENT_COMPENSATION:
         return compensation_throw(flow, walk);
     default:

@@ -126,17 +126,19 @@ static bool recover(Flow *flow, Walk *walk)
     return throw_error(flow, walk, code, message);
 }
 
-static bool hears_changes(Stage stage)
+/* What a process starts with is heard of only once its own conditions have been tried. */
+static bool hears_changes(const Walk *walk)
 {
-    return stage == STAGE_ARRIVE || stage == STAGE_STARTED || stage == STAGE_LEAVE || stage == STAGE_DEPARTED ||
-           stage == STAGE_COMPLETE_LISTENERS;
+    Stage stage = walk->stage;
+    return stage == STAGE_ARRIVE || (stage == STAGE_STARTED && walk->node->kind != NODE_PROCESS) ||
+           stage == STAGE_LEAVE || stage == STAGE_DEPARTED || stage == STAGE_COMPLETE_LISTENERS;
 }
 
 static bool follow(Flow *flow, Walk *walk)
 {
     for (const Token *token;
          walk->stage != STAGE_REST && (token = walk_token(flow, walk)) != NULL && token->visit == walk->visit;) {
-        if (array_size(flow->changes) > 0 && hears_changes(walk->stage)) {
+        if (array_size(flow->changes) > 0 && hears_changes(walk)) {
             flow_push(flow, walk);
             return conditions_dispatch(flow, walk->stage == STAGE_STARTED ? walk->token : 0);
         }

@@ -30,7 +30,12 @@ bool cancel_children(Flow *flow, int64_t scope, int64_t except)
     }
 }
 
-static bool has_begun_to_end(const Flow *flow, const Token *token)
+bool cancel_inside(Flow *flow, const Token *scope, int64_t except)
+{
+    return cancel_children(flow, scope->number, except) && cancel_steps(flow, scope);
+}
+
+bool has_begun_to_end(const Flow *flow, const Token *token)
 {
     FOR_EACH_TOKEN_STEP (step, flow->record, token->number) {
         if (step->stage >= STAGE_END_LISTENERS)
@@ -57,7 +62,7 @@ static bool map_outputs(Flow *flow, const Walk *walk)
 static bool wind_up(Flow *flow, const Token *token, ActivityEnd end)
 {
     bool has_ended = token->visit == 0 || has_begun_to_end(flow, token);
-    if (!cancel_children(flow, token->number, 0) || !cancel_steps(flow, token))
+    if (!cancel_inside(flow, token, 0))
         return false;
     compensation_forget(flow, token->number);
     /* An instance whose definition is gone can still be deleted. */

@@ -73,19 +73,21 @@ bool catch_enter(Flow *flow, const Token *host, const Node *catcher, const GArra
     Walk scope;
     if (!flow_walk(flow, is_inside ? host : record_token(flow->record, host->parent), STAGE_REST, &scope))
         return false;
+    /* An event that ends its activity goes on with that path's own variables. */
+    g_autoptr(GArray) kept = variables_new();
     bool is_well = true;
-    if (catcher->kind == NODE_CATCH)
-        is_well = cancel_token(flow, host, ACTIVITY_COMPLETED);
-    else if (catcher->interrupts && is_inside)
-        is_well = cancel_children(flow, host->number, 0) && cancel_steps(flow, host);
-    else if (catcher->interrupts)
+    if (catcher->interrupts && is_inside) {
+        is_well = cancel_inside(flow, host, 0);
+    } else if (catcher->interrupts || catcher->kind == NODE_CATCH) {
+        scope_collect(scope_walk_path(flow->record, host), true, kept);
         is_well = cancel_token(flow, host, ACTIVITY_CANCELLED);
+    }
     if (!is_well)
         return false;
     Walk walk = flow_spawn(flow, &scope, is_inside ? catcher->parent : catcher);
     flow_note_locals(flow, walk.token, variables);
     flow_push(flow, &walk);
-    return true;
+    return flow_set_all(flow, scope_walk_path(flow->record, walk_token(flow, &walk)), true, kept);
 }
 
 void catch_again(Flow *flow, const Walk *walk, const Step *step)
@@ -162,6 +164,9 @@ bool catch_signal(Flow *flow, const Text *name, const GArray *variables, bool is
         else if (!flow_set_all(flow, scope_walk(flow->catalog, flow->record, (Place){.step = number}), false,
                                variables) ||
                  !catch_fire(flow, step, NULL))
+            return false;
+        /* A request's signal takes each token as far as it goes before it comes to the next. */
+        if (flow->at == NULL && !flow_run(flow))
             return false;
     }
 }

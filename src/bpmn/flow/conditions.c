@@ -14,7 +14,8 @@ static void change_clear(void *change)
 
 void conditions_note(Flow *flow, const Token *token, int64_t scope, Text *name, unsigned event)
 {
-    if (scope < 0 || record_role_step(flow->record, ROLE_CONDITION, 0) == NULL)
+    const Definition *definition = scope < 0 ? NULL : catalog_definition(flow->catalog, token->definition);
+    if (definition == NULL || !definition->model->has_conditional_events)
         return;
     if (flow->changes == NULL) {
         flow->changes = g_array_new(FALSE, FALSE, sizeof(Change));

@@ -56,7 +56,8 @@ typedef struct {
     OpenTask *task;
     const Step *external;
     const GArray *extra; /* Variables in front of all others. */
-    bool has_missed;     /* A variable was asked for that is not there. */
+    bool sees_only_locals;
+    bool has_missed; /* A variable was asked for that is not there. */
 
     guint calls;      /* Made by this unit so far. */
     bool cannot_wait; /* A task is only dispatched. */
@@ -141,6 +142,7 @@ Value *flow_read_note(const Flow *flow, int64_t token, const char *name);
 void flow_note_locals(Flow *flow, int64_t token, const GArray *variables);
 GArray *flow_variables(Flow *flow, ScopeWalk scopes, bool is_local);
 void flow_copy_scope(Flow *flow, int64_t from, const Token *token, int64_t to);
+void flow_clear_scope(Flow *flow, const Token *token, int64_t scope);
 ScopeWalk flow_scopes(const Flow *flow, const Walk *walk);
 
 /* formulas.c. These evaluate at `flow->at`. */
@@ -150,6 +152,7 @@ bool flow_text(Flow *flow, const Formula *formula, Text **text);
 /* A text that can be part of an index. `what` is for the error. */
 bool flow_name(Flow *flow, const Formula *formula, const char *what, Text **name);
 bool flow_check_name(Flow *flow, const Text *name, const char *what);
+#define PRIORITY_COMPLAINT "Priority value is not an Integer: it"
 bool flow_integer(Flow *flow, const Formula *formula, const char *what, int64_t *number);
 bool flow_condition(Flow *flow, const Formula *formula, bool *holds);
 Value *flow_parameter(Flow *flow, const Parameter *parameter);
@@ -198,7 +201,7 @@ bool instances_withdraw(Flow *flow, const Token *body);
 /* processes.c */
 bool process_may_begin(Flow *flow, const Definition *definition, const Text *key);
 /* Gives its walk. `parent` is a call activity's token, or 0. */
-void process_begin(Flow *flow, const Definition *definition, int64_t parent, Text *key, Text *route, Walk *walk);
+bool process_begin(Flow *flow, const Definition *definition, int64_t parent, Text *key, Text *route, Walk *walk);
 const Definition *callee_find(Flow *flow, DefinitionKind kind, Text **key);
 bool process_call(Flow *flow, Walk *walk);
 /* Maps a called process's variables out to its call activity. */
@@ -248,6 +251,9 @@ void compensation_forget(Flow *flow, int64_t scope);
 bool cancel_token(Flow *flow, const Token *token, ActivityEnd end);
 /* All the children of a scope but `except`. */
 bool cancel_children(Flow *flow, int64_t scope, int64_t except);
+/* The same, and all that the scope itself waits for. */
+bool cancel_inside(Flow *flow, const Token *scope, int64_t except);
+bool has_begun_to_end(const Flow *flow, const Token *token);
 bool cancel_steps(Flow *flow, const Token *token);
 bool cancel_process(Flow *flow, const Token *process, ProcessEnd end, Text *reason, Text *error);
 

@@ -112,8 +112,7 @@ bool flow_map_output(Flow *flow, const Parameter *output)
 {
     g_autoptr(Value) value = flow_parameter(flow, output);
     const Token *token = walk_token(flow, flow->at);
-    return value != NULL &&
-           flow_set(flow, (ScopeWalk){flow->record, token, token->number, 0}, false, output->name, value);
+    return value != NULL && flow_set(flow, scope_walk_path(flow->record, token), false, output->name, value);
 }
 
 /* On the way in, `local` restricts the source. On the way out it picks the target, and loop counts stay behind. */
@@ -138,10 +137,10 @@ bool flow_transfer(Flow *flow, const GPtrArray *transfers, GArray *variables, GA
             transfer_all(flow, transfer->is_local, target, locals != NULL);
             continue;
         }
+        flow->sees_only_locals = transfer->is_local && locals == NULL;
         Value *value = transfer->expression != NULL ? flow_evaluate(flow, transfer->expression)
-                       : transfer->is_local && locals == NULL
-                           ? flow_find_in(flow, flow_scopes(flow, flow->at), true, transfer->source->data)
-                           : flow_find(flow, transfer->source->data);
+                                                    : flow_find(flow, transfer->source->data);
+        flow->sees_only_locals = false;
         if (value == NULL && transfer->expression != NULL)
             return false;
         variables_add(target, transfer->target, value != NULL ? value : value_null());

@@ -21,11 +21,15 @@ bool choose_flows(Flow *flow, Walk *walk)
     first = first != NULL ? first : node->default_flow;
     bool is_gateway = node->kind == NODE_EXCLUSIVE || node->kind == NODE_INCLUSIVE;
     if (first == NULL && is_gateway)
-        return flow_fail(flow, "No outgoing sequence flow for the element with id '%s' could be selected",
+        return flow_fail(flow,
+                         "ENGINE-02004 No outgoing sequence flow for the element with id '%s' could be selected for "
+                         "continuing the process.",
                          node->id->data);
     if (first == NULL && node->outgoing != NULL)
-        return flow_fail(flow, "No conditional sequence flow leaving the Flow Node '%s' could be selected",
-                         node->id->data);
+        return flow_fail(
+            flow,
+            "No conditional sequence flow leaving the Flow Node '%s' could be selected for continuing the process.",
+            node->id->data);
     text_unref(walk->route);
     walk->route = ids != NULL ? text_new(ids->str, ids->len) : first != NULL ? text_ref(first->id) : NULL;
     return true;
@@ -88,6 +92,9 @@ bool gateway_join(Flow *flow, Walk *walk)
         if (!cancel_token(flow, others->pdata[i], ACTIVITY_COMPLETED))
             return false;
     }
+    /* What was local to one of the paths ends with them all. */
+    if (others->len > 0)
+        flow_clear_scope(flow, walk_token(flow, walk), walk->token);
     return walk_to(walk, STAGE_LEAVE);
 }
 

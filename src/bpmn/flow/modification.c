@@ -116,7 +116,7 @@ static Text *find_route(Flow *flow, const Model *model, const Move *move)
     const GPtrArray *outgoing = node->parent->kind == NODE_MULTI_INSTANCE ? node->parent->outgoing : node->outgoing;
     if (count_of(outgoing) == 1)
         return ((const SequenceFlow *)outgoing->pdata[0])->id;
-    flow_fail(flow, "Cannot start after activity %s; activity has %s outgoing sequence flow", node->id->data,
+    flow_fail(flow, "Cannot start after activity %s; activity has %s outgoing sequence flow to take", node->id->data,
               outgoing == NULL ? "no" : "more than one");
     return NULL;
 }
@@ -126,7 +126,7 @@ static bool interrupt_for(Flow *flow, const Walk *scope, const Node *target)
 {
     const Node *top = child_toward(scope->node, target);
     if (top->kind == NODE_EVENT_SUB_PROCESS && (top == target || top->start == target) && top->start->interrupts)
-        return cancel_children(flow, scope->token, 0) && cancel_steps(flow, walk_token(flow, scope));
+        return cancel_inside(flow, walk_token(flow, scope), 0);
     if (top->host == NULL || (top->kind == NODE_BOUNDARY && !top->interrupts))
         return true;
     FOR_EACH_CHILD_TOKEN (host, flow->record, scope->token) {
@@ -144,6 +144,9 @@ static bool start(Flow *flow, const Walk *process, const Move *move)
     const Token *token = target == NULL ? NULL : find_scope(flow, process, move, target);
     Walk scope;
     Walk child;
+    if (token != NULL && has_begun_to_end(flow, token))
+        return refuse(flow, "the scope around '%s' is ending, and waits for a listener or a mapping",
+                      move->element->data);
     if (token == NULL || !flow_walk(flow, token, STAGE_REST, &scope) ||
         (move->kind == MOVE_START_BEFORE && !interrupt_for(flow, &scope, target)) ||
         !spawn_toward(flow, &scope, route, &child))
@@ -166,7 +169,7 @@ static bool cancel(Flow *flow, const Token *token)
     }
     const Node *scope = token_node(flow->catalog, parent);
     return cancel_token(flow, token, ACTIVITY_CANCELLED) &&
-           (scope->kind != NODE_MULTI_INSTANCE || instances_withdraw(flow, parent));
+           (scope == NULL || scope->kind != NODE_MULTI_INSTANCE || instances_withdraw(flow, parent));
 }
 
 static bool cancel_all(Flow *flow, const Walk *process, const Move *move)

@@ -2,7 +2,7 @@
 #include "bpmn/flow/flow.h"
 #include "core/hints.h"
 
-void process_begin(Flow *flow, const Definition *definition, int64_t parent, Text *key, Text *route, Walk *walk)
+bool process_begin(Flow *flow, const Definition *definition, int64_t parent, Text *key, Text *route, Walk *walk)
 {
     const Node *root = &definition->model->root;
     int64_t token = flow->record->run.last_token + 1;
@@ -11,6 +11,9 @@ void process_begin(Flow *flow, const Definition *definition, int64_t parent, Tex
               .element = route != NULL         ? route
                          : root->start != NULL ? root->start->id
                                                : NULL);
+    /* Nobody is logged in. */
+    g_autoptr(Value) user = root->initiator == NULL ? NULL : value_null();
+    return user == NULL || flow_put(flow, walk_token(flow, walk), token, root->initiator, user);
 }
 
 bool process_may_begin(Flow *flow, const Definition *definition, const Text *key)
@@ -96,9 +99,9 @@ bool process_call(Flow *flow, Walk *walk)
         return true;
     }
     Walk called;
-    if (!check_depth(flow, walk_token(flow, walk)) || !process_may_begin(flow, definition, key))
+    if (!check_depth(flow, walk_token(flow, walk)) || !process_may_begin(flow, definition, key) ||
+        !process_begin(flow, definition, walk->token, key, NULL, &called))
         return false;
-    process_begin(flow, definition, walk->token, key, NULL, &called);
     flow_push(flow, &called);
     return flow_set_all(flow, flow_scopes(flow, &called), true, inputs) && walk_to(walk, STAGE_REST);
 }

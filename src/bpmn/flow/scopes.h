@@ -21,6 +21,12 @@ static inline ScopeWalk scope_walk_from(const Record *record, const Token *token
     return (ScopeWalk){record, token, token->visit != 0 ? token->visit : token->number, 0};
 }
 
+/* From outside a token's activity. Only the token's own variables are local. */
+static inline ScopeWalk scope_walk_path(const Record *record, const Token *token)
+{
+    return (ScopeWalk){record, token, token->number, token->number};
+}
+
 void scope_walk_next(ScopeWalk *walk);
 
 #define FOR_EACH_SCOPE(walk, is_local)                                                                                 \

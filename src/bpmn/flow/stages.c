@@ -10,6 +10,10 @@ static bool skips_mappings(const Flow *flow)
 
 static bool arrive(Flow *flow, Walk *walk)
 {
+    EventKind event = walk->node->kind == NODE_END ? walk->node->event.kind : EVENT_NONE;
+    if ((event == EVENT_TERMINATE || event == EVENT_CANCEL) &&
+        !cancel_inside(flow, record_token(flow->record, walk_token(flow, walk)->parent), walk->token))
+        return false;
     /* A modification passes through the scopes above its element. */
     if (walk->node->is_async_before && walk->route == NULL)
         return job_wait(flow, walk, JOB_ASYNC_BEFORE, STAGE_ENTER);

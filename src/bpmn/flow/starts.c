@@ -63,9 +63,9 @@ static bool begin(Flow *flow, void *data)
     bool has_instructions = action != NULL && array_size(action->instructions) > 0;
     Text *element = has_instructions ? g_array_index(action->instructions, Move, 0).element : start->element;
     Walk walk;
-    if (!start->is_put_off && !process_may_begin(flow, start->definition, key))
+    if ((!start->is_put_off && !process_may_begin(flow, start->definition, key)) ||
+        !process_begin(flow, start->definition, 0, key, element, &walk))
         return false;
-    process_begin(flow, start->definition, 0, key, element, &walk);
     flow->watched = action == NULL ? 0 : walk.token;
     if (!flow_set_all(flow, scope_walk_from(flow->record, walk_token(flow, &walk)), false, variables))
         return false;

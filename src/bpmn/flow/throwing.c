@@ -48,16 +48,22 @@ static bool set_text(Flow *flow, const Token *host, Text *name, Text *text)
     return name == NULL || flow_set(flow, scope_walk_from(flow->record, host), false, name, value);
 }
 
-static bool hand_over(Flow *flow, const Walk *walk, Handler handler, Text *code, Text *message)
+/* Of each called process that an event comes out of on its way to `host`, which may be NULL. */
+static bool pass_outputs(Flow *flow, const Walk *walk, const Token *host)
 {
     flow->is_testing = true;
     bool is_well = true;
-    for (const Token *token = walk_token(flow, walk); is_well && token != handler.host;
+    for (const Token *token = walk_token(flow, walk); is_well && token != host;
          token = record_token(flow->record, token->parent))
         is_well = token->kind != TOKEN_PROCESS || process_pass_outputs(flow, token);
     flow->is_testing = false;
+    return is_well;
+}
+
+static bool hand_over(Flow *flow, const Walk *walk, Handler handler, Text *code, Text *message)
+{
     const EventDefinition *event = &handler.catcher->event;
-    return is_well && set_text(flow, handler.host, event->code_variable, code) &&
+    return pass_outputs(flow, walk, handler.host) && set_text(flow, handler.host, event->code_variable, code) &&
            set_text(flow, handler.host, event->message_variable, message) &&
            catch_enter(flow, handler.host, handler.catcher, NULL);
 }
@@ -77,8 +83,12 @@ static Value *describe_error(Text *code, Text *message)
 bool throw_error(Flow *flow, Walk *walk, Text *code, Text *message)
 {
     Handler handler = find_handler(flow, walk, EVENT_ERROR, code);
-    if (handler.catcher != NULL)
-        return hand_over(flow, walk, handler, code, message) && walk_to(walk, STAGE_REST);
+    if (handler.catcher != NULL) {
+        if (hand_over(flow, walk, handler, code, message))
+            return walk_to(walk, STAGE_REST);
+        g_prefix_error(flow->error, "Propagation of bpmn error %s failed. ", code == NULL ? "" : code->data);
+        return false;
+    }
     g_autoptr(Value) error = describe_error(code, message);
     g_autoptr(Text) json = variables_to_plain(value_members(error));
     /* A code workflow that waits for this process can catch it. */
@@ -107,7 +117,7 @@ bool throw_escalation(Flow *flow, const Walk *walk, Text *code, bool *is_caught)
 {
     Handler handler = find_handler(flow, walk, EVENT_ESCALATION, code);
     *is_caught = handler.catcher != NULL;
-    return !*is_caught || hand_over(flow, walk, handler, code, NULL);
+    return *is_caught ? hand_over(flow, walk, handler, code, NULL) : pass_outputs(flow, walk, NULL);
 }
 
 bool throw_cancel(Flow *flow, Walk *walk)
@@ -126,7 +136,9 @@ bool throw_signal(Flow *flow, Walk *walk)
     const EventDefinition *event = &walk->node->event;
     g_autoptr(Text) name = NULL;
     g_autoptr(GArray) variables = variables_new();
+    g_autoptr(Text) key = NULL;
     if (!flow_name(flow, event->name, "a signal's name", &name) ||
+        !flow_text(flow, walk->node->callee.business_key, &key) || !flow_check_name(flow, key, "a business key") ||
         !flow_transfer(flow, event->payload, variables, NULL))
         return false;
     if (flow->depth >= SIGNAL_DEPTH_MAX) {
@@ -139,7 +151,7 @@ bool throw_signal(Flow *flow, Walk *walk)
     g_autoptr(Value) payload = value_map(g_array_ref(variables));
     g_autoptr(Text) detail = variables->len == 0 ? NULL : value_store(payload);
     FLOW_EMIT(flow, ENTRY_SIGNAL_THROWN, .step = flow->record->run.last_step + 1, .name = name, .detail = detail,
-              .key = walk->definition->deployment->tenant, .count = flow->depth);
+              .key = walk->definition->deployment->tenant, .target = key, .count = flow->depth);
     walk_to(walk, STAGE_LEAVE);
     flow_push(flow, walk);
     return walk_to(walk, STAGE_REST) && catch_signal(flow, name, variables, event->is_async);

@@ -70,6 +70,8 @@ Value *flow_find(Flow *flow, const char *name)
     if (value != NULL)
         return value_ref(value);
     const Token *token = flow->at == NULL ? NULL : walk_token(flow, flow->at);
+    if (token != NULL && flow->sees_only_locals)
+        return flow_find_in(flow, flow_scopes(flow, flow->at), true, name);
     return token == NULL ? NULL : flow_find_in(flow, scope_walk_from(flow->record, token), false, name);
 }
 
@@ -193,5 +195,13 @@ void flow_copy_scope(Flow *flow, int64_t from, const Token *token, int64_t to)
         if (!is_internal_name(variable->name))
             FLOW_EMIT(flow, ENTRY_VARIABLE_SET, .token = token->number, .number = to, .name = variable->name,
                       .detail = variable->value);
+    }
+}
+
+void flow_clear_scope(Flow *flow, const Token *token, int64_t scope)
+{
+    for (const Variable *variable; (variable = record_next_variable(flow->record, scope, NULL)) != NULL;) {
+        g_autoptr(Text) name = text_ref(variable->name);
+        FLOW_EMIT(flow, ENTRY_VARIABLE_SET, .token = token->number, .number = scope, .name = name);
     }
 }

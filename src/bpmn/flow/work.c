@@ -135,7 +135,7 @@ static bool describe_task(Flow *flow, const Work *work, Text **name, int64_t *pr
 {
     const Formula *formula = work->priority != NULL ? work->priority : flow->at->definition->model->task_priority;
     return flow_name(flow, work->formula, "a task's name", name) &&
-           flow_integer(flow, formula, "a task's priority", priority);
+           flow_integer(flow, formula, PRIORITY_COMPLAINT, priority);
 }
 
 bool work_start_external(Flow *flow, Walk *walk)
@@ -235,6 +235,18 @@ bool listen_now(Flow *flow, const Walk *walk, ListenerEvent event, const Text *i
     return is_well;
 }
 
+/* Only true throws. An expression that fails refuses a completion, but not the report of a failure. */
+static bool test_error(Flow *flow, const Formula *condition, bool *holds)
+{
+    flow->is_testing = true;
+    g_autoptr(Value) value = condition == NULL ? value_null() : flow_evaluate(flow, condition);
+    flow->is_testing = false;
+    *holds = value != NULL && !value_is_null(value) && value_type(value) == VALUE_BOOLEAN && value_as_boolean(value);
+    if (flow->action != NULL && flow->action->kind == ACTION_FAIL)
+        g_clear_error(flow->error);
+    return *flow->error == NULL;
+}
+
 bool work_check_errors(Flow *flow, const Step *task, bool *has_thrown)
 {
     Walk walk;
@@ -249,7 +261,7 @@ bool work_check_errors(Flow *flow, const Step *task, bool *has_thrown)
     bool is_well = true;
     for (guint i = 0; is_well && !*has_thrown && i < count_of(errors); i++) {
         error = errors->pdata[i];
-        is_well = error->condition == NULL || condition_holds(flow, error->condition, has_thrown);
+        is_well = test_error(flow, error->condition, has_thrown);
     }
     is_well = is_well && (!*has_thrown || flow_text(flow, error->message, &message));
     flow->external = NULL;

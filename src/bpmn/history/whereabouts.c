@@ -4,9 +4,12 @@
 
 const Token *token_container(const Catalog *catalog, const Record *record, const Token *path)
 {
+    const Node *own = token_node(catalog, path);
     for (const Token *above = record_token(record, path->parent);; above = record_token(record, above->parent)) {
         const Node *node = token_node(catalog, above);
-        if (node == NULL || node_is_container(node))
+        /* The handlers of a multi-instance activity count as inside its body. */
+        if (node == NULL || own == NULL || node == own->parent || node->kind == NODE_PROCESS ||
+            (node->kind == NODE_MULTI_INSTANCE && above->number == path->parent))
             return above;
     }
 }

@@ -113,9 +113,20 @@ static bool has_step_at(const Flow *flow, int64_t token, const Text *element)
     return false;
 }
 
-/* Sets up each of the activity's events that has no step. */
-static bool add_catchers(Flow *flow, const Walk *walk)
+/* A mapped timer that has no step has fired already. */
+static bool is_spent(const Moving *moving, const Node *from, const Node *catcher)
 {
+    for (guint i = 0; from != NULL && catcher->event.kind == EVENT_TIMER && i < count_of(from->catchers); i++) {
+        if (target_of(moving, ((const Node *)from->catchers->pdata[i])->id) == catcher)
+            return true;
+    }
+    return false;
+}
+
+/* Sets up each of the activity's events that has no step. `from` is where it was, or NULL if it is new. */
+static bool add_catchers(const Moving *moving, const Walk *walk, const Node *from)
+{
+    Flow *flow = moving->flow;
     FOR_EACH_TOKEN_STEP (step, flow->record, walk->token) {
         if (step->stage != STAGE_REST && step->stage <= STAGE_CATCHERS)
             return true;
@@ -130,14 +141,16 @@ static bool add_catchers(Flow *flow, const Walk *walk)
     bool is_well = true;
     for (guint i = 0; is_well && i < count_of(walk->node->catchers); i++) {
         const Node *catcher = walk->node->catchers->pdata[i];
-        is_well = has_step_at(flow, walk->token, catcher->id) || catch_event(flow, walk, catcher);
+        is_well = has_step_at(flow, walk->token, catcher->id) || is_spent(moving, from, catcher) ||
+                  catch_event(flow, walk, catcher);
     }
     flow->at = NULL;
     return is_well;
 }
 
-static bool enter_scope(Flow *flow, Walk *walk)
+static bool enter_scope(const Moving *moving, Walk *walk)
 {
+    Flow *flow = moving->flow;
     walk->visit = flow->record->run.last_token + 1;
     FLOW_EMIT(flow, ENTRY_ACTIVITY_ENTERED, .token = walk->token, .element = walk->node->id, .number = walk->visit);
     flow->at = walk;
@@ -147,7 +160,7 @@ static bool enter_scope(Flow *flow, Walk *walk)
     bool is_well = inputs != NULL && flow_set_all(flow, flow_scopes(flow, walk), true, inputs) &&
                    listen_now(flow, walk, LISTEN_START, NULL);
     flow->is_testing = true;
-    return is_well && add_catchers(flow, walk);
+    return is_well && add_catchers(moving, walk, NULL);
 }
 
 /* Makes `scope` the walk of the token that a token at `node` must be a child of. */
@@ -169,7 +182,7 @@ static bool reach_parent(Moving *moving, Walk *scope, const Node *node, TokenKin
         FLOW_EMIT(flow, ENTRY_TOKEN_PLACED, .token = number, .parent = scope->token, .role = kind,
                   .element = node->parent->id);
     return flow_walk(flow, record_token(flow->record, number), STAGE_REST, scope) &&
-           (!is_new || kind == TOKEN_COMPENSABLE || enter_scope(flow, scope));
+           (!is_new || kind == TOKEN_COMPENSABLE || enter_scope(moving, scope));
 }
 
 static bool has_timeout(const Node *node, const Text *id)
@@ -209,10 +222,10 @@ static bool move_steps(Moving *moving, const Walk *walk, const Text *element)
                 emit(flow->stepping, &amendment);
             continue;
         }
-        bool is_event = is_own && step->role != ROLE_TIMEOUT;
+        bool is_event = node != NULL && step->role != ROLE_TIMEOUT;
         withdraw_step(flow->stepping, &(Entry){.type = ENTRY_STEP_CANCELLED, .number = number, .name = step->name});
         flow->at = walk;
-        bool is_well = !is_event || catch_event(flow, walk, walk->node);
+        bool is_well = !is_event || catch_event(flow, walk, node);
         flow->at = NULL;
         if (!is_well)
             return false;
@@ -249,7 +262,8 @@ static bool move_token(Moving *moving, const Token *token, Walk scope)
     if (!is_path || token->visit == 0)
         return true;
     gateway_note_move(flow, &walk);
-    return add_catchers(flow, &walk) && (node->kind != NODE_USER_TASK || user_task_set_timeouts(flow, &walk));
+    return add_catchers(moving, &walk, model_node(moving->source->model, element)) &&
+           (node->kind != NODE_USER_TASK || user_task_set_timeouts(flow, &walk));
 }
 
 static bool move_children(Moving *moving, int64_t parent, const Walk *scope)
@@ -313,7 +327,7 @@ bool migration_apply(Flow *flow, const Token *process)
     bool is_well = flow_walk(flow, process, STAGE_REST, &root) &&
                    flow_set_all(flow, flow_scopes(flow, &root), false, flow->action->variables) &&
                    move_steps(&moving, &root, NULL) && move_children(&moving, process->number, &root) &&
-                   add_catchers(flow, &root);
+                   add_catchers(&moving, &root, &moving.source->model->root);
     flow->is_testing = false;
     return is_well;
 }

@@ -214,7 +214,8 @@ static void map_children(Migration *migration, const Node *scope, const Model *t
                         !from->is_for_compensation &&
                         (!is_join(from) || count_of(from->incoming) <= count_of(to->incoming));
         if (is_equal && takes_events == (from->host != NULL) &&
-            (from->host == NULL || map_scope(migration, from->host, target) == to->host))
+            (from->host == NULL || from->event.kind == EVENT_COMPENSATION ||
+             map_scope(migration, from->host, target) == to->host))
             migration_map(migration, from->id, to->id,
                           has_trigger(from) && (updates_triggers || from->event.kind == EVENT_CONDITIONAL));
         if (migration_find(migration, from->id) != NULL)

@@ -243,7 +243,7 @@ struct Node {
     Work work;
     Assignments assignments;
     Form form;
-    Text *initiator;
+    Text *initiator; /* Of a process: the variable for who has started it. */
     Callee callee;
     Loop loop;
 };

@@ -200,7 +200,9 @@ static const XmlElement *read_particulars(Reader *reader, const XmlElement *elem
         break;
     case NODE_START:
         if (node->parent->kind == NODE_PROCESS) {
-            node->initiator = reader_text(reader, camunda_attribute(reader, element, "initiator"));
+            Text *initiator = reader_text(reader, camunda_attribute(reader, element, "initiator"));
+            if (initiator != NULL)
+                ((Node *)node->parent)->initiator = initiator;
             read_node_form(reader, element, &node->form);
         }
         break;
@@ -239,7 +241,6 @@ static void read_node(Reader *reader, const XmlElement *element, const NodeTag *
     read_async(reader, loop == NULL ? element : loop, node);
     if (body != NULL) {
         body->start = node;
-        body->job_priority = node->job_priority;
         body->is_for_compensation = node->is_for_compensation;
     }
     read_node_listeners(reader, element, node);

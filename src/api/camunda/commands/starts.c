@@ -136,7 +136,8 @@ static void find_in_tenant(Rest *rest, const Text *tenant, bool is_without_tenan
     for (guint i = 0; i < array_size(events); i++)
         if (wants_tenant(g_array_index(events, StartEvent, i).definition, tenant, is_without_tenant))
             return;
-    fail(rest->error, PAWL_ERROR_PROCESS, "No subscriptions were found: no process has a conditional start event");
+    fail(rest->error, PAWL_ERROR_PROCESS,
+         "No subscriptions were found during evaluation of the conditional start events.");
 }
 
 void post_condition(Rest *rest)
