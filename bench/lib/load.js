@@ -4,6 +4,9 @@ import { cpuSeconds } from "./usage.js";
 
 export const now = () => performance.now() / 1000;
 
+/** An engine with a JIT asks for more than the default. */
+export const warmUpSeconds = ({ adapter: { warmUpFactor = 0.5 }, seconds }) => Math.min(seconds * warmUpFactor, 120);
+
 export function check(what, actual, expected) {
   if (actual === expected) return;
   throw new Error(`wrong result: ${what} gave ${JSON.stringify(actual)?.slice(0, 200)}, not ${expected}`);

@@ -1,5 +1,5 @@
 // The time of one instance with many parallel branches, at three sizes.
-import { check, medianOf, milliseconds, repeat, sustain } from "../load.js";
+import { check, medianOf, milliseconds, repeat, sustain, warmUpSeconds } from "../load.js";
 import { total } from "../statistics.js";
 import { format } from "../table.js";
 import { createClient, list } from "./client.js";
@@ -19,7 +19,7 @@ async function measureGrowth({ adapter, seconds, instances, report }, rest, run)
     check(`the branches of ${id}`, total(await valuesOf(rest, id, "value")), (count * (count + 1)) / 2);
     return elapsed;
   };
-  await sustain(1, Math.min(seconds, 10) * (adapter.warmUpFactor ?? 0.5) * 0.25, () => run(WARM_UP_BRANCHES));
+  await sustain(1, warmUpSeconds({ adapter, seconds }) / 4, () => run(WARM_UP_BRANCHES));
   let last;
   for (const share of [100, 10, 1]) {
     const count = Math.ceil(Math.min(instances, MOST_BRANCHES) / share);

@@ -1,5 +1,5 @@
 // The workloads that count instances a second.
-import { check, measure, sustain } from "../load.js";
+import { check, measure, sustain, warmUpSeconds } from "../load.js";
 import { percentile } from "../statistics.js";
 import { createClient, integer } from "./client.js";
 import { checkFinished, pathOf, valuesOf } from "./history.js";
@@ -9,10 +9,11 @@ import { completeTask, fetchTasks, TOPIC } from "./worker.js";
 const CONCURRENCY = 64;
 const ROUNDS = 4;
 const SAMPLE_EVERY = 997; // A prime, so that the sample has orders of every kind.
-const MOST_WARM_UP_SECONDS = 120;
 
-function warmUp({ adapter: { warmUpFactor = 0.5 }, seconds }, task) {
-  return sustain(CONCURRENCY, Math.min(seconds * warmUpFactor, MOST_WARM_UP_SECONDS), task);
+/** It is gentle at first, because a full load leaves a JIT's compiler threads almost no CPU. */
+async function warmUp(setting, task) {
+  await sustain(2, warmUpSeconds(setting) * 0.8, task);
+  await sustain(CONCURRENCY, warmUpSeconds(setting) * 0.2, task);
 }
 
 /** Measures each of `tasks` for `seconds`, and returns their rates. They take turns, so that all meet the same store. */

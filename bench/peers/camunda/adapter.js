@@ -15,6 +15,8 @@ const SETTINGS = {
   "spring.datasource.hikari.maximum-pool-size": 20,
   "spring.datasource.hikari.initialization-fail-timeout": 60_000, // The database starts at the same time.
   "camunda.bpm.metrics.enabled": false,
+  // By default each row of history is written again when its instance ends.
+  "camunda.bpm.generic-properties.properties.historyRemovalTimeStrategy": "start",
   "logging.level.root": "WARN",
 };
 
@@ -28,7 +30,7 @@ export default {
 
   async start(kit) {
     // The tables grow from nothing within seconds, and the planner's statistics must keep up.
-    await startPostgres(kit, { autovacuum_naptime: "2s" });
+    await startPostgres(kit, { autovacuum_naptime: "15s" });
     const settings = Object.entries(SETTINGS).map(([key, value]) => `--${key}=${value}`);
     kit.launch("server", "java", [...JVM, "peer.Peer", ...settings]);
     await kit.retry(() => kit.request(PORT, "/engine-rest/engine"));
