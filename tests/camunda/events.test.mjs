@@ -150,3 +150,15 @@ test("a path keeps its own variables through a boundary event that interrupts", 
   await p.message("m");
   assert.equal((await p.camunda.get(await own("c"))).value, 1);
 });
+
+test("a token goes on before the handler that it has set off", async () => {
+  for (const [event, cause] of [
+    [bpmn.escalation("x"), bpmn.intermediateThrowEvent("cause", bpmn.escalation("x"))],
+    [bpmn.signal("x"), bpmn.intermediateThrowEvent("cause", bpmn.signal("x"))],
+    [bpmn.condition("${trail == '> cause'}"), mark("cause")],
+  ]) {
+    const handler = eventSubProcess("watch", event, false, mark("handler"));
+    const p = await run(bpmn.model("p", chain(bpmn.startEvent("s"), cause, mark("next")), handler), { trail: ">" });
+    assert.match(p.started.variables.trail.value, / next handler$/);
+  }
+});

@@ -71,9 +71,7 @@ static bool throw_event(Flow *flow, Walk *walk)
     case EVENT_ERROR:
         return flow_text(flow, event->message, &message) && throw_error(flow, walk, event->code, message);
     case EVENT_ESCALATION:
-        walk_to(walk, STAGE_LEAVE);
-        flow_push(flow, walk);
-        return walk_to(walk, STAGE_REST) && throw_escalation(flow, walk, event->code, &is_caught);
+        return throw_escalation(flow, walk, event->code, &is_caught) && walk_to(walk, STAGE_LEAVE);
     case EVENT_CANCEL:
     case EVENT_COMPENSATION:
         return compensation_throw(flow, walk);

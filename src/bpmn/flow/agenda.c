@@ -139,8 +139,9 @@ static bool follow(Flow *flow, Walk *walk)
     for (const Token *token;
          walk->stage != STAGE_REST && (token = walk_token(flow, walk)) != NULL && token->visit == walk->visit;) {
         if (array_size(flow->changes) > 0 && hears_changes(walk)) {
-            flow_push(flow, walk);
-            return conditions_dispatch(flow, walk->stage == STAGE_STARTED ? walk->token : 0);
+            if (!conditions_dispatch(flow, walk->stage == STAGE_STARTED ? walk->token : 0))
+                return false;
+            continue;
         }
         if (flow->scope.cost > COST_MAX)
             return flow_fail(flow, "%s does too much at %s without a wait. Make an activity there asynchronous",

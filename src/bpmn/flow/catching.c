@@ -90,6 +90,16 @@ bool catch_enter(Flow *flow, const Token *host, const Node *catcher, const GArra
     return flow_set_all(flow, scope_walk_path(flow->record, walk_token(flow, &walk)), true, kept);
 }
 
+bool is_interrupted(const Flow *flow, int64_t scope)
+{
+    FOR_EACH_CHILD_TOKEN (child, flow->record, scope) {
+        const Node *node = token_node(flow->catalog, child);
+        if (node != NULL && node->kind == NODE_EVENT_SUB_PROCESS && node->start->interrupts)
+            return true;
+    }
+    return false;
+}
+
 void catch_again(Flow *flow, const Walk *walk, const Step *step)
 {
     g_auto(Entry) entry = {

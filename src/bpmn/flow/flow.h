@@ -1,8 +1,9 @@
 /* What the files of the token flow share.
  *
  * A flow is one transaction. It takes tokens through their stages, depth first, until each rests on a step, and is then
- * kept or taken back whole. The work of a stage is cut into units, each of which evaluates first and changes things
- * afterwards. So a unit that needs a worker (a delegate, a bean call) can stop, and run again with the answer. */
+ * kept or taken back whole. A token goes as far as it can before those that it has set off. The work of a stage is cut
+ * into units, each of which evaluates first and changes things afterwards. So a unit that needs a worker (a delegate, a
+ * bean call) can stop, and run again with the answer. */
 #pragma once
 
 #include "bpmn/flow/action.h"
@@ -221,6 +222,8 @@ bool catch_timer(Flow *flow, const Walk *walk, const EventDefinition *timer, Ent
 bool catch_fire(Flow *flow, const Step *step, const GArray *variables);
 /* Starts at a catcher of the token's activity, which it interrupts if it should. */
 bool catch_enter(Flow *flow, const Token *host, const Node *catcher, const GArray *variables);
+/* Whether an event sub-process has taken over the scope, which ends its events for good. */
+bool is_interrupted(const Flow *flow, int64_t scope);
 /* Closes a step whose event may come again, and opens the next. */
 void catch_again(Flow *flow, const Walk *walk, const Step *step);
 bool catch_signal(Flow *flow, const Text *name, const GArray *variables, bool is_later);

@@ -71,18 +71,12 @@ static bool run_listeners(Flow *flow, Walk *walk, const GPtrArray *listeners, Li
     return !is_done || walk_to(walk, next);
 }
 
-/* A scope's first token is there before its conditional events are tried, so that it cannot seem to be finished. */
 static bool start(Flow *flow, Walk *walk)
 {
-    walk_to(walk, STAGE_EXECUTE);
-    if (node_has_flow(walk->node) && !activity_execute(flow, walk))
-        return false;
     if (walk->node->catchers == NULL || !walk->definition->model->has_conditional_events)
-        return true;
-    if (walk->stage != STAGE_REST)
-        flow_push(flow, walk);
-    walk->stage = STAGE_REST;
-    return conditions_check_own(flow, walk->token);
+        return walk_to(walk, STAGE_EXECUTE);
+    return conditions_check_own(flow, walk->token) &&
+           walk_to(walk, is_interrupted(flow, walk->token) ? STAGE_REST : STAGE_EXECUTE);
 }
 
 /* An event sub-process may begin or end while its scope's own listeners are still at work. */

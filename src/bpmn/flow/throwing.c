@@ -152,7 +152,5 @@ bool throw_signal(Flow *flow, Walk *walk)
     g_autoptr(Text) detail = variables->len == 0 ? NULL : value_store(payload);
     FLOW_EMIT(flow, ENTRY_SIGNAL_THROWN, .step = flow->record->run.last_step + 1, .name = name, .detail = detail,
               .key = walk->definition->deployment->tenant, .target = key, .count = flow->depth);
-    walk_to(walk, STAGE_LEAVE);
-    flow_push(flow, walk);
-    return walk_to(walk, STAGE_REST) && catch_signal(flow, name, variables, event->is_async);
+    return catch_signal(flow, name, variables, event->is_async) && walk_to(walk, STAGE_LEAVE);
 }

@@ -75,7 +75,7 @@ static const char *find_obstacle(const Moving *moving, const Token *token)
         const Node *to = compensable_target(moving, token);
         bool is_lost = token->via != NULL && (to == NULL || to->compensator == NULL);
         return is_lost ? "Cannot migrate subscription for compensation handler: there is no migration instruction for "
-                         "its event"
+                         "the compensation boundary event"
                        : NULL;
     }
     const Node *to = token->kind == TOKEN_PROCESS ? &moving->target->model->root : target_of(moving, token->element);
@@ -131,12 +131,8 @@ static bool add_catchers(const Moving *moving, const Walk *walk, const Node *fro
         if (step->stage != STAGE_REST && step->stage <= STAGE_CATCHERS)
             return true;
     }
-    /* An event sub-process that has interrupted it has ended its events for good. */
-    FOR_EACH_CHILD_TOKEN (child, flow->record, walk->token) {
-        const Node *node = token_node(flow->catalog, child);
-        if (node != NULL && node->kind == NODE_EVENT_SUB_PROCESS && node->start->interrupts)
-            return true;
-    }
+    if (is_interrupted(flow, walk->token))
+        return true;
     flow->at = walk;
     bool is_well = true;
     for (guint i = 0; is_well && i < count_of(walk->node->catchers); i++) {
@@ -222,7 +218,8 @@ static bool move_steps(Moving *moving, const Walk *walk, const Text *element)
                 emit(flow->stepping, &amendment);
             continue;
         }
-        bool is_event = node != NULL && step->role != ROLE_TIMEOUT;
+        /* Other subscriptions are made once all the old ones are gone, whose names they may take. */
+        bool is_event = node != NULL && (step->role == ROLE_TIMER || (is_own && step->role != ROLE_TIMEOUT));
         withdraw_step(flow->stepping, &(Entry){.type = ENTRY_STEP_CANCELLED, .number = number, .name = step->name});
         flow->at = walk;
         bool is_well = !is_event || catch_event(flow, walk, node);
