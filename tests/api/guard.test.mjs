@@ -8,6 +8,7 @@ import { freshSpace, refused, tryGet, tryPost } from "../support/shortcuts.mjs";
 const server = await startServer({ after });
 const { port } = server;
 
+const ELECTRON = "Mozilla/5.0 Chrome/140.0.0.0 Electron/38.0.0 Safari/537.36";
 const FOREIGN = [
   { host: "example.com" },
   { host: `example.com:${port}`, origin: `http://example.com:${port}` },
@@ -20,6 +21,10 @@ const FOREIGN = [
   { origin: `http://127.0.0.1:${port + 1}` },
   { "sec-fetch-site": "cross-site" },
   { "sec-fetch-site": "same-site" },
+  { "sec-fetch-site": "cross-site", "sec-fetch-mode": "no-cors", "user-agent": ELECTRON },
+  { "sec-fetch-site": "cross-site", "sec-fetch-mode": "cors", "user-agent": ELECTRON, origin: "https://example.com" },
+  { "sec-fetch-site": "cross-site", "sec-fetch-mode": "cors", "user-agent": ELECTRON, origin: "null" },
+  { "sec-fetch-site": "cross-site", "sec-fetch-mode": "cors", origin: "file://" },
 ];
 const OWN = [
   { host: `localhost:${port}`, origin: `http://localhost:${port}` },

@@ -26,6 +26,16 @@ static bool refuse(GError **error, const char *header, const char *value, const 
     return fail(error, PAWL_ERROR_FORBIDDEN, "the %s header is \"%s\", and %s", header, excerpt, rule);
 }
 
+/* Camunda Modeler is an Electron app that fetches from a file: page, which CORS does not apply to. A browser adds the
+ * page's Origin to each cross-site fetch in this mode, and for a local file that is "null". */
+static bool is_from_desktop_app(const Exchange *exchange, const char *origin)
+{
+    if (g_strcmp0(exchange_header(exchange, "Sec-Fetch-Mode"), "cors") != 0)
+        return false;
+    const char *agent = exchange_header(exchange, MHD_HTTP_HEADER_USER_AGENT);
+    return origin == NULL || (strcmp(origin, "file://") == 0 && agent != NULL && strstr(agent, " Electron/") != NULL);
+}
+
 bool guard_check(const Exchange *exchange, GError **error)
 {
     const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
@@ -33,6 +43,8 @@ bool guard_check(const Exchange *exchange, GError **error)
     if (host == NULL || !names_loopback(own_origin))
         return refuse(error, "Host", host != NULL ? host : "", "this server answers only to a loopback name");
     const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
+    if (is_from_desktop_app(exchange, origin))
+        return true;
     if (origin != NULL && g_ascii_strcasecmp(origin, own_origin) != 0)
         return refuse(error, "Origin", origin, "other sites may not use this server");
     /* A browser sends no Origin with a plain GET. Following a link is harmless. */
