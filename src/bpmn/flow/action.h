@@ -71,6 +71,7 @@ typedef struct {
     Text *target;
     GArray *variables;
     GArray *local_variables;
+    bool spares_new; /* A cancel by `element` leaves alone what the same modification has started. */
 } Move;
 
 /* An array of Move that owns them. */

@@ -55,6 +55,9 @@ static bool try_step(Flow *flow, int64_t number, const Change *change)
     flow->scope.cost++;
     bool is_well = condition_holds(flow, event->condition, &holds);
     flow->at = outer;
+    if (is_well && holds && flow->record->run.paused != 0 && flow->action != NULL && flow->action->kind == ACTION_SET)
+        return fail(flow->error, PAWL_ERROR_SUSPENDED, "the process instance is suspended, and this would trigger %s",
+                    step->element->data);
     return is_well && (!holds || catch_fire(flow, step, NULL));
 }
 

@@ -51,7 +51,7 @@ static bool fits(const Record *record, const Action *action)
 
 static bool works_while_paused(ActionKind kind)
 {
-    return kind == ACTION_DELETE || kind == ACTION_MIGRATE || kind == ACTION_SIGNAL ||
+    return kind == ACTION_DELETE || kind == ACTION_MIGRATE || kind == ACTION_SIGNAL || kind == ACTION_SET ||
            (kind >= ACTION_UNLOCK && kind <= ACTION_DROP);
 }
 

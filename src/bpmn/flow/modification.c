@@ -172,7 +172,8 @@ static bool cancel(Flow *flow, const Token *token)
            (scope == NULL || scope->kind != NODE_MULTI_INSTANCE || instances_withdraw(flow, parent));
 }
 
-static bool cancel_all(Flow *flow, const Walk *process, const Move *move)
+/* Tokens and visits past `last_old` are this modification's. */
+static bool cancel_all(Flow *flow, const Walk *process, const Move *move, int64_t last_old)
 {
     if (move->target != NULL) {
         const Token *token = find_target(flow, process, move->target);
@@ -184,7 +185,8 @@ static bool cancel_all(Flow *flow, const Walk *process, const Move *move)
     g_autoptr(GArray) found = find_tokens(flow, process->token, move->element, false);
     for (guint i = 0; i < found->len; i++) {
         const Token *token = record_token(flow->record, g_array_index(found, int64_t, i));
-        if (token != NULL && !cancel(flow, token))
+        bool is_spared = token == NULL || (move->spares_new && MAX(token->number, token->visit) > last_old);
+        if (!is_spared && !cancel(flow, token))
             return false;
     }
     return true;
@@ -193,12 +195,13 @@ static bool cancel_all(Flow *flow, const Walk *process, const Move *move)
 bool modification_apply(Flow *flow, const Walk *process)
 {
     const GArray *moves = flow->action->instructions;
+    int64_t last_old = flow->record->run.last_token;
     /* The instance must outlive each instruction but the last. */
     flow->preserved = process->token;
     for (guint i = 0; i < array_size(moves); i++) {
         const Move *move = &g_array_index(moves, Move, i);
         flow->has_reached_end = flow->has_reached_end && move->kind != MOVE_CANCEL;
-        if (!(move->kind == MOVE_CANCEL ? cancel_all(flow, process, move) : start(flow, process, move)) ||
+        if (!(move->kind == MOVE_CANCEL ? cancel_all(flow, process, move, last_old) : start(flow, process, move)) ||
             !flow_run(flow))
             return false;
         if (walk_token(flow, process) == NULL)
