@@ -26,7 +26,7 @@ test("a filter that Pawl does not support is refused by name, unless it has no v
   await refuse("/process-instance/count?businesKey=x", /"businesKey"/);
   await refuse("/task", /"colour"/, { orQueries: [{ colour: "red" }] });
   await refuse("/task?colour=red", /"colour"/, {});
-  await names({ assigneeExpression: "", withCommentAttachmentInfo: "False", assigned: "false", assignee: "" }, ["a"]);
+  await names({ assigneeExpression: "", withCommentAttachmentInfo: "False", assigned: "false", tenantIdIn: "" }, ["a"]);
   await posted({ assigneeExpression: null, caseInstanceVariables: [], unassigned: false, taskIdIn: [] }, ["a"]);
   await names({ assignee: "false" }, []);
 });

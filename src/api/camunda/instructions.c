@@ -27,6 +27,7 @@ static void read_cancel(Rest *rest, const json_t *object, Move *move)
     g_autoptr(Text) activity = rest_text(rest, object, "activityInstanceId");
     g_autoptr(Text) transition = rest_text(rest, object, "transitionInstanceId");
     move->element = rest_text(rest, object, "activityId");
+    move->spares_new = rest_flag(rest, object, "cancelCurrentActiveActivityInstances");
     move->target = text_ref(activity != NULL ? activity : transition);
     if (*rest->error == NULL && (move->element != NULL) + (activity != NULL) + (transition != NULL) != 1)
         fail(rest->error, PAWL_ERROR_INVALID,

@@ -102,13 +102,16 @@ static Refusal refusal_of(const GError *error)
 void rest_refuse_with(Rest *rest, unsigned status, const char *type, const GError *error, const char *members)
 {
     Refusal usual = refusal_of(error);
+    /* Camunda's REST layer has one type for its own complaints. The router's come before there is a catalog. */
+    bool is_from_engine =
+        type == NULL ? usual.is_from_engine : strcmp(type, BAD_REQUEST_TYPE) != 0 && rest->catalog != NULL;
     g_autofree char *message = g_utf8_make_valid(error->message, -1);
     GString *out = g_string_new(NULL);
     put_object(out, NULL);
     put_string(out, "type", type != NULL ? type : usual.type);
     put_string(out, "message", message);
     put_member(out, "code");
-    g_string_append(out, usual.is_from_engine || status == MHD_HTTP_INTERNAL_SERVER_ERROR ? "0" : "null");
+    g_string_append(out, is_from_engine ? "0" : "null");
     if (members != NULL)
         g_string_append(g_string_append_c(out, ','), members);
     end_object(out);

@@ -31,7 +31,8 @@ typedef struct {
 } RestRoute;
 
 /* Each table ends with an empty route. */
-extern const RestRoute CATALOG_ROUTES[], QUERY_ROUTES[], COMMAND_ROUTES[], EXTERNAL_TASK_ROUTES[], MIGRATION_ROUTES[];
+extern const RestRoute CATALOG_ROUTES[], QUERY_ROUTES[], COMMAND_ROUTES[], EXTERNAL_TASK_ROUTES[], MIGRATION_ROUTES[],
+    BATCH_ROUTES[];
 
 /* Returns false if the path is not under REST_ROOT. An exchange that has an error already is answered with it. */
 bool rest_handle(Exchange *exchange);

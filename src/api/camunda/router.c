@@ -22,8 +22,8 @@ static const RestRoute OWN_ROUTES[] = {
     {0},
 };
 
-static const RestRoute *const TABLES[] = {OWN_ROUTES,     CATALOG_ROUTES,       QUERY_ROUTES,
-                                          COMMAND_ROUTES, EXTERNAL_TASK_ROUTES, MIGRATION_ROUTES};
+static const RestRoute *const TABLES[] = {OWN_ROUTES,           CATALOG_ROUTES,   QUERY_ROUTES, COMMAND_ROUTES,
+                                          EXTERNAL_TASK_ROUTES, MIGRATION_ROUTES, BATCH_ROUTES};
 
 static int rank(char c)
 {

@@ -28,6 +28,9 @@ static void submit(void *context)
     Crowd *crowd = context;
     for (size_t i = 0; i < json_array_size(crowd->ids); i++)
         add(crowd, json_string_value(json_array_get(crowd->ids, i)));
+    /* Only a suspension, which has no action, is content with none. */
+    if (json_array_size(crowd->ids) == 0 && crowd->act->action != NULL && *crowd->act->rest->error == NULL)
+        fail(crowd->act->rest->error, PAWL_ERROR_INVALID, "Process instance ids cannot be empty: the query finds none");
     act_submit_each(crowd->act, crowd->targets, crowd->is_lenient);
     g_hash_table_unref(crowd->seen);
     json_decref(crowd->ids);

@@ -93,7 +93,7 @@ static void put_result(Mail *mail, const Request *request, const Record *record)
         /* A repeat knows only the record that it has reached. */
         bool is_repeat = action->reached.token == 0;
         posting->receiver.key = NULL;
-        posting->receiver.has_ended = action->has_ended;
+        posting->receiver.has_ended = action->has_ended || (!is_repeat && place_token(record, action->reached) == NULL);
         put_object(out, "execution");
         put_execution_members(out, is_repeat ? &root : &posting->receiver, is_repeat ? ROOT_PLACE : action->reached);
         end_object(out);

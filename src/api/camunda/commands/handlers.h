@@ -36,6 +36,7 @@ void post_instance_modification(Rest *rest);
 /* suspensions.c */
 void put_instance_suspended(Rest *rest);
 void put_instances_suspended(Rest *rest);
+void post_instances_suspended(Rest *rest);
 void put_job_suspended(Rest *rest);
 void put_jobs_suspended(Rest *rest);
 
@@ -82,6 +83,10 @@ void get_task_form(Rest *rest);
 void get_start_form_key(Rest *rest);
 void get_start_form_variables(Rest *rest);
 void get_start_form_fields(Rest *rest);
+
+/* retries.c. The variant of the first is whether it answers with a batch. */
+void set_many_task_retries(Rest *rest);
+void set_many_job_retries(Rest *rest);
 
 /* jobs.c */
 void post_job_execute(Rest *rest);

@@ -18,7 +18,8 @@ void post_instance_modification(Rest *rest)
 {
     static const Endpoint MODIFY = {
         SUBJECT_PROCESS,
-        .missing = {MHD_HTTP_INTERNAL_SERVER_ERROR, "ProcessEngineException", "Process instance '%s' does not exist"}};
+        .missing = {MHD_HTTP_INTERNAL_SERVER_ERROR, "ProcessEngineException", "Process instance '%s' does not exist"},
+        .invalid.type = "NotValidException"};
     GArray *instructions = rest_instructions(rest, "instructions");
     if (instructions == NULL) {
         if (*rest->error == NULL)

@@ -56,9 +56,23 @@ static void submit_start(Act *act, const Definition *definition)
     act_submit(act);
 }
 
-void post_start(Rest *rest)
+/* Camunda looks a key up before it turns to its engine, but not an id. */
+static const Definition *definition_to_start(Rest *rest)
 {
     const Definition *definition = path_definition(rest);
+    if (definition == NULL && rest->variant < BY_KEY) {
+        g_clear_error(rest->error);
+        fail(rest->error, PAWL_ERROR_PROCESS, INSTANTIATING ": no deployed process definition found with this id",
+             rest->segments[0]);
+    }
+    if (definition == NULL)
+        rest_refuse(rest, 0, "RestException", *rest->error);
+    return definition;
+}
+
+void post_start(Rest *rest)
+{
+    const Definition *definition = definition_to_start(rest);
     if (definition == NULL)
         return;
     Act *act = read_start(rest, definition);
@@ -79,7 +93,7 @@ void post_start(Rest *rest)
 
 void post_start_form(Rest *rest)
 {
-    const Definition *definition = path_definition(rest);
+    const Definition *definition = definition_to_start(rest);
     if (definition == NULL)
         return;
     Act *act = read_start(rest, definition);
@@ -119,7 +133,7 @@ static void find_in_definition(Rest *rest, const Text *id, GArray *targets)
 {
     const Definition *definition = catalog_definition(rest->catalog, id);
     if (definition == NULL || definition->model == NULL) {
-        fail(rest->error, PAWL_ERROR_PROCESS, "no deployed process definition found with id '%s'", id->data);
+        fail(rest->error, PAWL_ERROR_INVALID, "no deployed process definition found with id '%s'", id->data);
         return;
     }
     g_autoptr(GArray) events = conditional_starts_of(definition);

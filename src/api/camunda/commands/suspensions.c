@@ -1,5 +1,6 @@
 /* Suspends and activates process instances and jobs. As in Camunda, one that is not there is no error.
  * A process instance takes its whole call tree with it. */
+#include "api/camunda/commands/batches.h"
 #include "api/camunda/commands/crowds.h"
 #include "api/camunda/commands/handlers.h"
 #include "engine/sweeps.h"
@@ -32,14 +33,15 @@ static void sweep(Rest *rest, bool is_of_jobs)
         sweep_after_suspension(rest->exchange->engine, rest->exchange->space, &suspension, answer_done, rest);
 }
 
-static Act *new_pause(Rest *rest, const char *id)
+static Act *new_pause(Rest *rest, const Endpoint *endpoint, const char *id)
 {
-    return act_new_command(rest, &PAUSE, id, rest_flag(rest, rest->body, "suspended") ? COMMAND_PAUSE : COMMAND_RESUME);
+    return act_new_command(rest, endpoint, id,
+                           rest_flag(rest, rest->body, "suspended") ? COMMAND_PAUSE : COMMAND_RESUME);
 }
 
 void put_instance_suspended(Rest *rest)
 {
-    act_submit(new_pause(rest, rest->segments[0]));
+    act_submit(new_pause(rest, &PAUSE, rest->segments[0]));
 }
 
 void put_instances_suspended(Rest *rest)
@@ -53,8 +55,14 @@ void put_instances_suspended(Rest *rest)
     } else if (definitions > 0) {
         sweep(rest, false);
     } else {
-        act_submit_to_instances(new_pause(rest, NULL), rest->body, true);
+        act_submit_to_instances(new_pause(rest, &PAUSE, NULL), rest->body, true);
     }
+}
+
+void post_instances_suspended(Rest *rest)
+{
+    static const Endpoint BATCH = {SUBJECT_PROCESS, .finish = answer_batch};
+    act_submit_to_instances(new_pause(rest, &BATCH, NULL), rest->body, true);
 }
 
 static Act *new_hold(Rest *rest, const char *id, bool is_held)

@@ -15,6 +15,9 @@ static const Endpoint COMPLETE[] = {
 static const Endpoint CHANGE = {SUBJECT_USER_TASK, .missing = NULL_VALUE(NO_SUCH_TASK),
                                 .not_holder = {MHD_HTTP_INTERNAL_SERVER_ERROR, "TaskAlreadyClaimedException", NULL}};
 
+static const Endpoint ASSIGN = {SUBJECT_USER_TASK,
+                                .missing = {MHD_HTTP_BAD_REQUEST, "NotFoundException", NO_SUCH_TASK}};
+
 static Text *read_user(Rest *rest, const char *name)
 {
     return rest_name(rest, rest->body, name, NAME_BYTES_MAX);
@@ -31,14 +34,15 @@ void post_task_complete(Rest *rest)
 
 void post_task_user(Rest *rest)
 {
-    Act *act = act_new(rest, &CHANGE, rest->segments[0], (ActionKind)rest->variant);
+    Act *act =
+        act_new(rest, rest->variant == ACTION_ASSIGN ? &ASSIGN : &CHANGE, rest->segments[0], (ActionKind)rest->variant);
     act->action->worker = read_user(rest, "userId");
     act_submit(act);
 }
 
 void post_task_unclaim(Rest *rest)
 {
-    act_submit(act_new(rest, &CHANGE, rest->segments[0], ACTION_ASSIGN));
+    act_submit(act_new(rest, &ASSIGN, rest->segments[0], ACTION_ASSIGN));
 }
 
 void post_task_resolve(Rest *rest)
@@ -98,7 +102,7 @@ static void check_link(const Action *action, GError **error)
 
 void post_identity_link(Rest *rest)
 {
-    Act *act = act_new(rest, &CHANGE, rest->segments[0], (ActionKind)rest->variant);
+    Act *act = act_new(rest, &ASSIGN, rest->segments[0], (ActionKind)rest->variant);
     act->action->name = rest_name(rest, rest->body, "type", NAME_BYTES_MAX);
     act->action->worker = read_user(rest, "userId");
     act->action->key = read_user(rest, "groupId");

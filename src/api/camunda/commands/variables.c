@@ -106,7 +106,8 @@ void get_variable_data(Rest *rest)
 static void submit_changes(Rest *rest, GArray *changes)
 {
     static const Endpoint SET[] = ENDPOINTS(FAILURE, .failed = FAILURE("Cannot modify variables for %s"),
-                                            .invalid.phrase = "Cannot modify variables for %s");
+                                            .invalid.phrase = "Cannot modify variables for %s",
+                                            .suspended = {MHD_HTTP_BAD_REQUEST, "RestException"});
     Act *act = act_new(rest, pick(SET, rest), rest->segments[0], ACTION_SET);
     *(is_local(rest) ? &act->action->local_variables : &act->action->variables) = changes;
     act_submit(act);

@@ -159,7 +159,10 @@ void post_generate(Rest *rest)
         put_mapping(out, NULL, plan->mappings->pdata[i]);
     end_array(out);
     put_member(out, "variables");
-    variables_write_typed(out, variables, false);
+    if (rest_has(rest->body, "variables"))
+        variables_write_typed(out, variables, false);
+    else
+        g_string_append(out, "null");
     end_object(out);
     rest_answer(rest, out);
 }

@@ -1,42 +1,8 @@
-/* Migration, and modification and deletion of many instances. An "async" request is done when it is answered, so its
- * batch is never seen open. */
+/* Migration, and other acts on many process instances. */
+#include "api/camunda/commands/batches.h"
 #include "api/camunda/commands/crowds.h"
 #include "api/camunda/instructions.h"
 #include "api/camunda/migration/plans.h"
-
-static void answer_batch(Act *act)
-{
-    const char *type = act->action->kind == ACTION_MIGRATE  ? "instance-migration"
-                       : act->action->kind == ACTION_MODIFY ? "instance-modification"
-                                                            : "instance-deletion";
-    g_autoptr(Text) id = engine_make_id(act->rest->exchange->engine);
-    GString *out = g_string_new(NULL);
-    put_object(out, NULL);
-    put_text(out, "id", id);
-    put_string(out, "type", type);
-    static const char *const COUNTS[] = {"totalJobs", "jobsCreated", "batchJobsPerSeed", "invocationsPerBatchJob"};
-    for (size_t i = 0; i < G_N_ELEMENTS(COUNTS); i++)
-        put_int(out, COUNTS[i], 0);
-    static const char *const ABSENT[] = {
-        "seedJobDefinitionId", "monitorJobDefinitionId", "batchJobDefinitionId", "tenantId", "createUserId",
-        "startTime",           "executionStartTime"};
-    for (size_t i = 0; i < G_N_ELEMENTS(ABSENT); i++)
-        put_string(out, ABSENT[i], NULL);
-    put_flag(out, "suspended", false);
-    end_object(out);
-    rest_answer(act->rest, out);
-}
-
-static void get_batches(Rest *rest)
-{
-    rest_answer(rest, g_string_new(rest->variant ? "{\"count\":0}" : "[]"));
-}
-
-static void get_batch(Rest *rest)
-{
-    fail(rest->error, PAWL_ERROR_NOT_FOUND,
-         "Batch with id '%s' does not exist: a batch is finished once it has been answered", rest->segments[0]);
-}
 
 static void submit(Act *act, bool is_lenient)
 {
@@ -84,6 +50,16 @@ static void post_deletion(Rest *rest)
     submit(act, true);
 }
 
+static void post_variables_async(Rest *rest)
+{
+    static const Endpoint SET = {SUBJECT_PROCESS, MISSING, .finish = answer_batch};
+    Act *act = act_new(rest, &SET, NULL, ACTION_SET);
+    act->action->variables = rest_variables(rest, rest->json, "variables");
+    if (*rest->error == NULL && array_size(act->action->variables) == 0)
+        fail(rest->error, PAWL_ERROR_INVALID, "variables is empty");
+    act_submit_to_instances(act, rest->body, true);
+}
+
 static bool refuse_instance(Act *act, const GError *error)
 {
     const Migration *plan = act->action->migration;
@@ -124,9 +100,6 @@ const RestRoute MIGRATION_ROUTES[] = {
     {"POST", "/modification/execute", post_modification, false, false},
     {"POST", "/modification/executeAsync", post_modification, true, false},
     {"POST", "/process-instance/delete", post_deletion, 0, false},
-    {"GET", "/batch", get_batches, false, false},
-    {"GET", "/batch/statistics", get_batches, false, false},
-    {"GET", "/batch/count", get_batches, true, false},
-    {"GET", "/batch/*", get_batch, 0, false},
+    {"POST", "/process-instance/variables-async", post_variables_async, 0, false},
     {0},
 };

@@ -88,6 +88,7 @@ static void put_instance(GString *out, const Tree *tree, const Token *token, con
     put_text(out, "processDefinitionId", process->definition->id);
     put_incidents(out, list_of(tree->incidents, token));
     if (is_in_transition) {
+        put_text(out, "targetActivityId", token->element);
         put_place(out, "executionId", &process->run, token_execution(process->catalog, process->record, token));
     } else {
         const GPtrArray *children = list_of(tree->children, token);

@@ -15,6 +15,10 @@ extern const Kind PAST_PROCESS_ROWS, PAST_ACTIVITY_ROWS, PAST_VARIABLE_ROWS, PAS
 /* activity_tree.c. For a row of PROCESS_ROWS. */
 void put_activity_tree(GString *out, const Kind *kind, const Row *row);
 
+/* reports.c. These are handlers. */
+void report_past_activities(Rest *rest);
+void report_candidate_groups(Rest *rest);
+
 /* subscription.c. A row's item is its type. */
 void list_subscriptions(const Row *source, Sink *sink);
 Value *read_message_name(const Row *row);

@@ -13,6 +13,7 @@ static void list_chain(const Row *source, Sink *sink, const HistoricIncident *pa
         row.start = past->start;
         row.end = past->end;
         row.has_ended = past->end != 0;
+        row.is_incident = true;
         row.item = &item;
         if (is_there)
             sink->take(sink, &row);

@@ -43,7 +43,7 @@ static const Relation INCIDENTS = RELATION(list_past_incidents, process, process
 static const Relation ALL_VARIABLES = RELATION(list_past_variables, process, process);
 
 static const Column COLUMNS[] = {
-    SHOWN("id", read_row_id, TEXT | BY_RUN, IS("processInstanceId"), IN("processInstanceIds"),
+    SHOWN("id", read_row_id, TEXT | BY_RUN, IS("processInstanceId"), AMONG("processInstanceIds"),
           NOT_IN("processInstanceIdNotIn"), SORT("instanceId")),
     SHOWN("businessKey", read_key, TEXT | BY_BUSINESS_KEY, SORT("businessKey"), IS("processInstanceBusinessKey"),
           IN("processInstanceBusinessKeyIn"), LIKE("processInstanceBusinessKeyLike")),

@@ -20,7 +20,7 @@ static const Relation INCIDENTS = RELATION(list_incidents, process, process);
 static const Relation OWN_VARIABLES = RELATION(list_execution_variables, process, execution);
 
 static const Column COLUMNS[] = {
-    SHOWN("id", read_row_id, TEXT | BY_RUN, IN("processInstanceIds"), SORT("instanceId")),
+    SHOWN("id", read_row_id, TEXT | BY_RUN, AMONG("processInstanceIds"), SORT("instanceId")),
     SHOWN("definitionId", read_definition_id, TEXT | BY_DEFINITION, SORT("definitionId"), IS("processDefinitionId")),
     SHOWN("definitionKey", read_definition_key, TEXT | BY_DEFINITION, SORT("definitionKey"), IS("processDefinitionKey"),
           IN("processDefinitionKeyIn"), NOT_IN("processDefinitionKeyNotIn")),

@@ -97,7 +97,7 @@ static bool check_found(Query *query)
     g_autoptr(GString) message = g_string_new(query->selection.kind->missing);
     g_string_replace(message, "%s", id, 1);
     g_autoptr(GError) error = g_error_new_literal(PAWL_ERROR, PAWL_ERROR_NOT_FOUND, message->str);
-    rest_refuse(query->rest, 0, NULL, error);
+    rest_refuse(query->rest, 0, query->selection.kind == &EXTERNAL_TASK_ROWS ? "RestException" : NULL, error);
     return false;
 }
 
@@ -256,6 +256,7 @@ const RestRoute QUERY_ROUTES[] = {
     {"GET", "/variable-instance/*/data", show_content, VARIABLES, false},
     POSTED("/task", TASKS),
     SINGLE("/task", TASKS),
+    {"GET", "/task/report/candidate-group-count", report_candidate_groups, 0, false},
     POSTED("/external-task", EXTERNAL_TASKS),
     SINGLE("/external-task", EXTERNAL_TASKS),
     {"GET", "/external-task/*/errorDetails", show_stack, EXTERNAL_TASKS, false},
@@ -266,6 +267,7 @@ const RestRoute QUERY_ROUTES[] = {
     LISTED("/incident", INCIDENTS),
     SINGLE("/incident", INCIDENTS),
 
+    {"GET", "/history/process-definition/*/statistics", report_past_activities, 0, false},
     POSTED("/history/process-instance", PAST_PROCESSES),
     SINGLE("/history/process-instance", PAST_PROCESSES),
     POSTED("/history/activity-instance", PAST_ACTIVITIES),

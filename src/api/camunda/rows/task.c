@@ -117,7 +117,7 @@ static const Column COLUMNS[] = {
     HIDDEN(read_touched, DATE, ABOVE("updatedAfter")),
     HIDDEN(read_follow_up_or_past, DATE, BELOW("followUpBeforeOrNotExistent")),
     HIDDEN(read_candidate_users, TEXT | MANY | OF_CANDIDATE, IS("candidateUser"), WITH("withCandidateUsers")),
-    HIDDEN(read_candidate_groups, TEXT | MANY | OF_CANDIDATE, IS("candidateGroup"), IN("candidateGroups"),
+    HIDDEN(read_candidate_groups, TEXT | MANY | OF_CANDIDATE, IS("candidateGroup"), AMONG("candidateGroups"),
            LIKE("candidateGroupLike"), WITH("withCandidateGroups")),
     HIDDEN(read_lacks_users, FLAG | OF_CANDIDATE, WITH("withoutCandidateUsers")),
     HIDDEN(read_lacks_groups, FLAG | OF_CANDIDATE, WITH("withoutCandidateGroups")),

@@ -6,6 +6,8 @@
 
 static void query_free(Query *query)
 {
+    if (query->free_data != NULL)
+        query->free_data(query->data);
     page_clear(&query->page);
     plan_clear(&query->plan);
     selection_clear(&query->selection);
@@ -17,8 +19,12 @@ static void query_free(Query *query)
 static void take_row(Sink *sink, const Row *row)
 {
     Query *query = (Query *)((char *)sink - offsetof(Query, sink));
-    if (query->job.error == NULL && !page_is_full(&query->page) &&
-        condition_accepts(query->selection.filter, row, query->memo))
+    if (query->job.error != NULL || page_is_full(&query->page) ||
+        !condition_accepts(query->selection.filter, row, query->memo))
+        return;
+    if (query->take != NULL)
+        query->take(query, row);
+    else
         page_add(&query->page, row);
 }
 
@@ -73,7 +79,7 @@ static bool begin(Query *query)
     query->has_begun = true;
     if (kind->list_catalog != NULL)
         list_source(query, kind->list_catalog, &query->source);
-    int64_t counted = query->page.put == NULL ? plan_count(&query->plan) : -1;
+    int64_t counted = query->page.put == NULL && query->take == NULL ? plan_count(&query->plan) : -1;
     query->page.count += MAX(counted, 0);
     return counted < 0;
 }

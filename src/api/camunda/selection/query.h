@@ -13,7 +13,9 @@ struct Query {
     /* Answers from the finished page. Errors are answered without it. */
     void (*answer)(Query *query);
     void (*refuse)(Query *query, const GError *error); /* Optional. Takes the errors instead. */
+    void (*take)(Query *query, const Row *row);        /* Optional. Takes the rows in place of the page. */
     void *data;
+    GDestroyNotify free_data; /* Optional. */
 
     Sink sink;
     Row source;

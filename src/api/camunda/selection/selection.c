@@ -107,13 +107,25 @@ static bool is_false(const json_t *value)
            (json_is_string(value) && g_ascii_strcasecmp(json_string_value(value), "false") == 0);
 }
 
+/* An empty text is a value to look for: a worker whose key is blank must not get everybody's rows. */
+static bool counts_when_empty(Rest *rest, const Given *given)
+{
+    if (given->use->needs_items && !json_is_null(given->value))
+        refuse(rest, "the list \"%s\" is empty", given->use->name);
+    return json_is_string(given->value) && given->use->kind == USE_FILTER &&
+           !(given->column->traits & (NUMBER | DATE | TENANT));
+}
+
 /* Whether it is one of the kind's and has a value that counts. */
 static bool look_up(const Reading *reading, const json_t *object, const char *name, Given *given)
 {
     *given = (Given){object, json_object_get(object, name), NULL, NULL};
-    if (*reading->rest->error != NULL || is_empty(given->value) || g_strv_contains(GENERAL_NAMES, name))
+    if (*reading->rest->error != NULL || g_strv_contains(GENERAL_NAMES, name))
         return false;
-    if (find_use(reading->kind, name, false, given))
+    bool is_known = find_use(reading->kind, name, false, given);
+    if (is_empty(given->value))
+        return is_known && counts_when_empty(reading->rest, given);
+    if (is_known)
         return (given->use->kind != USE_FLAG && given->use->kind != USE_OPTION) ||
                rest_flag(reading->rest, object, name);
     if (!is_false(given->value))

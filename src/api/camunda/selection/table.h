@@ -50,6 +50,7 @@ typedef struct {
     int64_t end;
     bool has_ended;
     bool is_suspended;
+    bool is_incident; /* For lists that mix historic incidents with other rows. */
     const Token *token;
     const Step *step;
     const void *item; /* The kind's own. */
@@ -114,7 +115,8 @@ typedef struct {
     UseKind kind;
     Operator test;
     bool is_negated;
-    unsigned option; /* Any kind of use may set one. */
+    bool needs_items; /* An empty list is refused. Elsewhere it is no filter. */
+    unsigned option;  /* Any kind of use may set one. */
     const char *constant;
 } Use;
 
@@ -124,6 +126,7 @@ typedef struct {
 #define IS(name_) {.name = (name_), .test = OPERATOR_IS}
 #define IS_NOT(name_) {.name = (name_), .test = OPERATOR_IS, .is_negated = true}
 #define IN(name_) {.name = (name_), .test = OPERATOR_IN}
+#define AMONG(name_) {.name = (name_), .test = OPERATOR_IN, .needs_items = true}
 #define NOT_IN(name_) {.name = (name_), .test = OPERATOR_IN, .is_negated = true}
 #define LIKE(name_) {.name = (name_), .test = OPERATOR_LIKE}
 #define NOT_LIKE(name_) {.name = (name_), .test = OPERATOR_LIKE, .is_negated = true}
