@@ -1,6 +1,5 @@
 /* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
 #include "bpmn/flow/places.h"
-#include "bpmn/value/forms.h"
 #include "core/hints.h"
 #include "engine/catalogs.h"
 #include "engine/worker_internal.h"
@@ -38,9 +37,7 @@ static Text *task_input(const Worker *worker, const Record *record, const Step *
         return worker->ops->describe_task(worker->owner, record, task);
     if (task->role == ROLE_NONE)
         return text_ref(task->value);
-    g_autoptr(GArray) variables =
-        task_variables(engine_catalog(worker->engine, record->space), record, task, NULL, false);
-    return variables_to_plain(variables);
+    return task_plain_input(engine_catalog(worker->engine, record->space), record, task);
 }
 
 static void prepare_task(Request *request, const Record *record)

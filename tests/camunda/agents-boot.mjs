@@ -38,3 +38,5 @@ Workflow("Purchase", async ({ key, ...variables }) => {
   await Approval.whereId(key).send("Approved", { by: "boss" });
   return outcome.catch((error) => ({ failed: error.code ?? error.name }));
 });
+
+Task("names", async (variables) => ({ names: Object.keys(variables).sort().join(" ") }));

@@ -168,3 +168,13 @@ test("a Node workflow has a model as its child, and sends it a message", async (
   assert.deepEqual(await outcome({ key: "small", n: 2 }), { n: 4, by: "boss" });
   assert.deepEqual(await outcome({ key: "large", n: 200 }), { failed: "too-much" });
 });
+
+test("an instance of a multi-instance task gets its element, and not the whole collection", async () => {
+  const loop = tag("multiInstanceLoopCharacteristics", {
+    "camunda:collection": "items",
+    "camunda:elementVariable": "item",
+  });
+  const model = bpmn.straight("each", bpmn.external("look", "names", loop), bpmn.userTask("check"));
+  const { names } = await arrival(await camunda.run(model, { items: ["a"], other: [1] }));
+  assert.equal(names, "item loopCounter nrOfActiveInstances nrOfCompletedInstances nrOfInstances other");
+});

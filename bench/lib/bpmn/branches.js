@@ -55,11 +55,11 @@ export const nodeBranches = {
   needs: "hasModelTasks",
   async run(setting) {
     const rest = createClient(setting.engine.restPort);
-    await rest.deploy(models.branchesByCount("branches", "step"));
+    await rest.deploy(models.branchesOverItems("branches", "step"));
     let serial = 0;
     await measureGrowth(setting, rest, async (count) => {
       const key = `w${serial++}`;
-      await setting.engine.runModel("branches", key, { count });
+      await setting.engine.runModel("branches", key, { items: models.range(count) });
       return (await rest.get("/history/process-instance", { processInstanceBusinessKey: key }))[0].id;
     });
   },

@@ -50,15 +50,6 @@ export const branchesOverItems = (key, topic) => {
   return model(key, chain(START, external("branch", topic, loop), END));
 };
 
-/** `count` branches, each with its number as `value`. */
-export const branchesByCount = (key, topic) => {
-  const loop = `<extensionElements><camunda:inputOutput>
-      <camunda:inputParameter name="value">\${loopCounter}</camunda:inputParameter>
-    </camunda:inputOutput></extensionElements>
-    <multiInstanceLoopCharacteristics><loopCardinality>\${count}</loopCardinality></multiInstanceLoopCharacteristics>`;
-  return model(key, chain(START, external("branch", topic, loop), END));
-};
-
 /** Tasks and the flows between them, `elements` in all. */
 export const long = (elements) =>
   model("long", chain(START, ...range(elements / 2 - 1).map((n) => compute(`task${n}`, "value", `value + ${n}`)), END));

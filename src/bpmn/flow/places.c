@@ -203,6 +203,31 @@ GArray *task_variables(const Catalog *catalog, const Record *record, const Step 
     return variables;
 }
 
+static void drop_collection(const Catalog *catalog, const Record *record, const Token *body, GArray *variables)
+{
+    const Node *node = token_node(catalog, body);
+    if (node == NULL || node->loop.element_variable == NULL)
+        return;
+    const char *name = node->loop.collection != NULL ? formula_sole_name(node->loop.collection)
+                                                     : text_string(node->loop.collection_variable);
+    g_autoptr(Value) collection =
+        name == NULL ? NULL : place_variable(catalog, record, (Place){body->number, body->visit, 0}, false, name);
+    for (guint i = variables->len; collection != NULL && i-- > 0;) {
+        const NamedValue *variable = &g_array_index(variables, NamedValue, i);
+        if (variable->value == collection && text_is(variable->name, name))
+            g_array_remove_index(variables, i);
+    }
+}
+
+Text *task_plain_input(const Catalog *catalog, const Record *record, const Step *task)
+{
+    g_autoptr(GArray) variables = task_variables(catalog, record, task, NULL, false);
+    const Token *token = record_token(record, task->token);
+    while (token->kind != TOKEN_PROCESS && (token = record_token(record, token->parent))->kind != TOKEN_PROCESS)
+        drop_collection(catalog, record, token, variables);
+    return variables_to_plain(variables);
+}
+
 bool step_is_job(const Step *step)
 {
     return step->role == ROLE_TIMER || step->role == ROLE_TIMEOUT || step->role == ROLE_ASYNC ||

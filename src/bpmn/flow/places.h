@@ -52,6 +52,10 @@ Value *variable_value(Variable *variable);
 GArray *task_variables(const Catalog *catalog, const Record *record, const Step *task, const GPtrArray *names,
                        bool is_local);
 
+/* The same as JSON, for an agent. It lacks a collection whose elements the task's activity is repeated for: with that,
+ * the inputs of all instances together would grow as its square. */
+Text *task_plain_input(const Catalog *catalog, const Record *record, const Step *task);
+
 static inline bool step_is_external(const Step *step)
 {
     return step->role >= ROLE_EXTERNAL && step->role <= ROLE_BEAN && step->outcome == OUTCOME_NONE;
