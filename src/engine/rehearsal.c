@@ -179,6 +179,7 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
         .data = data,
     };
     bool is_served = false;
+    bool is_the_servers = false;
     bool is_paused = false;
     for (guint i = 0; i < incidents->len; i++) {
         const Hint *incident = &g_array_index(incidents, Hint, i);
@@ -186,13 +187,14 @@ void engine_rehearse(Engine *engine, GArray *incidents, void (*done)(void *data,
             g_autoptr(Text) queue = incident_queue(incident);
             g_autoptr(Text) space = group_name(incident->group, 0);
             g_autoptr(Text) workflow = group_name(incident->group, 1);
-            is_served = queue == NULL || engine_serves(engine, queue);
+            is_the_servers = queue == NULL;
+            is_served = is_the_servers || engine_serves(engine, queue);
             is_paused = engine_is_paused(engine, space, workflow);
         }
         rehearsal->report.paused += is_paused;
         if (!is_served)
             rehearsal->report.unserved++;
-        else if (incident->key.item != 0)
+        else if (is_the_servers || incident->key.item != 0)
             rehearsal->report.steps++;
         else
             g_array_append_vals(rehearsal->incidents, &(Hint){text_ref(incident->group), incident->key}, 1);

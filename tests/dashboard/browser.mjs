@@ -73,3 +73,34 @@ export async function confirm(page, name, fields = {}) {
   await button(dialog, name).click();
   await dialog.waitFor({ state: "hidden" });
 }
+
+/** Resolves to the diagram, once it is drawn. */
+export async function diagram(page) {
+  const figure = page.locator('[aria-label="Diagram"][aria-busy="false"]');
+  await figure.waitFor();
+  return figure;
+}
+
+export const shape = (page, id) => page.locator(`.djs-element[data-element-id="${id}"]`);
+
+/** Waits until a diagram's element has a state, if one is given, and just these badges. */
+export function marked(page, id, state, badges = []) {
+  const probe = async () => {
+    const classes = (await shape(page, id).getAttribute("class")).split(" ");
+    const counts = page.locator(`[data-container-id="${id}"] .diagram-count`);
+    const shown = await counts.evaluateAll((all) => all.map(({ title }) => title));
+    const states = classes.filter((name) => ["done", "active", "stuck", "cancelled", "taken"].includes(name));
+    assert.deepEqual([states, shown], [state ? [state] : [], badges]);
+    return true;
+  };
+  return until(probe, { what: `${id} to be ${state}`, seconds: PATIENCE_MS / 1000 });
+}
+
+/** Fills the last row of free variables, after adding it. */
+export async function addVariable(scope, name, type, value) {
+  await button(scope, "Add a variable").click();
+  const fields = scope.getByRole("group", { name: "Variable" }).last();
+  await fields.getByLabel("Name").fill(name);
+  await fields.getByLabel("Type").selectOption(type);
+  await fields.getByLabel("Value")[type === "Boolean" ? "selectOption" : "fill"](value);
+}

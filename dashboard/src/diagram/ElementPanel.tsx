@@ -15,7 +15,7 @@ export function ElementPanel({ element, mark, children }: { element: ModelElemen
         <h3>{name}</h3>
         <small>{notes.filter(Boolean).join(" · ")}</small>
       </div>
-      {children}
+      <div className="row">{children}</div>
     </div>
   );
 }

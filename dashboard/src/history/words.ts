@@ -72,7 +72,7 @@ function processTitle(model: Model | undefined): string {
 
 /** The title and icon of the row that an entry begins. `model` is that of a BPMN entry's process. */
 export function wordingOf(entry: Entry, model?: Model): Wording {
-  const { name = "", step, events, element = "" } = entry;
+  const { step, events, element = "", name = element } = entry;
   const role = ROLES[entry.role ?? ""];
   if (role) return { title: `${role.words}: ${name === element ? nameIn(model, element) : name}`, Icon: role.Icon };
   switch (entry.type) {

@@ -61,15 +61,18 @@ const COLUMNS: Column<Deployment>[] = [
   {
     title: "Versions",
     look: "main wrapping",
-    cell: ({ name, tenant, files, definitions, problems }) => (
+    cell: ({ name, tenant, deployedAt, files, definitions, problems }) => (
       <>
         <Definitions items={definitions} />
         <small>{[name, tenant && `tenant ${tenant}`, files.join(", ")].filter(Boolean).join(" · ")}</small>
+        <small className="narrow-only">
+          <Time at={deployedAt} />
+        </small>
         {problems && <Problems label="Problems" tone="danger" items={problems} />}
       </>
     ),
   },
-  { title: "Deployed", look: "numeric muted", cell: ({ deployedAt }) => <Time at={deployedAt} /> },
+  { title: "Deployed", look: "numeric wide-only muted", cell: ({ deployedAt }) => <Time at={deployedAt} /> },
   {
     title: "Actions",
     look: "actions",

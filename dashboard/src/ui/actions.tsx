@@ -76,12 +76,13 @@ interface FrameProps extends Closable {
 interface DialogProps extends FrameProps {
   /** The button that submits it. */
   action?: ReactNode;
+  onChange?(): void;
   onSubmit?(form: FormData, close: () => void): void;
   children: ReactNode;
 }
 
 /** It is open while it exists. A link in it closes it. */
-export function Dialog({ title, dismiss = "Cancel", action, onSubmit, onClose, children }: DialogProps) {
+export function Dialog({ title, dismiss = "Cancel", action, onChange, onSubmit, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const close = () => dialog.current?.close();
@@ -99,7 +100,7 @@ export function Dialog({ title, dismiss = "Cancel", action, onSubmit, onClose, c
       onClose={onClose}
       onClick={({ target }) => (target as Element).closest("a") && close()}
     >
-      <form onSubmit={submit}>
+      <form onChange={onChange} onSubmit={submit}>
         <div className="dialog-body stack">
           <h2 id={titleId}>{title}</h2>
           {children}
@@ -134,7 +135,7 @@ export function ActionDialog({
   children,
   ...frame
 }: ActionProps) {
-  const { mutate, isPending, error } = useMutation({
+  const { mutate, isPending, error, reset } = useMutation({
     mutationFn: ({ form }: { form: FormData; close(): void }) => act(form),
     onSuccess(message, { close }) {
       close();
@@ -147,7 +148,12 @@ export function ActionDialog({
     </button>
   );
   return (
-    <Dialog {...frame} action={action} onSubmit={(form, close) => isReady && !isPending && mutate({ form, close })}>
+    <Dialog
+      {...frame}
+      action={action}
+      onChange={() => error && reset()}
+      onSubmit={(form, close) => isReady && !isPending && mutate({ form, close })}
+    >
       {typeof children === "function" ? children(error) : children}
       {error && !showsError?.(error) && (
         <div ref={reveal}>

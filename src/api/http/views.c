@@ -9,8 +9,9 @@
 
 #define STEPS_SHOWN 100
 
-const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed",    "TaskTimedOut", "TaskLost",
-                                      "ChildRefused",    "ProcessError",  "UncaughtError", "EndlessLoop", "Deadlock",  NULL};
+const char *const INCIDENT_KINDS[] = {
+    "ModifiedDecider", "WorkflowError", "TaskFailed",  "TaskTimedOut", "TaskLost", "ChildRefused",
+    "ProcessError",    "UncaughtError", "EndlessLoop", "Deadlock",     NULL};
 
 static void maybe_role(GString *out, int64_t role)
 {
@@ -153,7 +154,7 @@ void put_incident_details(GString *out, const Step *step)
 {
     put_text(out, "kind", step->incident.kind);
     put_real(out, "step", step->kind == STEP_CODE ? NAN : (double)step->number);
-    put_text(out, "name", step->name);
+    put_text(out, "name", step->name != NULL ? step->name : step->element);
     if (step->incident.message != NULL)
         put_text(out, "message", step->incident.message);
     else
@@ -199,7 +200,9 @@ const char *entry_type_shown(const Entry *entry, bool has_tokens)
 {
     if (entry->type == ENTRY_TOKEN_PLACED || entry->type == ENTRY_TOKEN_ENDED)
         return !has_tokens ? NULL : entry->type == ENTRY_TOKEN_PLACED ? "TokenPlaced" : "TokenEnded";
-    return entry->type == ENTRY_VARIABLE_SET && is_internal_name(entry->name) ? NULL : ENTRY_TRAITS[entry->type].name;
+    /* A catalog keeps its deployments as variables of no token. */
+    bool is_internal = entry->type == ENTRY_VARIABLE_SET && (entry->token == 0 || is_internal_name(entry->name));
+    return is_internal ? NULL : ENTRY_TRAITS[entry->type].name;
 }
 
 /* A variable that is removed has no value. */

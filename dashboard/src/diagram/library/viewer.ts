@@ -9,10 +9,10 @@ import { passage, type Mark, type Model } from "../model";
 import { makeDiagram, savedDiagram } from "./layout";
 import { contentsOf, is, readFile, realId, safeId, type Part } from "./read";
 
-const MARGIN = 32;
+const MARGIN = 22;
 /** The watermark has the bottom of the frame to itself. */
 const FOOT = 24;
-const HEIGHT = { least: 200, most: 560 };
+const HEIGHT = { least: 240, most: 560 };
 /** Colours show states here, and a modeler's own would not suit both themes. */
 const SAVED_COLOURS = ["bioc:fill", "bioc:stroke", "color:background-color", "color:border-color"];
 
@@ -22,7 +22,7 @@ const OPTIONS = {
     defaultStrokeColor: "var(--shape-line)",
     defaultLabelColor: "var(--text)",
   },
-  overlays: { defaults: { scale: { min: 0.85, max: 1.25 }, show: { minZoom: 0 } } },
+  overlays: { defaults: { scale: { min: 0.75, max: 1.25 }, show: { minZoom: 0 } } },
   // They write users' names as markup.
   additionalModules: [{ drilldownBreadcrumbs: ["value", null] }],
 };
@@ -36,13 +36,13 @@ interface Listeners {
 }
 
 function stateOf({ stuck, active, done, cancelled }: Mark): string | undefined {
-  return stuck ? "stuck" : active ? "active" : done ? "done" : cancelled ? "cancelled" : undefined;
+  return stuck ? "stuck" : active ? "active" : cancelled ? "cancelled" : done ? "done" : undefined;
 }
 
-function badgesOf({ active, stuck, done = 0 }: Mark): HTMLElement {
+function badgesOf({ active, stuck, done = 0, cancelled = 0 }: Mark): HTMLElement {
   const row = document.createElement("div");
   row.className = "diagram-badges";
-  const isRepeated = done > 1 || (done > 0 && active > 0);
+  const isRepeated = done > 1 || (done > 0 && active + cancelled > 0);
   for (const [state, amount] of Object.entries({ active, stuck, done: isRepeated ? done : 0 })) {
     if (amount === 0) continue;
     const badge = row.appendChild(document.createElement("span"));
@@ -150,7 +150,13 @@ export async function openViewer(container: HTMLElement, model: Model, listeners
   return {
     hasLayout,
     fit,
-    zoom: (factor: number) => void canvas.zoom(Math.min(4, canvas.zoom() * factor)),
+
+    /** The chosen element stays where it is. */
+    zoom(factor: number) {
+      const box = selected && canvas.findRoot(selected) === canvas.getRootElement() && canvas.getAbsoluteBBox(selected);
+      const centre = box ? { x: box.x + box.width / 2, y: box.y + box.height / 2 } : undefined;
+      canvas.zoom(Math.min(4, canvas.zoom() * factor), centre);
+    },
 
     mark(marks: Map<string, Mark>, passages?: Set<string>) {
       if (listening.signal.aborted) return;

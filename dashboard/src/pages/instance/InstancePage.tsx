@@ -20,6 +20,8 @@ import { TimelineCard } from "./TimelineCard";
 import { WaitingFor } from "./WaitingFor";
 
 const PARENT = { label: "Instances", href: href("/instances") };
+/** The server's own instance, which has the incidents of timer start events. */
+const CATALOG = "pawl.catalog";
 
 function Summary({ instance }: { instance: Instance }) {
   const { id, kind, workflow, version, definition, parent, startedAt, finishedAt } = instance;
@@ -78,10 +80,15 @@ export function InstancePage({ id }: { id: string }) {
     );
   }
   const { key, workflow, state, pausedBy } = instance;
+  const isCatalog = instance.kind === "task" && workflow === CATALOG;
   return (
     <>
-      <PageHeader title={key ?? workflow} parent={PARENT} badge={<StatusBadge status={state} />}>
-        {!instance.finishedAt && <InstanceActions instance={instance} />}
+      <PageHeader
+        title={isCatalog ? "Timer start events" : (key ?? workflow)}
+        parent={PARENT}
+        badge={<StatusBadge status={state} />}
+      >
+        {!instance.finishedAt && !isCatalog && <InstanceActions instance={instance} />}
       </PageHeader>
       <Summary instance={instance} />
       {pausedBy === "workflow" && (
@@ -98,7 +105,7 @@ export function InstancePage({ id }: { id: string }) {
           id={processId(id, process.token)}
           model={models.get(process.definition)}
           isOpen={!process.ending && !instance.finishedAt}
-          revision={timeline!.paths.variableChanges}
+          revision={history.data!.isComplete ? timeline!.paths.variableChanges : 0}
         />
       )}
       <Loaded query={history}>

@@ -25,6 +25,7 @@ interface Props {
 interface ElementIncident {
   id: string;
   processInstanceId: string;
+  causeIncidentId: string;
   incidentMessage: string | null;
   incidentTimestamp: string;
 }
@@ -49,12 +50,14 @@ const INCIDENT_COLUMNS: Column<ElementIncident>[] = [
   {
     title: "Incident",
     look: "main",
-    cell: ({ processInstanceId, incidentMessage }) => (
+    cell: ({ id, causeIncidentId, processInstanceId, incidentMessage }) => (
       <>
         <Link className="name mono" href={instanceHref(processInstanceId)}>
           {shortId(processInstanceId)}
         </Link>
-        <small className="gist">{firstLine(incidentMessage ?? "In the process that it has called")}</small>
+        <small className="gist">
+          {causeIncidentId === id ? firstLine(incidentMessage ?? "") : "In the process that it has called"}
+        </small>
       </>
     ),
   },

@@ -79,11 +79,12 @@ interface MappingProps {
   from: Model;
   to: Model;
   active: Set<string>;
+  changes: Changes;
   report?: Report;
   onChange(source: string, target: string): void;
 }
 
-function Mapping({ plan, from, to, active, report, onChange }: MappingProps) {
+function Mapping({ plan, from, to, active, changes, report, onChange }: MappingProps) {
   const [isWhole, setWhole] = useState(false);
   const targets = new Map(plan.instructions.map((each) => [each.sourceActivityIds[0], each.targetActivityIds[0]]));
   const failuresOf = (id: string) =>
@@ -91,7 +92,7 @@ function Mapping({ plan, from, to, active, report, onChange }: MappingProps) {
       withoutBody(instruction.sourceActivityIds[0]) === id ? failures : [],
     ) ?? [];
   const all = [...from.elements.values()];
-  const shown = all.filter(({ id }) => isWhole || active.has(id) || failuresOf(id).length > 0);
+  const shown = all.filter(({ id }) => isWhole || active.has(id) || changes.has(id) || failuresOf(id).length > 0);
   return (
     <fieldset className="stack">
       <legend>Where each element goes</legend>
@@ -194,6 +195,7 @@ function MigrateDialog({ source, instance, others, onClose }: Props & Closable &
           from={from.data!}
           to={to.data!}
           active={new Set(active)}
+          changes={changes}
           report={report.data}
           onChange={(id, target) => setChanges(new Map(changes).set(id, target))}
         />

@@ -1,8 +1,9 @@
 import { useMemo } from "react";
 import { definitionUrl, restUrl, useRest, versionLabel, type ActivityCount, type Definition } from "../../api/camunda";
+import type { Workflow } from "../../api/types";
 import { Diagram, useChosenElement } from "../../diagram/Diagram";
 import { useModel, withoutBody, type Mark } from "../../diagram/model";
-import { count, sum } from "../../format";
+import { count, number, sum } from "../../format";
 import { filterBy } from "../../navigation/location";
 import { Select } from "../../ui/fields";
 import { Card, Failure } from "../../ui/layout";
@@ -21,7 +22,13 @@ function marksOf(counts: ActivityCount[] = []): Map<string, Mark> {
   return marks;
 }
 
-export function ProcessDiagram({ definition, all }: { definition: Definition; all: Definition[] }) {
+interface Props {
+  workflow: Workflow;
+  definition: Definition;
+  all: Definition[];
+}
+
+export function ProcessDiagram({ workflow, definition, all }: Props) {
   const { id } = definition;
   const model = useModel(id);
   const counts = useRest<ActivityCount[]>(definitionUrl(id, "statistics"), { incidents: true });
@@ -29,7 +36,10 @@ export function ProcessDiagram({ definition, all }: { definition: Definition; al
     ?.count;
   const marks = useMemo(() => marksOf(counts.data), [counts.data]);
   const element = useChosenElement(model.data);
-  const labels = new Map(all.map((other) => [other.id, versionLabel(other)]));
+  const busy = new Map(
+    workflow.versions.map(({ version, open }) => [Number(version), open && `, ${number(open)} open`]),
+  );
+  const labels = new Map(all.map((other) => [other.id, versionLabel(other) + (busy.get(other.version) || "")]));
   const aside = (
     <>
       {open !== undefined && <span className="muted">{count(open, "open instance")} of this version</span>}

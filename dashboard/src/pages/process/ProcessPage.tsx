@@ -73,7 +73,9 @@ export function ProcessPage({ workflow }: { workflow: Workflow }) {
         </Notice>
       )}
       <StateTiles workflow={workflow} />
-      <Loaded query={definitions}>{(all) => definition && <ProcessDiagram definition={definition} all={all} />}</Loaded>
+      <Loaded query={definitions}>
+        {(all) => definition && <ProcessDiagram workflow={workflow} definition={definition} all={all} />}
+      </Loaded>
       <WorkflowErrors name={name} />
       {definitions.data && <Versions workflow={workflow} definitions={definitions.data} />}
       <div className="row">

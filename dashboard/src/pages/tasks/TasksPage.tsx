@@ -56,7 +56,7 @@ function TaskTable({ tasks }: { tasks: UserTask[] }) {
     {
       title: "Task",
       look: "main",
-      cell: ({ id, name, taskDefinitionKey, processInstanceId, suspended, assignee, due }) => (
+      cell: ({ id, name, taskDefinitionKey, processInstanceId, suspended, assignee, priority, due }) => (
         <>
           <Link className="name" href={hrefWith({ task: id })}>
             {name ?? taskDefinitionKey}
@@ -64,7 +64,7 @@ function TaskTable({ tasks }: { tasks: UserTask[] }) {
           {suspended && <StatusBadge status="paused" />}
           <small>{subjects.get(processInstanceId) ?? "\u00a0"}</small>
           <small className="narrow-only">
-            {assignee ?? "Unassigned"}{" "}
+            {assignee ?? "Unassigned"} · priority {number(priority)}{" "}
             {due && (
               <>
                 · due <Due at={due} />
