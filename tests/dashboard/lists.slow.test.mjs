@@ -91,7 +91,10 @@ test("the Agents page shows what is served, and what is not", async (t) => {
   await shows(main(page), /Build r42.*Workflows.*Payment.*Tasks.*Charge/);
   await start(api, "Export");
   await start(api, "Forgotten");
-  await shows(row(card(page, "Work with no agent"), "Upload"), "Needs an agent that serves this task No agent 1");
+  await shows(
+    row(card(page, "Work with no agent"), "Upload"),
+    "Needs an agent or worker that serves this task No agent 1",
+  );
   await goTo(page, "Overview");
   await shows(row(card(page, "Work with no agent"), "Forgotten"), "Needs an agent with this workflow");
 });

@@ -9,6 +9,9 @@ const file = { after };
 const server = await startServer(file);
 const browser = await startBrowser(file);
 
+/** Camunda's API answers 500 for a broken constraint, and for the variables of a task that has just ended. */
+const REFUSALS = /status of (404|500)/;
+
 const lists = (page, wanted) =>
   until(async () => {
     assert.deepEqual(await main(page).getByRole("row").getByRole("link").allInnerTexts(), wanted);
@@ -17,7 +20,7 @@ const lists = (page, wanted) =>
 
 test("a person claims a task and fills in its form, with the server's errors beside the fields", async (t) => {
   const camunda = Camunda.fresh(server);
-  const options = { tolerate: /status of (404|500)/, timezoneId: "Europe/Berlin" };
+  const options = { tolerate: REFUSALS, timezoneId: "Europe/Berlin" };
   const page = await openPage(t, browser, camunda.api, "/tasks", options);
   await shows(main(page), "No tasks");
   const { id } = await camunda.run([CLAIM, PAYMENT], { amount: 900 }, { businessKey: "claim-1" });
@@ -51,7 +54,7 @@ test("a task with no form takes any variables, and one that someone else ends sa
   const camunda = Camunda.fresh(server);
   const tasks = ["first", "second"].map((id) => bpmn.userTask(id, { "camunda:assignee": "ada" }));
   const { id } = await camunda.run(bpmn.straight("p", ...tasks));
-  const page = await openPage(t, browser, camunda.api, "/tasks?whose=mine", { tolerate: /status of 404/ });
+  const page = await openPage(t, browser, camunda.api, "/tasks?whose=mine", { tolerate: REFUSALS });
   await button(page, "Say who you are").first().click();
   await confirm(page, "Save", { "Your name": "ada" });
   await page.getByRole("link", { name: "first" }).click();
