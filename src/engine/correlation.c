@@ -21,6 +21,8 @@ typedef struct {
     GArray *targets;
     Record *record; /* The one that a scan has read last. A record's hints come in a row. */
     Action start;   /* It borrows the mail's members, but for the variables. */
+    Address latest; /* With `records`, which counts no further than 2: where the business key leads. */
+    int records;
     int looks;
     bool has_gone;
 
@@ -260,7 +262,17 @@ static bool visit_receipts(Scan *scan, Store *store, const HintKey *key, GError 
     return false;
 }
 
-static void begin_scan(Correlation *correlation, bool is_for_receipts);
+static bool count_records(Scan *scan, G_GNUC_UNUSED Store *store, const HintKey *key, G_GNUC_UNUSED GError **error)
+{
+    Correlation *correlation = scan->context;
+    if (correlation->records == 0 || !address_equal(&correlation->latest, &key->address))
+        correlation->records++;
+    correlation->latest = key->address;
+    return correlation->records < 2;
+}
+
+static void begin_scan(Correlation *correlation, bool is_for_receipts, bool only_counts);
+static void read_in_engine(Correlation *correlation, Address address);
 
 static void finish_scan(Scan *scan)
 {
@@ -268,13 +280,17 @@ static void finish_scan(Scan *scan)
     g_clear_pointer(&correlation->record, record_free);
     if (scan->job.error != NULL)
         finish(correlation, scan->job.error);
+    else if (scan->visit == count_records && correlation->records == 1)
+        read_in_engine(correlation, correlation->latest);
+    else if (scan->visit == count_records && correlation->records > 1)
+        begin_scan(correlation, may_be_repeat(correlation->mail), false);
     else if (scan->visit == visit_receipts && correlation->targets->len == 0)
-        begin_scan(correlation, false);
+        begin_scan(correlation, false, false);
     else
         reach_targets(correlation);
 }
 
-static void begin_scan(Correlation *correlation, bool is_for_receipts)
+static void begin_scan(Correlation *correlation, bool is_for_receipts, bool only_counts)
 {
     const Mail *mail = correlation->mail;
     correlation->scan = (Scan){
@@ -282,7 +298,9 @@ static void begin_scan(Correlation *correlation, bool is_for_receipts)
         .group = is_for_receipts ? GROUP(GROUP_BUSINESS_KEYS, mail->command.space)
                                  : subscription_group(mail->command.space, ROLE_MESSAGE, action_of(mail)->name),
         .order = key_route(mail->business_key),
-        .visit = is_for_receipts ? visit_receipts : visit_subscription,
+        .visit = only_counts       ? count_records
+                 : is_for_receipts ? visit_receipts
+                                   : visit_subscription,
         .done = finish_scan,
         .context = correlation,
     };
@@ -316,23 +334,30 @@ static void finish_reading(Request *request)
         reach_targets(correlation);
 }
 
+/* The engine needs the record for the step anyway, and keeps a large one decoded from one message to the next. */
+static void read_in_engine(Correlation *correlation, Address address)
+{
+    correlation->reading = (Request){.inspect = search_record, .done = finish_reading};
+    correlation->reading.command.space = text_ref(correlation->mail->command.space);
+    correlation->reading.command.target.address = address;
+    engine_submit(correlation->engine, &correlation->reading);
+}
+
 static void look(Correlation *correlation)
 {
     const Mail *mail = correlation->mail;
     Target *process = &correlation->process;
     correlation->looks++;
+    correlation->records = 0;
     correlation->has_gone = false;
     correlation->checked_process = 0;
     g_array_set_size(correlation->targets, 0);
     g_clear_pointer(&correlation->catalog, catalog_unref);
     correlation->catalog = catalog_ref(engine_catalog(correlation->engine, mail->command.space));
     if (mail->process == NULL) {
-        begin_scan(correlation, may_be_repeat(mail) && mail->business_key != NULL);
+        begin_scan(correlation, may_be_repeat(mail) && mail->business_key != NULL, mail->business_key != NULL);
     } else if (place_parse(mail->process->data, &process->run, &process->place) && process->place.visit == 0) {
-        correlation->reading = (Request){.inspect = search_record, .done = finish_reading};
-        correlation->reading.command.space = text_ref(mail->command.space);
-        correlation->reading.command.target.address = process->run.address;
-        engine_submit(correlation->engine, &correlation->reading);
+        read_in_engine(correlation, process->run.address);
     } else {
         reach_targets(correlation);
     }

@@ -63,14 +63,14 @@ static Queue *find_best_queue(const Worker *worker)
     return best;
 }
 
-/* Returns false while a queue is being read. */
+/* Returns false while a queue is being read. A search goes along only for as long as it needs no scan. */
 static bool take_from_feeds(Worker *worker)
 {
     while (worker_has_room(worker)) {
         if (dispatch_awaits_queues(worker))
             return false;
         Queue *queue = find_best_queue(worker);
-        if (queue == NULL)
+        if (queue == NULL || (worker->search != NULL && !search_wants_first(worker->search, feed_peek(queue->feed))))
             break;
         HintKey key = feed_take(queue->feed);
         offer_task(worker, feed_group(queue->feed), &key, g_hash_table_lookup(worker->queues, queue));
@@ -84,7 +84,7 @@ bool fetch_look(Worker *worker)
         return false;
     /* While the feeds stand still it gets nothing. */
     if (!worker->engine->is_recovering &&
-        !(worker->search != NULL ? search_take(worker->search) : take_from_feeds(worker)))
+        !(take_from_feeds(worker) && (worker->search == NULL || search_take(worker->search))))
         return false;
     worker->is_taking = !worker->has_tasks;
     return true;

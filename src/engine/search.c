@@ -256,6 +256,14 @@ bool search_wants(const Search *search, const Record *record, const Step *task)
     return is_wanted(&search->criteria, engine_catalog(search->worker->engine, record->space), record, task);
 }
 
+/* A scan reads a whole record, so one with many tasks would be read again for each of them. */
+bool search_wants_first(const Search *search, const HintKey *key)
+{
+    const Slot *slot = cache_find(&search->worker->engine->cache, &key->address);
+    return !search->criteria.ignores_priority && !search->criteria.is_newest_first && slot != NULL &&
+           slot->record != NULL && search_wants(search, slot->record, record_step(slot->record, key->item));
+}
+
 void search_note_hint(Search *search, const Hint *hint)
 {
     Worker *worker = search->worker;

@@ -87,6 +87,8 @@ Search *search_new(Worker *worker, const Criteria *criteria);
 void search_free(Search *search);
 /* Offers what it has found. Returns false while it is scanning. */
 bool search_take(Search *search);
+/* Whether the task at the front of its queues is the one that it would find, as far as memory can tell. */
+bool search_wants_first(const Search *search, const HintKey *key);
 bool search_wants(const Search *search, const Record *record, const Step *task);
 /* The hint has been added to one of its queues. */
 void search_note_hint(Search *search, const Hint *hint);
