@@ -83,16 +83,20 @@ test("locks and retries outlive a crash, and a stop answers the long polls", asy
 });
 
 test("tasks that are claimed for clients who hang up come back at once", async (t) => {
-  const server = await startServer(t);
+  const { server, disk } = await startOnFaultyDisk(t);
   const camunda = new Camunda(server);
   await camunda.run(CROWD, { count: 200 });
   const topics = [{ topicName: "work" }, { topicName: "work", processDefinitionKey: "crowd" }];
+  // A client that hangs up just as it is answered keeps its locks, so no claim may be committed before all have gone.
+  disk.suffer("sync-stalls");
   const answers = range(40).map(async (index) => {
     const body = JSON.stringify(fetchBody(topics[index % 2], { maxTasks: 5 }));
     const head = `POST /engine-rest/external-task/fetchAndLock HTTP/1.1\r\nHost: localhost\r\nConnection: close`;
     return text(connect(server.port, "127.0.0.1").end(`${head}\r\nContent-Length: ${body.length}\r\n\r\n${body}`));
   });
-  // Only the writing half is closed, so an answer that the server has sent before it noticed still arrives.
+  await disk.untilStalled();
+  for (let turn = 0; turn < 5; turn++) await server.request("GET", "/healthz");
+  disk.recover();
   const delivered = (await Promise.all(answers)).join("").split('"topicName"').length - 1;
   await camunda.untilListed("/external-task", { locked: true }, delivered);
   assert.equal((await fetchTasks(camunda, "work", { maxTasks: 200 })).length, 200 - delivered);
