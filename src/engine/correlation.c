@@ -337,9 +337,8 @@ static void finish_reading(Request *request)
 /* The engine needs the record for the step anyway, and keeps a large one decoded from one message to the next. */
 static void read_in_engine(Correlation *correlation, Address address)
 {
-    correlation->reading = (Request){.inspect = search_record, .done = finish_reading};
-    correlation->reading.command.space = text_ref(correlation->mail->command.space);
-    correlation->reading.command.target.address = address;
+    Command read = {.space = text_ref(correlation->mail->command.space), .target.address = address};
+    correlation->reading = (Request){.command = read, .inspect = search_record, .done = finish_reading};
     engine_submit(correlation->engine, &correlation->reading);
 }
 

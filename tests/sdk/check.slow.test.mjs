@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { unpack } from "msgpackr";
 import { Task, Workflow } from "pawl";
 import { WebSocket, WebSocketServer } from "ws";
+import { bpmn, Camunda } from "../support/camunda.mjs";
 import { AGENT_BIN, Api, defer, run as runProcess, startServer, tempDir } from "../support/index.mjs";
 import { MIB } from "../support/shortcuts.mjs";
 import { Other, Signup } from "./fixtures/releases.mjs";
@@ -262,6 +263,13 @@ test("it reads every page of the listing, and of a long history", async (t) => {
   assert.equal((await reportOn(api, long)).fit, 2503);
   const [{ count, differences }] = (await reportOn(api, `${long},b`)).problems;
   assert.deepEqual([count, differences[0].step], [3, 602]);
+});
+
+test("the instances of a BPMN process with a workflow's name are not the code's", async (t) => {
+  const api = await emptySpace(t);
+  await new Camunda(api).run(bpmn.straight("Signup", bpmn.userTask("wait")));
+  const { fit, misfit } = await reportOn(api, "a");
+  assert.deepEqual([fit, misfit], [0, 0]);
 });
 
 test("when it cannot check, the exit status is 2", async (t) => {

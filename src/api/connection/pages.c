@@ -2,6 +2,8 @@
 #include "api/connection/replay.h"
 #include "api/connection/session.h"
 #include "base/error.h"
+#include "core/hints.h"
+#include "engine/catalogs.h"
 #include "engine/queries.h"
 
 #define HISTORY_PAGE_BYTES MIB
@@ -12,6 +14,7 @@ typedef struct {
     Job job;
     HistoryWalk walk;
     HintKey after;
+    Catalog *catalog; /* Until the open instances are read. */
     GString *items;
     size_t count;
     GString *rest; /* The fields of the result after the items. */
@@ -90,10 +93,30 @@ void handle_history(Session *session, int64_t number, Fields *fields)
     engine_run(session->engine, &page->job);
 }
 
+/* A process may have the name of a workflow, and its instances have no code to replay. */
+static void drop_processes(GArray *groups, const Catalog *catalog)
+{
+    g_autoptr(GHashTable) deployed = text_table_new(NULL);
+    const GPtrArray *processes = catalog_definitions(catalog, DEFINITION_PROCESS);
+    for (guint i = 0; i < processes->len; i++) {
+        const Definition *process = processes->pdata[i];
+        g_hash_table_add(deployed, GROUP("", process->key, process->version_name));
+    }
+    for (guint i = array_size(groups); i-- > 0;) {
+        g_autoptr(Text) workflow = group_name(g_array_index(groups, GroupCount, i).group, 1);
+        g_autoptr(Text) version = group_name(g_array_index(groups, GroupCount, i).group, 2);
+        g_autoptr(Text) both = GROUP("", workflow, version);
+        if (g_hash_table_contains(deployed, both))
+            g_array_remove_index_fast(groups, i);
+    }
+}
+
 static void read_open(Job *job, Store *store)
 {
     Page *page = page_of(job);
     g_autoptr(GArray) groups = query_open_groups(store, page->call.request.command.space, NULL, &job->error);
+    g_autoptr(Catalog) catalog = g_steal_pointer(&page->catalog);
+    drop_processes(groups, catalog);
     HintScan scan = {.after = page->after, .until = HINT_KEY_LAST, .limit = OPEN_PAGE_INSTANCES};
     g_autoptr(GArray) hints = groups == NULL ? NULL : query_hints(store, groups, &scan, &job->error);
     if (hints == NULL)
@@ -123,5 +146,6 @@ void handle_open(Session *session, int64_t number, Fields *fields)
         return;
     Page *page = page_new(session, number, read_open, 2);
     page->after = after;
+    page->catalog = catalog_ref(engine_catalog(session->engine, page->call.request.command.space));
     engine_run(session->engine, &page->job);
 }
