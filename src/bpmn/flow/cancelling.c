@@ -46,12 +46,14 @@ bool has_begun_to_end(const Flow *flow, const Token *token)
 
 static bool map_outputs(Flow *flow, const Walk *walk)
 {
-    const GPtrArray *outputs = flow->action != NULL && flow->action->skips_mappings ? NULL : walk->node->outputs;
+    const GPtrArray *outputs = walk->node->outputs;
+    if (outputs == NULL || (flow->action != NULL && flow->action->skips_mappings))
+        return true;
     const Walk *outer = flow->at;
     flow->at = walk;
     flow->is_testing = true;
     bool is_well = true;
-    for (guint i = 0; is_well && i < count_of(outputs); i++)
+    for (guint i = 0; is_well && i < outputs->len; i++)
         is_well = flow_map_output(flow, outputs->pdata[i]);
     flow->is_testing = false;
     flow->at = outer;

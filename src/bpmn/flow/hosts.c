@@ -153,13 +153,13 @@ static Value *ask_task_field(const Question *question)
             continue;
         bool is_priority = members[i].number == &fields->priority;
         if (gets)
-            return members[i].text != NULL ? value_text(*members[i].text)
-                   : is_priority           ? value_whole(VALUE_INTEGER, fields->priority)
-                                           : date_value(*members[i].number);
+            return members[i].number == NULL ? value_text(*members[i].text)
+                   : is_priority             ? value_whole(VALUE_INTEGER, fields->priority)
+                                             : date_value(*members[i].number);
         const Value *value = question->arguments[0];
         ValueType type = value_type(value);
         task->has_changed = true;
-        if (members[i].text != NULL) {
+        if (members[i].number == NULL) {
             text_unref(*members[i].text);
             *members[i].text = value_to_text(value);
         } else if (value_is_null(value) ||

@@ -143,7 +143,7 @@ static bool start(Flow *flow, const Walk *process, const Move *move)
     const Node *target = route == NULL ? NULL : route_node(model, route);
     const Token *token = target == NULL ? NULL : find_scope(flow, process, move, target);
     Walk scope;
-    Walk child;
+    Walk child = {0};
     if (token != NULL && has_begun_to_end(flow, token))
         return refuse(flow, "the scope around '%s' is ending, and waits for a listener or a mapping",
                       move->element->data);
