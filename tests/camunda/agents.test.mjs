@@ -178,3 +178,9 @@ test("an instance of a multi-instance task gets its element, and not the whole c
   const { names } = await arrival(await camunda.run(model, { items: ["a"], other: [1] }));
   assert.equal(names, "item loopCounter nrOfActiveInstances nrOfCompletedInstances nrOfInstances other");
 });
+
+test("a process that takes the name of a workflow in code is deployed with a warning", async () => {
+  const { id, pawlWarnings } = await camunda.deploy(bpmn.straight("Quote"));
+  await camunda.delete(`/deployment/${id}`);
+  assert.match(JSON.stringify(pawlWarnings), /A workflow in code has this name too/);
+});

@@ -1,5 +1,6 @@
 /* A deployment: which of its files are new, whether they fit in with the others, and what is stored for them. */
 #include "bpmn/catalog/internal.h"
+#include "bpmn/flow/decider.h"
 
 /* Camunda's, which its clients' databases may rely on. */
 #define DEFINITION_ID_BYTES_MAX 64
@@ -124,7 +125,7 @@ static void check_message(Deploying *deploying, const Source *source, const Node
             rival = other->key;
     }
     if (rival != NULL)
-        upload_complain(deploying->upload, source, start, NULL,
+        source_complain(deploying->upload->problems, source, start, NULL,
                         "there already is a message event subscription for the message with name '%s': it starts the "
                         "process %s",
                         name->data, rival->data);
@@ -144,6 +145,9 @@ static json_t *check_start_events(Deploying *deploying, const Source *source, co
 {
     json_auto_t *signals = json_object();
     int64_t now = deploying->editing->stepping->now;
+    if (is_code_workflow(deploying->editing->stepping, model->root.id))
+        source_complain(deploying->upload->warnings, source, &model->root, NULL,
+                        "A workflow in code has this name too. From now on, a start by that name starts this process");
     for (guint i = 0; i < count_of(model->root.children); i++) {
         const Node *node = model->root.children->pdata[i];
         EventKind kind = node->kind == NODE_START ? node->event.kind : EVENT_NONE;
@@ -157,7 +161,7 @@ static json_t *check_start_events(Deploying *deploying, const Source *source, co
         else if (kind == EVENT_TIMER)
             start_timer_first(node, now, &due, &cycle, &error);
         if (error != NULL)
-            upload_complain(deploying->upload, source, node, NULL, "%s", error->message);
+            source_complain(deploying->upload->problems, source, node, NULL, "%s", error->message);
     }
     return json_object_size(signals) == 0 ? NULL : json_incref(signals);
 }

@@ -82,7 +82,7 @@ bool upload_add(Upload *upload, Text *name, Text *bytes, GError **error)
     return true;
 }
 
-void upload_complain(Upload *upload, const Source *source, const Node *node, const Text *key, const char *format, ...)
+void source_complain(GArray *problems, const Source *source, const Node *node, const Text *key, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -93,7 +93,7 @@ void upload_complain(Upload *upload, const Source *source, const Node *node, con
         .reason = g_strdup_vprintf(format, arguments),
     };
     va_end(arguments);
-    g_array_append_val(upload->problems, problem);
+    g_array_append_val(problems, problem);
 }
 
 static const Text *find_script(void *context, const char *name)
@@ -147,7 +147,8 @@ static void check_keys(Upload *upload, DefinitionKind kind)
             if (owner == NULL)
                 g_hash_table_insert(owners, text_ref(content->key), (void *)source);
             else
-                upload_complain(upload, source, content->model == NULL ? NULL : &content->model->root, content->key,
+                source_complain(upload->problems, source, content->model == NULL ? NULL : &content->model->root,
+                                content->key,
                                 "The deployment contains definitions with the same key '%s': %s has one too",
                                 content->key->data, owner->name->data);
         }

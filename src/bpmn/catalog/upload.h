@@ -38,7 +38,7 @@ bool upload_add(Upload *upload, Text *name, Text *bytes, GError **error);
 /* Parses the models and decisions among the files. Any thread may call it. */
 void upload_read(Upload *upload);
 /* `node` may be NULL, and then the problem is under `key`. */
-void upload_complain(Upload *upload, const Source *source, const Node *node, const Text *key, const char *format, ...)
+void source_complain(GArray *problems, const Source *source, const Node *node, const Text *key, const char *format, ...)
     G_GNUC_PRINTF(5, 6);
 /* The task names that workers must serve, sorted, as a new array of Text that it borrows. */
 GPtrArray *upload_task_names(const Upload *upload);

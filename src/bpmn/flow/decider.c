@@ -1,5 +1,14 @@
 /* Checks that an action fits its place, and hands it to the file that knows it. */
 #include "bpmn/flow/flow.h"
+#include "core/hints.h"
+
+bool is_code_workflow(const Stepping *stepping, const Text *name)
+{
+    const Knowledge *knowledge = stepping->surroundings->knowledge;
+    const Text *space = stepping->record->space != NULL ? stepping->record->space : stepping->command->space;
+    g_autoptr(Text) group = decision_group(space, name, NULL);
+    return g_hash_table_contains(knowledge->code_workflows, group);
+}
 
 static bool is_subscription(const Step *step)
 {

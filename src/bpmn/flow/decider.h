@@ -18,6 +18,8 @@ typedef struct {
 /* Sets an error with that code if the definition is being deleted. */
 bool check_not_retiring(const Stepping *stepping, const Definition *definition, PawlError code, GError **error);
 
+bool is_code_workflow(const Stepping *stepping, const Text *name);
+
 extern const Decider FLOW_DECIDER;
 
 /* Applies any action on a job but ACTION_EXECUTE. The catalog's jobs take them too. */

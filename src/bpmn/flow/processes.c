@@ -1,6 +1,5 @@
 /* Process instances: their beginning and end, and calls of other processes and of code workflows. */
 #include "bpmn/flow/flow.h"
-#include "core/hints.h"
 
 bool process_begin(Flow *flow, const Definition *definition, int64_t parent, Text *key, Text *route, Walk *walk)
 {
@@ -63,13 +62,6 @@ const Definition *callee_find(Flow *flow, DefinitionKind kind, Text **key)
     return NULL;
 }
 
-static bool is_code_workflow(const Flow *flow, const Text *name)
-{
-    const Knowledge *knowledge = flow->stepping->surroundings->knowledge;
-    g_autoptr(Text) group = decision_group(flow->record->space, name, NULL);
-    return g_hash_table_contains(knowledge->code_workflows, group);
-}
-
 static bool check_depth(Flow *flow, const Token *token)
 {
     int depth = 0;
@@ -84,7 +76,7 @@ bool process_call(Flow *flow, Walk *walk)
     g_autoptr(Text) workflow = NULL;
     const Definition *definition = callee_find(flow, DEFINITION_PROCESS, &workflow);
     if (definition == NULL &&
-        (workflow == NULL || callee->binding != BINDING_LATEST || !is_code_workflow(flow, workflow)))
+        (workflow == NULL || callee->binding != BINDING_LATEST || !is_code_workflow(flow->stepping, workflow)))
         return false;
     g_clear_error(flow->error);
     g_autoptr(GArray) inputs = variables_new();
