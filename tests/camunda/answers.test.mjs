@@ -20,6 +20,13 @@ test("refusals have Camunda's status, type and code", async () => {
     ["/task/nope/unclaim", {}, 400, "NotFoundException", 0],
     [`/process-instance/${id}/modification`, { instructions }, 400, "NotValidException", 0],
     ["/job/nope/execute", {}, 404, "InvalidRequestException", null],
+    [
+      "/process-definition/key/branches/start",
+      { variables: { "": { value: 1 } } },
+      400,
+      "InvalidRequestException",
+      null,
+    ],
     ["/nothing", {}, 404, "NotFoundException", null],
   ]) {
     const refusal = await rejected(camunda.request("POST", path, body), status);
@@ -58,4 +65,32 @@ test("a plan with no variables has null for them, and a token before a job names
   await camunda.put("/job-definition/suspended", { processDefinitionKey: "later", suspended: true });
   const tree = await camunda.get(`/process-instance/${(await camunda.start("later")).id}/activity-instances`);
   assert.deepEqual(pluck(tree.childTransitionInstances, "targetActivityId"), ["check"]);
+});
+
+test("deployed forms are found by key, or by id and binding", async () => {
+  const camunda = Camunda.fresh(server);
+  const form = (edition) => ({ "review.form": JSON.stringify({ id: "review", edition }) });
+  const byId = (id, binding, version) =>
+    bpmn.userTask(id, {
+      "camunda:formRef": "review",
+      "camunda:formRefBinding": binding,
+      "camunda:formRefVersion": version,
+    });
+  const model = bpmn.model(
+    "forms",
+    bpmn.chain(
+      bpmn.startEvent("start", { "camunda:formKey": "embedded:deployment:start.html" }),
+      ...[byId("first", "version", 1), byId("own", "deployment"), byId("last", "latest"), bpmn.userTask("none")],
+    ),
+  );
+  await camunda.deploy(form(1));
+  const { id } = await camunda.run({ "forms.bpmn": model, "start.html": "<p>", ...form(2) });
+  await camunda.deploy(form(3));
+  assert.equal((await camunda.request("GET", "/process-definition/key/forms/deployed-start-form")).text, "<p>");
+  const path = async () => `/task/${(await camunda.tasks(id))[0].id}/deployed-form`;
+  for (const [index, element] of ["first", "own", "last"].entries()) {
+    assert.equal((await camunda.get(await path())).edition, index + 1);
+    await camunda.complete(id, element);
+  }
+  await rejected(camunda.request("GET", await path()), 400, /no formKey/);
 });

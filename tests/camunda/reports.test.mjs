@@ -25,6 +25,11 @@ test("a definition's history is counted by activity", async () => {
     row({ id: "call", instances: 1 }),
     row({ id: "start", finished: 1 }),
   ]);
+  const ofEnded = { finished: true, finishedAfter: "2020-01-01T00:00:00.000+0000" };
+  assert.deepEqual(await camunda.get(path, ofEnded), [
+    row({ id: "call", finished: 1 }),
+    row({ id: "start", finished: 1 }),
+  ]);
   assert.deepEqual(await Camunda.fresh(server).get(path), []);
   await rejected(camunda.request("GET", `${path}?colour=red`), 400, /"colour"/);
 });

@@ -1,5 +1,7 @@
 #include "api/camunda/rest.h"
 
+#include "bpmn/flow/scopes.h"
+
 #define BAD_REQUEST_TYPE "InvalidRequestException"
 /* What a user has uploaded must never run as a page of this server. */
 #define DOWNLOAD_POLICY "default-src 'none'; sandbox"
@@ -252,7 +254,12 @@ GPtrArray *rest_texts(Rest *rest, const json_t *object, const char *name)
 
 GArray *rest_variables(Rest *rest, Fragment object, const char *name)
 {
-    return *rest->error == NULL ? variables_from_typed(fragment_get(object, name), rest->error) : NULL;
+    g_autoptr(GArray) variables =
+        *rest->error == NULL ? variables_from_typed(fragment_get(object, name), rest->error) : NULL;
+    for (guint i = 0; i < array_size(variables); i++)
+        if (!check_variable_name(g_array_index(variables, NamedValue, i).name, rest->error))
+            return NULL;
+    return g_steal_pointer(&variables);
 }
 
 bool rest_query_flag(Rest *rest, const char *name, bool otherwise)

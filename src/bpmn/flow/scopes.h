@@ -42,6 +42,9 @@ static inline bool is_internal_name(const Text *name)
     return name->data[0] == SEPARATOR[0];
 }
 
+/* Whether a user may give a variable that name. */
+bool check_variable_name(const Text *name, GError **error);
+
 /* Whether it has sequence flows inside it. */
 static inline bool node_has_flow(const Node *node)
 {

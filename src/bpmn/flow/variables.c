@@ -75,16 +75,16 @@ Value *flow_find(Flow *flow, const char *name)
     return token == NULL ? NULL : flow_find_in(flow, scope_walk_from(flow->record, token), false, name);
 }
 
-static bool check_variable_name(Flow *flow, const Text *name)
+bool check_variable_name(const Text *name, GError **error)
 {
     return (name != NULL && name->size > 0 && name->size <= NAME_BYTES_MAX && !is_internal_name(name) &&
             strlen(name->data) == name->size) ||
-           fail(flow->error, PAWL_ERROR_INVALID, "a variable's name must be 1 to %zu bytes of text", NAME_BYTES_MAX);
+           fail(error, PAWL_ERROR_INVALID, "a variable's name must be 1 to %zu bytes of text", NAME_BYTES_MAX);
 }
 
 bool flow_put(Flow *flow, const Token *token, int64_t scope, Text *name, Value *value)
 {
-    if (!check_variable_name(flow, name))
+    if (!check_variable_name(name, flow->error))
         return false;
     bool is_stored = record_variable(flow->record, scope, name->data) != NULL;
     Transient *transient = find_transient(flow, scope, name->data);
@@ -117,7 +117,7 @@ bool flow_put(Flow *flow, const Token *token, int64_t scope, Text *name, Value *
 
 bool flow_set(Flow *flow, ScopeWalk scopes, bool is_local, Text *name, Value *value)
 {
-    if (!check_variable_name(flow, name))
+    if (!check_variable_name(name, flow->error))
         return false;
     ScopeWalk last = scopes;
     FOR_EACH_SCOPE(scopes, is_local)

@@ -1,4 +1,5 @@
 /* What the form of a user task or a start event shows. */
+#include "api/camunda/commands/form_files.h"
 #include "api/camunda/commands/handlers.h"
 #include "bpmn/flow/user_task.h"
 #include "bpmn/form/form.h"
@@ -137,6 +138,22 @@ static void put_variables(GString *out, Rest *rest, const Form *form, Scope *sco
         variables_write_typed(out, variables, deserializes);
 }
 
+/* The catalog is kept, since the file may be deleted before the answer. */
+static void keep_file(Act *act, const Resource *file)
+{
+    Catalog *catalog = catalog_ref((Catalog *)act_catalog(act));
+    catalog_unref(act->rest->catalog);
+    act->rest->catalog = catalog;
+    act->data = (void *)file;
+    if (file == NULL && *act->rest->error == NULL)
+        fail(act->rest->error, PAWL_ERROR_NOT_FOUND, "its definition has been deleted");
+}
+
+static void answer_file(Act *act)
+{
+    answer_resource(act->rest, act->data);
+}
+
 static bool show_task_form(Act *act, const Record *record, GError **error)
 {
     Rest *rest = act->rest;
@@ -146,6 +163,11 @@ static bool show_task_form(Act *act, const Record *record, GError **error)
     if (rest->variant == FORM_KEY) {
         g_autoptr(UserTask) task = user_task_load(record_step(record, act->place.step)->detail);
         put_form_key(act_begin_answer(act), form, task->form_key, task->form_reference, task->form_version);
+    } else if (rest->variant == FORM_FILE) {
+        g_autoptr(UserTask) task = user_task_load(record_step(record, act->place.step)->detail);
+        const Definition *definition = catalog_definition(scope.catalog, place_token(record, act->place)->definition);
+        FormName name = {task->form_key, task->form_reference, form->binding, task->form_version};
+        keep_file(act, definition == NULL ? NULL : form_file(scope.catalog, definition, &name, rest->error));
     } else if (rest->variant == FORM_VARIABLES) {
         g_autoptr(GArray) others = place_variables(scope.catalog, record, act->place, false);
         put_variables(act_begin_answer(act), rest, form, &scope.scope, others);
@@ -167,6 +189,8 @@ void get_task_form(Rest *rest)
                                         "Cannot find task with id '%s'"},
                             .prepare = show_task_form},
         [FORM_FIELDS] = {SUBJECT_USER_TASK, .missing = NOT_FOUND(NO_SUCH_TASK), .prepare = show_task_form},
+        [FORM_FILE] = {SUBJECT_USER_TASK, .missing = NOT_FOUND(NO_SUCH_TASK), .prepare = show_task_form,
+                       .finish = answer_file},
     };
     act_submit(act_new_command(rest, &SHOW[rest->variant], rest->segments[0], COMMAND_READ));
 }
@@ -179,17 +203,24 @@ static void show_start_form(Rest *rest, int part)
     const Form *form = definition->model->root.start == NULL ? &NO_FORM : &definition->model->root.start->form;
     FormScope scope = form_scope(rest, rest->catalog, NULL, ROOT_PLACE);
     g_autoptr(GString) out = g_string_new(NULL);
-    if (part == FORM_KEY) {
+    const Resource *file = NULL;
+    if (part == FORM_KEY || part == FORM_FILE) {
         g_autoptr(Text) key = evaluate_text(form->key, &scope.scope, rest->error);
         g_autoptr(Text) reference = evaluate_text(form->reference, &scope.scope, rest->error);
         g_autoptr(Text) version = evaluate_text(form->version, &scope.scope, rest->error);
-        put_form_key(out, form, key, reference, version);
+        if (part == FORM_KEY)
+            put_form_key(out, form, key, reference, version);
+        else if (*rest->error == NULL)
+            file =
+                form_file(rest->catalog, definition, &(FormName){key, reference, form->binding, version}, rest->error);
     } else if (part == FORM_VARIABLES) {
         put_variables(out, rest, form, &scope.scope, NULL);
     } else {
         put_fields(out, form, &scope.scope, rest->error);
     }
-    if (*rest->error == NULL)
+    if (file != NULL)
+        answer_resource(rest, file);
+    else if (*rest->error == NULL)
         rest_answer(rest, g_steal_pointer(&out));
 }
 
@@ -201,6 +232,11 @@ void get_start_form_key(Rest *rest)
 void get_start_form_variables(Rest *rest)
 {
     show_start_form(rest, FORM_VARIABLES);
+}
+
+void get_start_form_file(Rest *rest)
+{
+    show_start_form(rest, FORM_FILE);
 }
 
 void get_start_form_fields(Rest *rest)

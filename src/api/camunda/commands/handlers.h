@@ -77,11 +77,13 @@ void get_identity_links(Rest *rest);
 enum {
     FORM_KEY,
     FORM_VARIABLES,
-    FORM_FIELDS
+    FORM_FIELDS,
+    FORM_FILE
 };
 void get_task_form(Rest *rest);
 void get_start_form_key(Rest *rest);
 void get_start_form_variables(Rest *rest);
+void get_start_form_file(Rest *rest);
 void get_start_form_fields(Rest *rest);
 
 /* retries.c. The variant of the first is whether it answers with a batch. */

@@ -16,6 +16,7 @@ const RestRoute COMMAND_ROUTES[] = {
     PROCESS("POST", "/submit-form", post_start_form),
     PROCESS("GET", "/startForm", get_start_form_key),
     PROCESS("GET", "/form-variables", get_start_form_variables),
+    PROCESS("GET", "/deployed-start-form", get_start_form_file),
     PROCESS("GET", "/form-fields", get_start_form_fields),
 
     {"DELETE", "/process-instance/*", delete_process_instance, 0, false},
@@ -50,6 +51,7 @@ const RestRoute COMMAND_ROUTES[] = {
     {"POST", "/task/*/identity-links/delete", post_identity_link, ACTION_UNLINK, false},
     {"GET", "/task/*/form", get_task_form, FORM_KEY, false},
     {"GET", "/task/*/form-variables", get_task_form, FORM_VARIABLES, false},
+    {"GET", "/task/*/deployed-form", get_task_form, FORM_FILE, false},
     {"GET", "/task/*/form-fields", get_task_form, FORM_FIELDS, false},
 
     {"POST", "/job/*/execute", post_job_execute, 0, false},

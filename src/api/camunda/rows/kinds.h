@@ -80,6 +80,7 @@ Value *read_incident_type(const Row *row);
 Value *read_incident_message(const Row *row);
 Value *read_is_root_cause(const Row *row);
 
-/* past_activity.c and past_incident.c */
+/* past_process.c, past_activity.c and past_incident.c */
+void list_past_processes(const Row *source, Sink *sink);
 void list_past_activities(const Row *source, Sink *sink);
 void list_past_incidents(const Row *source, Sink *sink);

@@ -3,7 +3,7 @@
 
 #define PROCESS ((const HistoricProcess *)row->item)
 
-static void list_past_processes(const Row *source, Sink *sink)
+void list_past_processes(const Row *source, Sink *sink)
 {
     Row row;
     for (guint i = 0; i < source->history->processes->len; i++) {

@@ -74,12 +74,14 @@ static void list_activities_and_incidents(const Row *source, Sink *sink)
     list_past_incidents(source, sink);
 }
 
+static const Relation PROCESS_INSTANCE = RELATION(list_past_processes, process, process);
+
 static const Column ACTIVITY_COLUMNS[] = {
     HIDDEN(read_element, TEXT, SORT("activityId")),
     HIDDEN(read_definition_id, TEXT | BY_DEFINITION, IS("processDefinitionId")),
     HIDDEN(read_process, TEXT | BY_RUN, IN("processInstanceIdIn")),
-    HIDDEN(read_start, DATE | BIRTH, AT_MOST("startedBefore"), AT_LEAST("startedAfter")),
-    HIDDEN(read_end, DATE, AT_MOST("finishedBefore"), AT_LEAST("finishedAfter")),
+    RELATED(PROCESS_INSTANCE, read_start, DATE, AT_MOST("startedBefore"), AT_LEAST("startedAfter")),
+    RELATED(PROCESS_INSTANCE, read_end, DATE, AT_MOST("finishedBefore"), AT_LEAST("finishedAfter")),
     {0},
 };
 
@@ -135,14 +137,13 @@ void report_past_activities(Rest *rest)
     query_start(query);
 }
 
-/* A task that is offered to no group counts under null. */
+/* As in Camunda, null counts the links to users, and the tasks that have no link. */
 static void count_task(Query *query, const Row *row)
 {
-    g_autoptr(Value) groups = task_parties(row, NULL, true);
-    const GPtrArray *names = value_items(groups);
-    for (guint i = 0; i < count_of(names); i++)
-        count(query, value_content(names->pdata[i]), OPEN);
-    if (count_of(names) == 0)
+    const GArray *links = ((const TaskItem *)row->item)->task->links;
+    for (guint i = 0; i < links->len; i++)
+        count(query, g_array_index(links, IdentityLink, i).group, OPEN);
+    if (links->len == 0)
         count(query, NULL, OPEN);
 }
 
