@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { bpmn, Camunda, plain, tag, typed } from "../support/camunda.mjs";
+import { bpmn, Camunda, plain, tag } from "../support/camunda.mjs";
 import { startServer } from "../support/index.mjs";
 import {
   boundary,
@@ -14,26 +14,12 @@ import {
   undoneBy,
   visited,
 } from "./flows.mjs";
+import { startScene } from "./scene.mjs";
 
 const server = await startServer({ after });
 const { chain, userTask: user } = bpmn;
 
-async function run(files, variables) {
-  const camunda = Camunda.fresh(server);
-  await camunda.deploy(files);
-  const started = await camunda.start("p", variables, { withVariablesInReturn: true });
-  const { id } = started;
-  return {
-    camunda,
-    id,
-    started,
-    at: async (...expected) => assert.deepEqual(await leaves(camunda, id), expected),
-    complete: (task, given) => camunda.complete(id, task, given),
-    message: (messageName) => camunda.post("/message", { messageName }),
-    set: (given) => camunda.post(`/process-instance/${id}/variables`, { modifications: typed(given) }),
-    variables: () => camunda.variables(id),
-  };
-}
+const run = (files, variables) => startScene(server, files, variables);
 
 test("an exclusive gateway takes the first flow that holds, or its default", async () => {
   const model = bpmn.model(
