@@ -1,7 +1,7 @@
 /* Group commit with no fixed delay: while one batch is being synced, the next one fills. Loads are batched alike. */
 #include "core/body.h"
-#include "engine/catalogs.h"
 #include "engine/internal.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 /* A batch closes once it holds this much. The rest goes in the next. */

@@ -6,7 +6,7 @@
 #include "engine/cache.h"
 #include "engine/engine.h"
 #include "engine/feed.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 
 /* The pause before anything that the store has failed is tried again. */
 #define RECOVERY_PAUSE 250

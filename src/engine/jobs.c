@@ -1,7 +1,7 @@
 #include "engine/jobs.h"
 
 #include "core/hints.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 #define JOBS_AT_ONCE 64
 /* Each round waits for its commit, so other work is never behind more than this many of a job's commands. */

@@ -3,7 +3,7 @@
  * A courier never waits for another, so records that signal each other cannot block each other. */
 #include "core/messages.h"
 #include "engine/internal.h"
-#include "engine/routing.h"
+#include "engine/models/routing.h"
 
 #define COURIERS_MAX 256
 #define WAVE_MESSAGES 1024

@@ -2,8 +2,8 @@
 #include "bpmn/catalog/decider.h"
 #include "bpmn/flow/decider.h"
 #include "core/body.h"
-#include "engine/catalogs.h"
 #include "engine/internal.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/error.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 #include "scratch_store.h"
 
 #define DAY (24 * HOUR)

@@ -1,7 +1,7 @@
 #include "api/camunda/acts.h"
 
 #include "api/http/commands.h"
-#include "engine/starts.h"
+#include "engine/models/starts.h"
 
 typedef struct {
     Bulk bulk;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "api/camunda/rest.h"
-#include "engine/bulk.h"
+#include "engine/models/bulk.h"
 
 /* What an id must name. Anything else counts as missing. */
 typedef enum {

@@ -6,7 +6,7 @@
 #include "api/input.h"
 #include "bpmn/flow/action.h"
 #include "bpmn/value/forms.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 
 #define REST_ROOT "/engine-rest"
 #define SEGMENTS_MAX 4

@@ -3,7 +3,7 @@
 #include "api/connection/replay.h"
 #include "api/connection/session.h"
 #include "base/error.h"
-#include "engine/rehearsal.h"
+#include "engine/work/rehearsal.h"
 
 #include <wslay/wslay.h>
 

@@ -3,7 +3,7 @@
 #include "api/connection/session.h"
 #include "base/error.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 #define HISTORY_PAGE_BYTES MIB

@@ -4,7 +4,7 @@
 #include "api/connection/fields.h"
 #include "api/connection/sessions.h"
 #include "api/connection/websocket.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 
 typedef struct {
     Sessions *sessions;

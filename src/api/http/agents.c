@@ -2,7 +2,7 @@
 #include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 
 static bool read_holds(Listing *listing, Store *store, GError **error)
 {

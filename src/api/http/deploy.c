@@ -2,7 +2,7 @@
 
 #include "api/http/multipart.h"
 #include "api/http/writer.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 
 static void deploy_free(Deploy *deploy)
 {

@@ -2,8 +2,8 @@
 #include "api/http/deploy.h"
 #include "api/http/listing.h"
 #include "api/http/routes.h"
-#include "engine/catalogs.h"
-#include "engine/removals.h"
+#include "engine/models/catalogs.h"
+#include "engine/models/removals.h"
 
 static void put_definition(GString *out, const Definition *definition)
 {

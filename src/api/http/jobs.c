@@ -4,7 +4,7 @@
 #include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
-#include "engine/rehearsal.h"
+#include "engine/work/rehearsal.h"
 
 /* A job that is over this soon is answered when it is, so that the caller sees its effect. */
 #define JOB_WAIT_SECONDS 1

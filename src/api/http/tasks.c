@@ -2,7 +2,7 @@
 #include "api/http/commands.h"
 #include "api/http/routes.h"
 #include "api/http/views.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 
 #define LEASE_SECONDS_DEFAULT 30
 #define LEASE_SECONDS_MAX 86400

@@ -4,7 +4,7 @@
 #include "bpmn/flow/user_task.h"
 #include "bpmn/value/forms.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 #define STEPS_SHOWN 100

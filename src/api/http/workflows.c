@@ -2,8 +2,8 @@
 #include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
-#include "engine/workers.h"
+#include "engine/models/catalogs.h"
+#include "engine/work/workers.h"
 
 typedef struct {
     Text *name; /* NULL for instances that have taken no turn. */

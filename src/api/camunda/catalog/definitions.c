@@ -1,6 +1,6 @@
 #include "api/camunda/catalog/handlers.h"
 #include "api/camunda/rows/members.h"
-#include "engine/removals.h"
+#include "engine/models/removals.h"
 
 static const char *const KIND_NAMES[DEFINITION_KINDS] = {"process", "decision", "decision requirements"};
 

@@ -3,7 +3,7 @@
 #include "api/camunda/catalog/handlers.h"
 #include "api/http/commands.h"
 #include "base/zone.h"
-#include "engine/sweeps.h"
+#include "engine/models/sweeps.h"
 
 typedef struct {
     Request request;

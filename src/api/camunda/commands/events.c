@@ -1,7 +1,7 @@
 /* Messages, signals and triggers. */
 #include "api/camunda/commands/handlers.h"
 #include "api/http/commands.h"
-#include "engine/routing.h"
+#include "engine/models/routing.h"
 
 #define NO_SUCH_EXECUTION "Cannot find execution with id '%s'"
 

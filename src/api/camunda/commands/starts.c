@@ -1,5 +1,5 @@
 /* Starts of process instances: plain, by a form, and by conditional start events. */
-#include "engine/starts.h"
+#include "engine/models/starts.h"
 #include "api/camunda/commands/handlers.h"
 #include "api/camunda/instructions.h"
 #include "bpmn/form/form.h"

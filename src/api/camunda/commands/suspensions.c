@@ -3,7 +3,7 @@
 #include "api/camunda/commands/batches.h"
 #include "api/camunda/commands/crowds.h"
 #include "api/camunda/commands/handlers.h"
-#include "engine/sweeps.h"
+#include "engine/models/sweeps.h"
 
 static const Endpoint PAUSE = {SUBJECT_PROCESS, .missing.status = MHD_HTTP_NO_CONTENT};
 static const Endpoint HOLD = {SUBJECT_JOB, .missing.status = MHD_HTTP_NO_CONTENT};

@@ -1,8 +1,8 @@
 /* A worker as the engine's own files see it. */
 #pragma once
 
-#include "engine/fetches.h"
 #include "engine/internal.h"
+#include "engine/work/fetches.h"
 
 typedef struct Search Search;
 

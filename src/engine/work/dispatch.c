@@ -1,7 +1,7 @@
 /* Matches queues to workers with credit. A queue is in memory only while someone serves it. */
 #include "core/hints.h"
 #include "engine/queries.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 /* A new task may go ahead of those in the queues, which saves a commit, until one of its priority has waited this
  * long. It never goes ahead of a higher priority. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bpmn/catalog/catalog.h"
-#include "engine/workers.h"
+#include "engine/work/workers.h"
 
 /* For a fetch that does not take its queues as they come, which is highest priority first and then oldest first. */
 typedef struct {

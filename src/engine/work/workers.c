@@ -1,6 +1,6 @@
 /* A worker's life, its credit and its backlog. */
 #include "core/hints.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 #define BACKLOG_BYTES_MAX (8 * MIB)
 #define CREDIT_MAX 1000000

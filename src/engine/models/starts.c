@@ -1,4 +1,4 @@
-#include "engine/starts.h"
+#include "engine/models/starts.h"
 
 #include "engine/internal.h"
 

@@ -1,7 +1,7 @@
-#include "engine/bulk.h"
+#include "engine/models/bulk.h"
 
 #include "engine/internal.h"
-#include "engine/starts.h"
+#include "engine/models/starts.h"
 
 #define UNDER_WAY_MAX 512
 #define UNDER_WAY_BYTES (32 * MIB)

@@ -1,9 +1,9 @@
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 
 #include "core/hints.h"
 #include "engine/internal.h"
+#include "engine/models/sweeps.h"
 #include "engine/queries.h"
-#include "engine/sweeps.h"
 
 typedef struct {
     Job job;

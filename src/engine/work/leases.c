@@ -1,7 +1,7 @@
 /* Which agents are alive. An agent keeps all of its tasks by being heard from, so heartbeats cost no commits, and the
  * store's hints say which tasks those are when it comes back or is gone. */
 #include "core/hints.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Deletes a deployment or some definitions, and sees to their running instances. */
 #pragma once
 
-#include "engine/sweeps.h"
+#include "engine/models/sweeps.h"
 
 typedef struct {
     Text *deployment;       /* If set, the one that goes. Otherwise just the definitions do. */

@@ -1,9 +1,9 @@
-#include "engine/removals.h"
+#include "engine/models/removals.h"
 
 #include "base/error.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
 #include "engine/internal.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 /* A removal first looks for reasons to refuse, which disturbs nobody. Then it stops new instances from beginning, and

@@ -2,9 +2,9 @@
  * then on looks only at the hints that are added. What it passes over stays where it is, for other workers. */
 #include "core/body.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 /* Commits get their turn between slices. */
 #define SLICE_HINTS 128

@@ -1,8 +1,8 @@
 /* One task or turn on its way to a worker: from taking the hint, over the commit, to handing it over. */
 #include "bpmn/flow/places.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
-#include "engine/worker_internal.h"
+#include "engine/models/catalogs.h"
+#include "engine/work/worker_internal.h"
 
 typedef struct {
     Request request;

@@ -1,7 +1,7 @@
-#include "engine/fetches.h"
+#include "engine/work/fetches.h"
 
 #include "core/hints.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 /* A crowd of due timers holds a fetch up no longer than this. */
 #define TIMERS_PATIENCE SECOND

@@ -1,8 +1,8 @@
 /* A signal goes once to each record that has a subscription, and the record finds its own. */
 #include "bpmn/value/forms.h"
 #include "core/hints.h"
-#include "engine/catalogs.h"
-#include "engine/routing.h"
+#include "engine/models/catalogs.h"
+#include "engine/models/routing.h"
 #include "engine/scans.h"
 
 /* The limit on depth alone would let processes that each start two more grow to 2^100. So for what a thrown signal

@@ -1,7 +1,7 @@
 /* Workflow code that brings its agent down would do so to every agent, for ever, and stall all that is offered with it.
  * So turns that were open on agents that died are offered one at a time, and one that goes on dying gets an incident.
  */
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 #define LOSSES_TO_SUSPECT 2
 #define TURN_LOSSES_MAX 6

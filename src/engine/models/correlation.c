@@ -1,8 +1,8 @@
 /* A message looks for its subscriptions in the store, and each is checked again just before its step. */
 #include "core/hints.h"
-#include "engine/catalogs.h"
+#include "engine/models/catalogs.h"
+#include "engine/models/routing.h"
 #include "engine/queries.h"
-#include "engine/routing.h"
 #include "engine/scans.h"
 
 /* Each look after the first means that another request has taken the subscription. */

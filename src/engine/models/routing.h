@@ -1,7 +1,7 @@
 /* Takes messages and signals to the subscriptions and start events that wait for them. */
 #pragma once
 
-#include "engine/bulk.h"
+#include "engine/models/bulk.h"
 
 /* The caller keeps it alive until `done`, and then clears it. It owns what it points to. */
 typedef struct Mail Mail;

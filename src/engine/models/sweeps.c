@@ -1,9 +1,9 @@
-#include "engine/sweeps.h"
+#include "engine/models/sweeps.h"
 
 #include "core/hints.h"
-#include "engine/bulk.h"
-#include "engine/catalogs.h"
 #include "engine/internal.h"
+#include "engine/models/bulk.h"
+#include "engine/models/catalogs.h"
 #include "engine/queries.h"
 
 #define WAVE_HINTS 256

@@ -1,9 +1,9 @@
-#include "engine/rehearsal.h"
+#include "engine/work/rehearsal.h"
 
 #include "core/hints.h"
 #include "core/signature.h"
 #include "engine/queries.h"
-#include "engine/worker_internal.h"
+#include "engine/work/worker_internal.h"
 
 #define TIME_LIMIT (5 * SECOND)
 #define BATCH_INSTANCES 128
