@@ -1,6 +1,7 @@
 #include "core/apply_steps.h"
 
 #include "core/inbox.h"
+#include "core/tokens.h"
 
 static void set_incident(Step *step, const Incident *incident)
 {
