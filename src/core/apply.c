@@ -124,7 +124,7 @@ bool record_apply(Record *record, const Entry *entry)
     if (traits->command != NULL)
         record->run.last_step = MAX(record->run.last_step, entry->step);
     if (traits->is_message)
-        post_message(record, entry);
+        add_to_outbox(record, entry);
     record->last_event = MAX(record->last_event, entry->event);
     undo_note_event(record, entry->event);
     if (entry->type >= ENTRY_PROCESS_STARTED && entry->type <= ENTRY_KEY_CHANGED)

@@ -25,7 +25,7 @@ static void enter_phase(Step *step, Phase phase, const Entry *entry)
     step->lease_until = 0;
 }
 
-void post_message(Record *record, const Entry *entry)
+void add_to_outbox(Record *record, const Entry *entry)
 {
     Entry *message = entry_copy(entry);
     message->number = ++record->last_message;
@@ -180,12 +180,12 @@ static void retry_step(Record *record, Step *step, const Entry *entry)
     if (entry->value != NULL)
         text_set(&step->value, entry->value);
     if (step->kind == STEP_CHILD)
-        post_message(record, &(Entry){.type = ENTRY_CHILD_REQUESTED,
-                                      .time = entry->time,
-                                      .step = step->number,
-                                      .name = step->name,
-                                      .key = step->key,
-                                      .value = step->value});
+        add_to_outbox(record, &(Entry){.type = ENTRY_CHILD_REQUESTED,
+                                       .time = entry->time,
+                                       .step = step->number,
+                                       .name = step->name,
+                                       .key = step->key,
+                                       .value = step->value});
 }
 
 /* `step` is open. Returns false if it has been dropped. */

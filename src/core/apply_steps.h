@@ -6,4 +6,4 @@
 bool create_step(Record *record, StepKind kind, Phase phase, const Entry *entry);
 bool apply_to_step(Record *record, const Entry *entry);
 void cancel_step(Record *record, Step *step);
-void post_message(Record *record, const Entry *entry);
+void add_to_outbox(Record *record, const Entry *entry);
