@@ -47,7 +47,7 @@ static void a_process_has_its_header(G_GNUC_UNUSED void **state)
     assert_false(model->is_startable_in_tasklist);
     assert_source(model->task_priority, "7");
     assert_true(model->root.start->is_async_before);
-    assert_string_equal(model->root.start->initiator->data, "who");
+    assert_string_equal(model->root.initiator->data, "who");
 }
 
 static void types_and_scopes_are_camundas(G_GNUC_UNUSED void **state)
