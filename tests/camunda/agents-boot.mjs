@@ -40,3 +40,7 @@ Workflow("Purchase", async ({ key, ...variables }) => {
 });
 
 Task("names", async (variables) => ({ names: Object.keys(variables).sort().join(" ") }));
+
+Task("quote", async ({ text }) => {
+  throw new Error(text);
+});

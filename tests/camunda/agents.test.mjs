@@ -8,7 +8,7 @@ import { CHECKED, longPoll, report } from "./external.mjs";
 
 const file = { after };
 const server = await startServer(file);
-await startAgent(file, server, new URL("agents-boot.mjs", import.meta.url));
+const agent = await startAgent(file, server, new URL("agents-boot.mjs", import.meta.url));
 const camunda = new Camunda(server);
 
 const field = (name, stringValue) => tag("camunda:field", { name, stringValue });
@@ -183,4 +183,9 @@ test("a process that takes the name of a workflow in code is deployed with a war
   const { id, pawlWarnings } = await camunda.deploy(bpmn.straight("Quote"));
   await camunda.delete(`/deployment/${id}`);
   assert.match(JSON.stringify(pawlWarnings), /A workflow in code has this name too/);
+});
+
+test("an error that quotes a variable cannot steer the agent's terminal", async () => {
+  await camunda.run(bpmn.straight("quoting", bpmn.external("quote")), { text: "a\x1b[2J\rb\x9b\u202e" });
+  await agent.printed(/Error: a\\u001b\[2J\\u000db\\u009b\\u202e\n +at /, "stderr");
 });
