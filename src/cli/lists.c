@@ -1,6 +1,7 @@
 /* pawl list, workflows, events and namespaces. */
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/terminal.h"
 
 static const CliOption LIST_OPTIONS[] = {
     {"workflow", CLI_TEXT, "NAME", "Only of this workflow", "workflow"},
@@ -27,9 +28,13 @@ const CliCommand CLI_LIST = {
 
 static char *remark_on_workflow(Fragment workflow)
 {
-    if (member_is_true(workflow, "paused"))
-        return g_strdup(member_is_true(workflow, "bpmn") ? "BPMN, paused as a whole" : "paused as a whole");
-    return g_strdup(member_is_true(workflow, "bpmn") ? "BPMN" : "");
+    bool is_paused = member_is_true(workflow, "paused");
+    if (!member_is_true(workflow, "bpmn"))
+        return g_strdup(is_paused ? "paused as a whole" : "");
+    Fragment called = fragment_get(workflow, "called");
+    bool is_called = member_integer(called, "open") + member_integer(called, "ended") > 0;
+    g_autofree char *calls = is_called ? terminal_fill(", called by others: {open} open, {ended} ended", called) : NULL;
+    return g_strconcat("BPMN", is_paused ? ", paused as a whole" : "", calls, NULL);
 }
 
 static const TableColumn WORKFLOWS_COLUMNS[] = {

@@ -13,17 +13,25 @@ char *subject_path_of_id(const char *id, GError **error)
     return NULL;
 }
 
-static void take_id(Fragment instance, void *id)
+typedef struct {
+    const char *key;
+    char *id;
+    bool began_with_key; /* Otherwise it got the key later, or a process that it has called has it. */
+} Subject;
+
+static void take_instance(Fragment instance, void *context)
 {
-    *(char **)id = fragment_text(instance, "id");
+    Subject *subject = context;
+    subject->id = fragment_text(instance, "id");
+    subject->began_with_key = member_is_text(instance, "key", subject->key);
 }
 
-static bool find_id(const Invocation *invocation, char **id, GError **error)
+static bool find_subject(const Invocation *invocation, Subject *subject, GError **error)
 {
     const char *workflow = invocation_value(invocation, "workflow");
-    const char *key = invocation_value(invocation, "key");
+    const char *key = subject->key = invocation_value(invocation, "key");
     if (invocation->argument != NULL && workflow == NULL && key == NULL) {
-        *id = g_strdup(invocation->argument);
+        subject->id = g_strdup(invocation->argument);
         return true;
     }
     if (invocation->argument != NULL || workflow == NULL || key == NULL)
@@ -32,14 +40,20 @@ static bool find_id(const Invocation *invocation, char **id, GError **error)
     query_add(target, "workflow", workflow);
     query_add(target, "key", key);
     g_auto(Pages) pages = {.target = target->str, .limit = 1};
-    return pages_visit(&pages, invocation->remote, take_id, id, error) &&
-           (*id != NULL || command_failure(error, "%s has no instance with the key \"%s\"", workflow, key));
+    return pages_visit(&pages, invocation->remote, take_instance, subject, error) &&
+           (subject->id != NULL || command_failure(error, "%s has no instance with the key \"%s\"", workflow, key));
+}
+
+static char *find_path(const Invocation *invocation, Subject *subject, GError **error)
+{
+    char *path = find_subject(invocation, subject, error) ? subject_path_of_id(subject->id, error) : NULL;
+    g_clear_pointer(&subject->id, g_free);
+    return path;
 }
 
 char *subject_path(const Invocation *invocation, GError **error)
 {
-    g_autofree char *id = NULL;
-    return find_id(invocation, &id, error) ? subject_path_of_id(id, error) : NULL;
+    return find_path(invocation, &(Subject){0}, error);
 }
 
 bool subject_is_given(const Invocation *invocation)
@@ -49,10 +63,11 @@ bool subject_is_given(const Invocation *invocation)
 
 char *subject_action_path(const Invocation *invocation, GError **error)
 {
-    g_autofree char *path = subject_path(invocation, error);
+    Subject subject = {0};
+    g_autofree char *path = find_path(invocation, &subject, error);
     /* The key may have gone on to its next instance since it was looked up. */
     bool means_latest =
-        invocation->argument == NULL &&
+        subject.began_with_key &&
         g_strv_contains((const char *const[]){"pause", "resume", "kill", NULL}, invocation->command->name);
     return path != NULL ? g_strconcat(path, "/", invocation->command->name, means_latest ? "?latest=true" : NULL, NULL)
                         : NULL;

@@ -24,12 +24,13 @@ int64_t task_order_time(int64_t order)
 Text *incident_group(const Record *record, const Step *step)
 {
     const Text *names[INCIDENT_TRAIL + 1 + 2 * INCIDENT_PLACES_MAX] = {
-        record->space, record_incident_workflow(record), step->incident.kind, record->run.version,
-        step->name,    step->incident.signature};
-    if (step->role == ROLE_NONE)
+        record->space,       record_incident_workflow(record, step),
+        step->incident.kind, record->run.version,
+        step->name,          step->incident.signature};
+    if (step->role == ROLE_NONE && step->token == 0)
         return text_join(GROUP_INCIDENTS, INCIDENT_TRAIL, names);
-    g_autoptr(Text) type =
-        text_from(step->kind == STEP_TASK && step->outcome == OUTCOME_NONE ? INCIDENT_OF_TASK : "job");
+    bool is_task = step->kind == STEP_TASK && step->outcome == OUTCOME_NONE;
+    g_autoptr(Text) type = step->role == ROLE_NONE ? NULL : text_from(is_task ? INCIDENT_OF_TASK : "job");
     const Token *token = record_token(record, step->token);
     size_t count = INCIDENT_TRAIL;
     names[count++] = type;

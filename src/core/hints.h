@@ -27,8 +27,9 @@
 #define GROUP_BUSINESS_KEYS "K" /* namespace; also those that have ended                key_route   process */
 #define GROUP_CATALOGS "G"      /* namespace */
 
-/* The group of a model's incident has more names, from this one on: INCIDENT_OF_TASK or "job", and then a definition
- * and an element for the step and for each call activity above it. So a diagram's counts need no record. */
+/* The group of a model's incident has more names, from this one on: INCIDENT_OF_TASK, "job" or for a deadlock none, and
+ * then a definition and an element for the step and for each call activity above it. So a diagram's counts need no
+ * record. */
 #define INCIDENT_TRAIL 6
 #define INCIDENT_OF_TASK "task"
 #define INCIDENT_PLACES_MAX 16
@@ -56,6 +57,11 @@ int64_t key_route(const Text *key);
 static inline int64_t process_item(int64_t ordinal, int64_t token)
 {
     return (int64_t)((uint64_t)ordinal << 32U | (uint64_t)token);
+}
+
+static inline uint32_t process_item_ordinal(int64_t item)
+{
+    return (uint32_t)((uint64_t)item >> 32U);
 }
 
 /* Adds to the record's next write what brings the store's hints up to date. */

@@ -51,19 +51,30 @@ bool rule_retry(Stepping *stepping)
     return has_retried || fail(stepping->error, PAWL_ERROR_NO_INCIDENT, "there is no incident to retry");
 }
 
+/* A modification or a migration may leave it deadlocked, but at another place. */
+static bool is_still_there(const Record *record, const Step *deadlock)
+{
+    const Token *token = record_token(record, deadlock->token);
+    return tree_size(record->steps) == 1 && token != NULL && text_equal(token->element, deadlock->element);
+}
+
 void watch_for_deadlock(Stepping *stepping)
 {
     const Record *record = stepping->record;
     if (record->run.definition == NULL || !record_is_open(record))
         return;
-    if (tree_size(record->steps) > 1 && record_step(record, 0) != NULL)
+    const Step *earlier = record_step(record, 0);
+    if (earlier != NULL && !is_still_there(record, earlier))
         EMIT(stepping, ENTRY_STEP_CANCELLED, .number = 0);
     if (tree_size(record->steps) > 0)
         return;
     const Token *token = record_token(record, ROOT_TOKEN);
     for (const Token *child; (child = record_child(record, token->number, false, 0)) != NULL;)
         token = child;
+    g_autoptr(Text) kind = text_from("Deadlock");
     g_autoptr(Text) message = text_printf("%s waits for a token that can no longer come. Modify the instance.",
                                           token->element != NULL ? token->element->data : "The process");
-    raise_incident(stepping, NULL, "Deadlock", (Incident){.message = message});
+    g_autoptr(Text) signature = incident_signature(message, record->key);
+    EMIT(stepping, ENTRY_INCIDENT_RAISED, .token = token->number, .element = token->element,
+         .incident = {.kind = kind, .message = message, .signature = signature});
 }

@@ -146,8 +146,11 @@ InstanceId record_id(const Record *record)
     return (InstanceId){record->write.address, (uint32_t)record->run.ordinal};
 }
 
-const Text *record_incident_workflow(const Record *record)
+const Text *record_incident_workflow(const Record *record, const Step *step)
 {
+    /* A timer start event has its process's key. */
+    if (record->kind == RECORD_CATALOG && step != NULL && step->element != NULL)
+        return step->key;
     return record->kind == RECORD_WORKFLOW ? record_workflow(record) : record->run.parent_workflow;
 }
 

@@ -241,8 +241,8 @@ bool record_wants_decision(const Record *record);
 /* Since when it has wanted one. */
 int64_t record_decision_time(const Record *record);
 InstanceId record_id(const Record *record);
-/* The workflow that its incidents are listed under, or NULL. */
-const Text *record_incident_workflow(const Record *record);
+/* The workflow that the incidents of a step, which may be NULL, are listed under. NULL for none. */
+const Text *record_incident_workflow(const Record *record, const Step *step);
 
 /* Puts `element` in a tree that sorts by the element's `number` and frees it with `free_element`. */
 void numbered_insert(GTree **tree, int64_t *number, void *element, GDestroyNotify free_element);

@@ -17,22 +17,27 @@ double duration_of_class(int64_t class)
     return class == 0 ? 0 : exp2((double)(class - 1) / CLASSES_PER_DOUBLING);
 }
 
+static void add_under(Record *record, const Text *workflow, const Text *version, Tally tally)
+{
+    g_autoptr(Text) group = tally.group = GROUP(GROUP_TALLIES, record->space, workflow, version);
+    write_add_tally(&record->write, &tally);
+}
+
 static void add(Record *record, const Text *version, int64_t time, int64_t item, int64_t amount)
 {
-    g_autoptr(Text) group = GROUP(GROUP_TALLIES, record->space, record_incident_workflow(record), version);
-    write_add_tally(&record->write, &(Tally){group, time, item, amount});
+    add_under(record, record_workflow(record), version, (Tally){NULL, time, item, amount});
 }
 
 void tally_entry(Record *record, const Entry *entry)
 {
     const Run *run = &record->run;
     if (entry->type == ENTRY_INCIDENT_RAISED)
-        add(record, run->version, entry->time, TALLY_INCIDENTS, 1);
+        add_under(record, record_incident_workflow(record, record_step(record, entry->step)), run->version,
+                  (Tally){NULL, entry->time, TALLY_INCIDENTS, 1});
     if (record->kind != RECORD_WORKFLOW)
         return;
     if (entry->type == ENTRY_STARTED) {
-        g_autoptr(Text) group = GROUP(GROUP_TALLIES, record->space, record->workflow, entry->version);
-        write_add_tally(&record->write, &(Tally){group, entry->time, TALLY_STARTED, 1});
+        add_under(record, record->workflow, entry->version, (Tally){NULL, entry->time, TALLY_STARTED, 1});
     } else if ((entry->type == ENTRY_DECIDED || entry->type == ENTRY_RESTARTED) && entry->version != NULL) {
         add(record, run->version, run->started_at, TALLY_STARTED, -1);
         add(record, entry->version, run->started_at, TALLY_STARTED, 1);

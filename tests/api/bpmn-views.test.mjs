@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { commandLine } from "../cli/pawl.mjs";
-import { bpmn, Camunda } from "../support/camunda.mjs";
+import { bpmn, Camunda, tag } from "../support/camunda.mjs";
 import { startServer } from "../support/index.mjs";
-import { entries, pluck, show } from "../support/shortcuts.mjs";
+import { entries, pluck, range, show } from "../support/shortcuts.mjs";
 
 const server = await startServer({ after });
 const { chain } = bpmn;
@@ -97,4 +97,115 @@ test("a model's own incidents are found by kind, and their retry waits for no ag
   const { steps, unserved, unchecked } = (await api.post("/v1/incidents/retry", { dryRun: true })).rehearsal;
   assert.deepEqual([steps, unserved, unchecked], [4, 0, 0]);
   await api.untilInstance((await api.post("/v1/incidents/retry", {})).id, "completed");
+});
+
+const calling = (key, calledElement, ...mappings) =>
+  bpmn.straight(key, bpmn.callActivity("call", { calledElement }, bpmn.extensions(mappings)));
+
+test("a key finds all that share it, got it later or have called a process with it", async () => {
+  const camunda = Camunda.fresh(server);
+  const { api } = camunda;
+  await camunda.deploy([
+    bpmn.straight("plain", bpmn.userTask("wait")),
+    calling("outer", "plain", tag("camunda:in", { businessKey: "k" })),
+    bpmn.straight(
+      "later",
+      bpmn.serviceTask("name", { "camunda:expression": "${execution.setProcessBusinessKey('k')}" }),
+      bpmn.userTask("wait"),
+    ),
+  ]);
+  const starts = [["plain", "k"], ["plain", "k"], ["plain", "other"], ["outer", "own"], ["outer", "k"], ["later"]];
+  const ids = [];
+  for (const [key, businessKey] of starts) ids.push((await camunda.start(key, {}, { businessKey })).id);
+  await camunda.complete(ids[0], "wait");
+  await camunda.complete(ids[1], "wait");
+  ids.push((await camunda.start("plain", {}, { businessKey: "k" })).id);
+  const all = pluck(await api.list("/v1/instances"), "id");
+  const found = async (query) => pluck(await api.list(`/v1/instances?key=k&${query}`), "id");
+  const only = (...places) => all.filter((id) => places.includes(ids.indexOf(id)));
+  for (const limit of [1, 2, 100]) assert.deepEqual(await found(`limit=${limit}`), only(0, 1, 3, 4, 5, 6));
+  assert.deepEqual(await found("workflow=outer"), only(3, 4));
+  assert.deepEqual(await found("workflow=plain&state=completed"), only(0, 1));
+  const pawl = commandLine(api.env);
+  assert.deepEqual(pluck((await pawl.json("list", "--key", "k")).items, "id"), only(0, 1, 3, 4, 5, 6));
+  assert.equal((await pawl.json("kill", "--workflow", "later", "--key", "k")).id, ids[5]);
+});
+
+test("a key that thousands of processes share is listed in order too", async () => {
+  const camunda = Camunda.fresh(server);
+  const branches = tag("multiInstanceLoopCharacteristics", {}, tag("loopCardinality", {}, 700));
+  const mapping = bpmn.extensions(tag("camunda:in", { businessKey: "${wanted}" }));
+  await camunda.deploy([
+    bpmn.straight("leaf"),
+    bpmn.straight("many", bpmn.callActivity("call", { calledElement: "leaf" }, mapping, branches)),
+  ]);
+  for (const each of range(3)) await camunda.start("many", { wanted: "k" }, { businessKey: `own-${each}` });
+  await camunda.start("leaf", {}, { businessKey: "other" });
+  await camunda.start("leaf", {}, { businessKey: "k" });
+  const wanted = (await camunda.api.list("/v1/instances")).filter(({ key }) => key !== "other");
+  assert.equal(wanted.length, 4);
+  assert.deepEqual(await camunda.api.list("/v1/instances?key=k&limit=3"), wanted);
+});
+
+test("a version that is only ever called is counted, and is not safe to delete", async () => {
+  const camunda = Camunda.fresh(server);
+  const inner = (topic) => bpmn.straight("inner", bpmn.userTask("wait"), bpmn.external("work", topic));
+  await camunda.deploy([calling("outer", "inner"), inner("old")]);
+  const [first, second] = [await camunda.start("outer"), await camunda.start("outer")];
+  await camunda.delete(`/process-instance/${first.id}`);
+  await camunda.deploy(inner("new"));
+  await camunda.start("inner");
+  const listed = async () => (await camunda.api.list("/v1/workflows")).find(({ name }) => name === "inner");
+  const brief = ({ versions }) => versions.map((each) => [each.version, each.open, each.called, each.safeToDelete]);
+  const before = await listed();
+  assert.deepEqual([before.called, before.tasks], [{ open: 1, ended: 1 }, ["new", "old"]]);
+  assert.deepEqual(brief(before), [
+    ["1", 1, { open: 1, ended: 1 }, false],
+    ["2", 1, { open: 0, ended: 0 }, false],
+  ]);
+  const pawl = commandLine(camunda.api.env);
+  assert.match(await pawl.text("workflows"), /inner .* BPMN, called by others: 1 open, 1 ended\n/);
+  assert.match(await pawl.text("versions", "inner"), /inner +1 +1 .* keep: open instances need it/);
+  await camunda.delete(`/process-instance/${second.id}`);
+  const afterwards = await listed();
+  assert.deepEqual([brief(afterwards)[0], afterwards.tasks], [["1", 0, { open: 0, ended: 2 }, true], ["new"]]);
+});
+
+test("a timer start event's incident belongs to its process", async () => {
+  const camunda = Camunda.fresh(server);
+  const model = bpmn.model("nightly", chain(bpmn.startEvent("start", bpmn.timer("PT1H")), bpmn.endEvent("end")));
+  const [{ id: definition }] = (await camunda.deploy(model)).definitions;
+  const [job] = await camunda.get("/job");
+  await camunda.put(`/job/${job.id}/retries`, { retries: 0 });
+  const [{ workflow, places }] = await camunda.api.list("/v1/incidents?workflow=nightly");
+  assert.deepEqual([workflow, places], ["nightly", [{ definition, element: "start" }]]);
+  await camunda.api.untilInstance((await camunda.api.post("/v1/incidents/retry", { workflow })).id, "completed");
+  assert.deepEqual(await camunda.api.list("/v1/incidents"), []);
+});
+
+test("a deadlock says where it is, follows a modification, and is no incident of Camunda's", async () => {
+  const camunda = Camunda.fresh(server);
+  const { api } = camunda;
+  const joins = bpmn.model(
+    "joins",
+    chain(bpmn.startEvent("start"), bpmn.parallelGateway("a"), bpmn.task("between"), bpmn.parallelGateway("b")),
+    chain(bpmn.task("never"), "a"),
+    chain("never", "b"),
+  );
+  const { id } = await camunda.run([calling("outer", "joins"), joins]);
+  const places = async () => (await api.list("/v1/incidents")).map(({ places }) => pluck(places, "element"));
+  assert.deepEqual(await places(), [["a", "call"]]);
+  const [{ element, called }] = (await show(api, id)).incidents;
+  assert.equal(element, "a");
+  for (const path of ["/incident", "/history/incident", "/job", "/external-task"]) {
+    assert.deepEqual([await camunda.get(path), await camunda.get(`${path}/count`)], [[], { count: 0 }], path);
+  }
+  const instructions = [
+    { type: "startBeforeActivity", activityId: "between" },
+    { type: "cancel", activityId: "a" },
+  ];
+  await camunda.post(`/process-instance/${id}.${called}/modification`, { instructions });
+  assert.deepEqual(await places(), [["b", "call"]]);
+  await camunda.delete(`/process-instance/${id}`);
+  assert.deepEqual(await places(), []);
 });

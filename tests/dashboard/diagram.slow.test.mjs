@@ -221,3 +221,35 @@ test("other pages load none of the code for BPMN", async (t) => {
   const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
   assert.equal(loaded.filter((name) => name.endsWith(".js")).length, 1);
 });
+
+test("a deadlock is marked on the diagrams of the process and of the instance", async (t) => {
+  const model = bpmn.model(
+    "joins",
+    chain(bpmn.startEvent("start"), bpmn.parallelGateway("join"), bpmn.userTask("next")),
+    chain(bpmn.task("never"), "join"),
+  );
+  const { camunda, page } = await opened(t, model);
+  const { id } = await camunda.start("joins");
+  await marked(page, "join", "stuck", ["1 active", "1 stuck"]);
+  await shape(page, "join").click();
+  await shows(card(page, "Element"), "join waits for a token that can no longer come");
+  await visit(page, camunda.api, `/instances/${id}`);
+  await marked(page, "join", "stuck", ["1 active", "1 stuck"]);
+  const instructions = [{ type: "startBeforeActivity", activityId: "never" }];
+  await camunda.post(`/process-instance/${id}/modification`, { instructions });
+  await marked(page, "next", "active", ["1 active"]);
+  assert.equal(await page.locator(".djs-element.stuck").count(), 0);
+});
+
+test("a task that no worker serves is named on both pages, and called instances are counted", async (t) => {
+  const outer = bpmn.straight("outer", bpmn.callActivity("pay", { calledElement: "payment" }));
+  const { camunda, page } = await opened(t, PAYMENT);
+  await camunda.run(bpmn.straight("unrelated", bpmn.external("other")));
+  const { id } = await camunda.run(outer);
+  await shows(main(page), "No worker serves the task transfer.");
+  await shows(card(page, "Versions"), /Called, open Called, ended .* 1 0$/i);
+  await visit(page, camunda.api, `/instances/${id}`);
+  await shows(main(page), "No worker serves the task transfer.");
+  await serve(camunda, "transfer");
+  await page.getByText("No worker serves").waitFor({ state: "hidden" });
+});

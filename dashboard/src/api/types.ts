@@ -79,6 +79,8 @@ export interface Incident extends Cause, ModelPlace {
 export interface IncidentGroup extends Cause {
   workflow: string | null;
   version: string | null;
+  /** In a process: its element, and then each call activity above it. */
+  places?: { definition: string; element: string }[];
   count: number;
   firstAt: string;
   lastAt: string;
@@ -120,9 +122,16 @@ export interface HistoryPage extends List<Entry> {
   resume: string;
 }
 
+/** The instances of a process that call activities have started. */
+export interface Called {
+  open: number;
+  ended: number;
+}
+
 export interface Version {
   version: string | null;
   counts: Counts;
+  called?: Called;
   open: number;
   agents: number;
   current: boolean;
@@ -133,6 +142,8 @@ export interface Workflow {
   name: string;
   bpmn: boolean;
   counts: Counts;
+  called?: Called;
+  tasks?: string[];
   paused: boolean;
   agents: number;
   versions: Version[];

@@ -77,6 +77,8 @@ export class Paths {
     const token = this.#tokens.get(entry.token!);
     if (entry.role) this.#steps.set(step!, entry);
     if (type === "IncidentRaised" && this.#steps.has(step!)) this.#stuck.set(step!, this.#steps.get(step!)!);
+    // A deadlock has no step, and says itself where it is.
+    if (entry.kind === "Deadlock" && element) this.#stuck.set(step!, entry);
     if (FREES_STEP.includes(type) || type === "StepCancelled") this.#stuck.delete(entry.cancelled ?? step!);
     if (["VariableSet", "ActivityLeft", "TokenEnded", "Migrated"].includes(type)) this.variableChanges++;
     switch (type) {

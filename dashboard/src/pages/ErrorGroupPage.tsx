@@ -19,7 +19,7 @@ function Cause({ group }: { group: IncidentGroup }) {
   const { workflow, version, instance } = group;
   const facts = {
     Workflow: workflow && <Link href={workflowHref(workflow)}>{workflow}</Link>,
-    Version: workflow && versionName(workflow, version),
+    Version: workflow && (version ?? !group.places) && versionName(workflow, version),
     Step: group.name,
     First: <Time at={group.firstAt} />,
     Last: <Time at={group.lastAt} />,

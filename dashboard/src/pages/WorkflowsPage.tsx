@@ -6,7 +6,7 @@ import { Sparkline } from "../charts/marks";
 import { useRange } from "../charts/range";
 import { Throughput } from "../charts/Throughput";
 import { DeployButton } from "../deployments/DropZone";
-import { count } from "../format";
+import { count, number } from "../format";
 import { Link } from "../navigation/Link";
 import { workflowHref } from "../navigation/location";
 import { StatusBadge } from "../ui/Badge";
@@ -14,7 +14,7 @@ import { countColumns } from "../ui/counts";
 import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
 import { Table, type Column } from "../ui/Table";
 
-function Name({ workflow: { name, bpmn, paused, agents, versions } }: { workflow: Workflow }) {
+function Name({ workflow: { name, bpmn, called, paused, agents, versions } }: { workflow: Workflow }) {
   const named = namedVersions(
     name,
     versions.map(({ version }) => version),
@@ -33,6 +33,8 @@ function Name({ workflow: { name, bpmn, paused, agents, versions } }: { workflow
         ) : (
           <StatusBadge status="unserved" />
         )}
+        {!!(called?.open || called?.ended) &&
+          ` · called by others: ${number(called.open)} open, ${number(called.ended)} ended`}
         {!bpmn && named > 0 && ` · ${count(named, "version")}`}
       </small>
     </>

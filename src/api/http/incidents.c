@@ -1,6 +1,7 @@
 /* Incidents by cause, and the instances that have them. */
 #include "api/http/listing.h"
 #include "api/http/routes.h"
+#include "core/hints.h"
 
 static bool find_end(Store *store, const Text *group, bool is_last, HintKey *key, GError **error)
 {
@@ -9,6 +10,22 @@ static bool find_end(Store *store, const Text *group, bool is_last, HintKey *key
     bool is_read = store->ops->scan(store, &scan, keys, error);
     *key = keys->len > 0 ? g_array_index(keys, HintKey, 0) : (HintKey){0};
     return is_read;
+}
+
+static void put_places(GString *out, const Text *group)
+{
+    put_array(out, "places");
+    for (size_t at = INCIDENT_TRAIL + 1;; at += 2) {
+        g_autoptr(Text) definition = group_name(group, at);
+        g_autoptr(Text) element = group_name(group, at + 1);
+        if (definition == NULL || element == NULL)
+            break;
+        put_object(out, NULL);
+        put_text(out, "definition", definition);
+        put_text(out, "element", element);
+        end_object(out);
+    }
+    end_array(out);
 }
 
 static bool put_group(Listing *listing, Store *store, const GroupCount *group, GError **error)
@@ -26,9 +43,11 @@ static bool put_group(Listing *listing, Store *store, const GroupCount *group, G
     GString *out = listing->out;
     put_object(out, NULL);
     put_text(out, "group", label);
-    put_text(out, "workflow", record_incident_workflow(record));
+    put_text(out, "workflow", record_incident_workflow(record, step));
     put_text(out, "version", record->run.version);
     put_incident_details(out, step);
+    if (step->element != NULL || step->token != 0)
+        put_places(out, group->group);
     put_int(out, "count", group->count);
     put_time(out, "firstAt", first.order);
     put_time(out, "lastAt", last.order);

@@ -1,10 +1,7 @@
 /* The lists of instances, of one instance's history and of namespaces. */
-#include "api/http/listing.h"
+#include "api/http/keyed.h"
 #include "api/http/routes.h"
 #include "core/hints.h"
-
-/* A search by key looks at no more runs than this for one page. */
-#define RUNS_PER_PAGE_MAX 2000
 
 static bool add_entry(HistoryWalk *walk, const Entry *entry)
 {
@@ -50,92 +47,6 @@ static bool put_listed_run(Listing *listing, Store *store, const Hint *hint, GEr
     return true;
 }
 
-static HintKey place_of(const Record *run)
-{
-    return (HintKey){run->run.started_at, run->write.address, run->run.ordinal};
-}
-
-/* Finds the newest run before `after`. Runs at one address start in order, so halving finds it. */
-static bool seek_run(Store *store, const Text *space, const Address *address, const HintKey *after, Record **found,
-                     GError **error)
-{
-    g_autoptr(Record) latest = query_record(store, address, false, error);
-    if (latest == NULL)
-        return false;
-    for (int64_t low = 1, high = latest->run.ordinal, middle = high; low <= high; middle = (low + high + 1) / 2) {
-        g_autoptr(Record) run = query_run(store, space, &(InstanceId){*address, (uint32_t)middle}, error);
-        if (run == NULL)
-            return false;
-        HintKey place = place_of(run);
-        if (hint_key_compare(&place, after) < 0) {
-            record_free(*found);
-            *found = g_steal_pointer(&run);
-            low = middle + 1;
-        } else {
-            high = middle - 1;
-        }
-    }
-    return true;
-}
-
-static int compare_newest_first(gconstpointer left, gconstpointer right)
-{
-    HintKey a = place_of(*(Record *const *)left);
-    HintKey b = place_of(*(Record *const *)right);
-    return hint_key_compare(&b, &a);
-}
-
-/* A key leads to one address in each workflow, so it needs no index. Returns each address's newest run. */
-static bool seek_runs(const Listing *listing, Store *store, const GArray *groups, GPtrArray *runs, GError **error)
-{
-    HintKey after = HINT_KEY_LAST;
-    if (listing->cursor != NULL && !hint_key_parse(listing->cursor->data, &after))
-        return listing_fail_cursor(error);
-    g_autoptr(Text) previous = NULL;
-    for (guint i = 0; i < groups->len; i++) {
-        g_autoptr(Text) workflow = group_name(g_array_index(groups, GroupCount, i).group, 1);
-        if (text_equal(workflow, previous))
-            continue;
-        text_set(&previous, workflow);
-        Address address = address_of_key(listing->space, workflow, listing->key);
-        g_autoptr(Record) run = NULL;
-        if (!seek_run(store, listing->space, &address, &after, &run, error))
-            return false;
-        if (run != NULL)
-            g_ptr_array_add(runs, g_steal_pointer(&run));
-    }
-    return true;
-}
-
-static bool write_keyed(Listing *listing, Store *store, const GArray *groups, GError **error)
-{
-    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    if (!seek_runs(listing, store, groups, runs, error))
-        return false;
-    for (size_t seen = 1; runs->len > 0; seen++) {
-        g_ptr_array_sort(runs, compare_newest_first);
-        g_autoptr(Record) run = g_ptr_array_steal_index_fast(runs, 0);
-        if ((listing->state == NULL || text_is(listing->state, state_name(record_state(run)))) &&
-            (listing->version == NULL || text_equal(listing->version, run->run.version))) {
-            put_instance_summary(listing->out, run);
-            listing->count++;
-        }
-        InstanceId earlier = {run->write.address, (uint32_t)run->run.ordinal - 1};
-        if (earlier.ordinal > 0) {
-            Record *next = query_run(store, listing->space, &earlier, error);
-            if (next == NULL)
-                return false;
-            g_ptr_array_add(runs, next);
-        }
-        if (runs->len > 0 && (listing_is_full(listing) || seen == RUNS_PER_PAGE_MAX)) {
-            HintKey place = place_of(run);
-            listing->next = hint_key_format(&place);
-            break;
-        }
-    }
-    return true;
-}
-
 static bool write_instances(Listing *listing, Store *store, GError **error)
 {
     const char *letter = text_is(listing->kind, "task") ? GROUP_TASK_RUNS : GROUP_WORKFLOW_RUNS;
@@ -144,7 +55,7 @@ static bool write_instances(Listing *listing, Store *store, GError **error)
     if (groups == NULL)
         return false;
     if (listing->key != NULL)
-        return text_is(listing->kind, "task") || write_keyed(listing, store, groups, error);
+        return text_is(listing->kind, "task") || keyed_write(listing, store, groups, error);
     return listing_put_hints(listing, store, groups, put_listed_run, error);
 }
 

@@ -52,7 +52,7 @@ struct Definition {
 };
 
 /* The one run of a namespace's RECORD_CATALOG. Its steps with an `element` are the jobs of timer start events, and have
- * their definition's id in `detail`. Those with none are delayed suspensions and activations. */
+ * their definition's `key`, and its id in `detail`. Those with none are delayed suspensions and activations. */
 InstanceId catalog_run(const Text *space);
 
 Catalog *catalog_ref(Catalog *catalog);

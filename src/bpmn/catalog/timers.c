@@ -44,7 +44,7 @@ static void set_timer(Editing *editing, const StartEvent *start, int64_t due, Te
     JobSettings settings = catalog_job_settings(editing->catalog, start->definition, start->node->id, JOB_TIMER);
     if (due != 0)
         EMIT(editing->stepping, ENTRY_WAIT_STARTED, .step = next_step(editing), .role = ROLE_TIMER, .until = due,
-             .element = start->node->id, .cycle = cycle, .detail = start->definition->id,
+             .element = start->node->id, .cycle = cycle, .key = start->definition->key, .detail = start->definition->id,
              .status = settings.is_suspended, .priority = find_priority(editing, start, settings));
 }
 

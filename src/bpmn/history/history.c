@@ -153,7 +153,7 @@ static void follow_step(History *history, int64_t number, const Entry *entry)
     }
     if (token != NULL && entry->type == ENTRY_WAIT_STARTED && step->role == ROLE_USER)
         start_task(history, step, token, entry->time);
-    if (token != NULL && entry->type == ENTRY_INCIDENT_RAISED)
+    if (token != NULL && entry->type == ENTRY_INCIDENT_RAISED && step->role != ROLE_NONE)
         start_incident(history, step, token, entry->time);
 }
 

@@ -12,6 +12,7 @@ import { StatusBadge } from "../../ui/Badge";
 import { CopyButton, Value } from "../../ui/Code";
 import { Card, Empty, Facts, Loaded, Notice, PageHeader } from "../../ui/layout";
 import { Elapsed } from "../../ui/Time";
+import { UnservedNotice } from "../../ui/UnservedNotice";
 import { PathCard, VariablesCard } from "../lazy";
 import { Children } from "./Children";
 import { Incidents } from "./Incidents";
@@ -97,6 +98,9 @@ export function InstancePage({ id }: { id: string }) {
           .
         </Notice>
       )}
+      <UnservedNotice
+        names={instance.waitingFor.flatMap(({ role, served, name }) => (role && served === false ? name! : []))}
+      />
       <Incidents instance={instance} timeline={timeline} />
       {process && <PathCard instance={id} process={process} progress={history.data!} models={models} />}
       <WaitingFor instance={instance} timeline={timeline} />

@@ -1,8 +1,10 @@
 // The instances that are at one element of a process.
 import { restUrl, useRestPage, type ProcessInstance } from "../../api/camunda";
+import type { IncidentGroup } from "../../api/types";
 import { ElementPanel } from "../../diagram/ElementPanel";
 import { BODY, isWithin, type Mark, type Model, type ModelElement } from "../../diagram/model";
 import { firstLine, shortId } from "../../format";
+import { GroupTable } from "../../incidents/GroupTable";
 import { Link } from "../../navigation/Link";
 import { filterBy, instanceHref, useParameter } from "../../navigation/location";
 import { StatusBadge } from "../../ui/Badge";
@@ -20,6 +22,8 @@ const LISTS = [
 interface Props {
   model: Model;
   element: ModelElement;
+  mark?: Mark;
+  deadlocks: IncidentGroup[];
 }
 
 interface ElementIncident {
@@ -87,7 +91,7 @@ function Page<Item extends { id: string }>({
   );
 }
 
-export function ElementInstances({ model, element, mark }: Props & { mark?: Mark }) {
+export function ElementInstances({ model, element, mark, deadlocks }: Props) {
   const list = useParameter("list");
   const processDefinitionId = model.definition.id;
   // An instance is listed only by its innermost elements.
@@ -100,6 +104,7 @@ export function ElementInstances({ model, element, mark }: Props & { mark?: Mark
       <ElementPanel element={element} mark={mark}>
         <Segments label="List" value={list ?? ""} options={LISTS} onChange={(list) => filterBy({ list })} />
       </ElementPanel>
+      {deadlocks.length > 0 && <GroupTable items={deadlocks} />}
       {list === "incidents" ? (
         <Page
           path="incident"
@@ -110,7 +115,7 @@ export function ElementInstances({ model, element, mark }: Props & { mark?: Mark
             sortOrder: "desc",
           }}
           columns={INCIDENT_COLUMNS}
-          none="There is no incident here."
+          none={`There is no ${deadlocks.length > 0 ? "other " : ""}incident here.`}
         />
       ) : (
         <Page

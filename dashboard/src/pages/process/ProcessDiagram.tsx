@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import { definitionUrl, restUrl, useRest, versionLabel, type ActivityCount, type Definition } from "../../api/camunda";
-import type { Workflow } from "../../api/types";
+import { useIncidentGroups } from "../../api/queries";
+import type { IncidentGroup, Workflow } from "../../api/types";
 import { Diagram, useChosenElement } from "../../diagram/Diagram";
 import { useModel, withoutBody, type Mark } from "../../diagram/model";
 import { count, number, sum } from "../../format";
@@ -10,7 +11,16 @@ import { Card, Failure } from "../../ui/layout";
 import { ElementInstances } from "./ElementInstances";
 import { MigrateButton } from "./Migrate";
 
-function marksOf(counts: ActivityCount[] = []): Map<string, Mark> {
+/** Camunda has no such incident, so /engine-rest leaves them out. */
+function deadlocksIn(definition: string, groups: IncidentGroup[] = []) {
+  return groups.flatMap((group) =>
+    (group.places ?? []).flatMap((place) =>
+      place.definition === definition ? { element: withoutBody(place.element), group } : [],
+    ),
+  );
+}
+
+function marksOf(counts: ActivityCount[] = [], deadlocks: ReturnType<typeof deadlocksIn>): Map<string, Mark> {
   const marks = new Map<string, Mark>();
   for (const { id, instances, incidents } of counts) {
     const mark = marks.get(withoutBody(id)) ?? { active: 0, stuck: 0 };
@@ -18,6 +28,10 @@ function marksOf(counts: ActivityCount[] = []): Map<string, Mark> {
     mark.stuck += sum(incidents.map(({ incidentCount }) => incidentCount));
     if (incidents.length > 0) mark.stuckAt ??= id;
     marks.set(withoutBody(id), mark);
+  }
+  for (const { element, group } of deadlocks) {
+    const mark = marks.get(element) ?? { active: 0, stuck: 0 };
+    marks.set(element, { ...mark, stuck: mark.stuck + group.count });
   }
   return marks;
 }
@@ -34,7 +48,9 @@ export function ProcessDiagram({ workflow, definition, all }: Props) {
   const counts = useRest<ActivityCount[]>(definitionUrl(id, "statistics"), { incidents: true });
   const open = useRest<{ count: number }>(restUrl("process-instance", "count"), { processDefinitionId: id }).data
     ?.count;
-  const marks = useMemo(() => marksOf(counts.data), [counts.data]);
+  const groups = useIncidentGroups({ kind: "Deadlock" }).data?.items;
+  const deadlocks = useMemo(() => deadlocksIn(id, groups), [id, groups]);
+  const marks = useMemo(() => marksOf(counts.data, deadlocks), [counts.data, deadlocks]);
   const element = useChosenElement(model.data);
   const busy = new Map(
     workflow.versions.map(({ version, open }) => [Number(version), open && `, ${number(open)} open`]),
@@ -58,7 +74,14 @@ export function ProcessDiagram({ workflow, definition, all }: Props) {
           onChange={(definition) => filterBy({ definition })}
         />
       </Diagram>
-      {model.data && element && <ElementInstances model={model.data} element={element} mark={marks.get(element.id)} />}
+      {model.data && element && (
+        <ElementInstances
+          model={model.data}
+          element={element}
+          mark={marks.get(element.id)}
+          deadlocks={deadlocks.flatMap((each) => (each.element === element.id ? each.group : []))}
+        />
+      )}
     </Card>
   );
 }

@@ -1,13 +1,16 @@
 import { CirclePause, Tag } from "lucide-react";
 import { useDefinitions, versionLabel, type Definition } from "../../api/camunda";
-import type { Counts, Workflow } from "../../api/types";
+import { useQueues } from "../../api/queries";
+import type { Called, Counts, Workflow } from "../../api/types";
 import { RangePicker } from "../../charts/range";
+import { number } from "../../format";
 import { Link } from "../../navigation/Link";
 import { useParameter, workflowHref } from "../../navigation/location";
 import { Badge } from "../../ui/Badge";
 import { countColumns } from "../../ui/counts";
 import { Card, Loaded, Notice, PageHeader } from "../../ui/layout";
 import { Table, type Column } from "../../ui/Table";
+import { UnservedNotice } from "../../ui/UnservedNotice";
 import { PausedNotice, StateTiles, WORKFLOWS, WorkflowErrors } from "../workflow/parts";
 import { PauseWorkflowButton } from "../workflow/PauseWorkflow";
 import { VersionCharts } from "../workflow/VersionCharts";
@@ -16,13 +19,13 @@ import { StartButton } from "./Start";
 
 const VERSIONS_SHOWN = 10;
 
-type Row = Definition & { counts: Counts; isLatest: boolean };
+type Row = Definition & { counts: Counts; called?: Called; isLatest: boolean };
 
 function Versions({ workflow: { name, versions }, definitions }: { workflow: Workflow; definitions: Definition[] }) {
   const known = new Map(versions.map((version) => [version.version, version]));
   const rows = definitions.flatMap((definition, index) => {
-    const { counts = {}, current = false, open = 0 } = known.get(String(definition.version)) ?? {};
-    return index < VERSIONS_SHOWN || open > 0 ? { ...definition, counts, isLatest: current } : [];
+    const { counts = {}, called, current = false, open = 0 } = known.get(String(definition.version)) ?? {};
+    return index < VERSIONS_SHOWN || open > 0 ? { ...definition, counts, called, isLatest: current } : [];
   });
   const columns: Column<Row>[] = [
     {
@@ -45,11 +48,14 @@ function Versions({ workflow: { name, versions }, definitions }: { workflow: Wor
     { title: "File", look: "wide-only muted", cell: ({ resource }) => resource },
     ...countColumns<Row>(["running", "stuck", "paused", "completed"], ({ version }) => ({ workflow: name, version })),
   ];
+  if (rows.some(({ called }) => called?.open || called?.ended)) {
+    columns.push(
+      { title: "Called, open", look: "numeric", cell: ({ called }) => number(called?.open ?? 0) },
+      { title: "Called, ended", look: "numeric wide-only", cell: ({ called }) => number(called?.ended ?? 0) },
+    );
+  }
   return (
-    <Card
-      title="Versions"
-      aside={<span className="muted">Instances that other processes call are counted only in the diagram</span>}
-    >
+    <Card title="Versions">
       <Table items={rows} columns={columns} keyOf={({ id }) => id} />
     </Card>
   );
@@ -60,6 +66,9 @@ export function ProcessPage({ workflow }: { workflow: Workflow }) {
   const definitions = useDefinitions(name);
   const wanted = useParameter("definition");
   const definition = definitions.data?.find(({ id }) => id === wanted) ?? definitions.data?.[0];
+  const unserved = useQueues().data?.filter(
+    (queue) => queue.type === "task" && !queue.served && workflow.tasks?.includes(queue.name),
+  );
   return (
     <>
       <PageHeader title={definition?.name || name} parent={WORKFLOWS} summary={`BPMN process ${name}`}>
@@ -72,6 +81,7 @@ export function ProcessPage({ workflow }: { workflow: Workflow }) {
           <strong>This version is suspended.</strong> It takes no new instances.
         </Notice>
       )}
+      <UnservedNotice names={unserved?.map((queue) => queue.name) ?? []} />
       <StateTiles workflow={workflow} />
       <Loaded query={definitions}>
         {(all) => definition && <ProcessDiagram workflow={workflow} definition={definition} all={all} />}

@@ -202,7 +202,7 @@ static uint32_t hint_ordinal(const Hint *hint)
 {
     char letter = hint->group->data[0];
     if (letter == GROUP_CALLED[0] || letter == GROUP_BUSINESS_KEYS[0])
-        return (uint32_t)((uint64_t)hint->key.item >> 32U);
+        return process_item_ordinal(hint->key.item);
     return letter == GROUP_WORKFLOW_RUNS[0] ? (uint32_t)hint->key.item : 0;
 }
 
