@@ -63,3 +63,10 @@ test("problems and warnings are printed with their paths and lines", async (t) =
   assert.equal(stdout, "");
   assert.match((await pawl.exits(0, "deploy", join(folder, "drawing.bpmn"))).stderr, /drawing\.bpmn:1: warning: a: /);
 });
+
+test("an ending counts in any case, and a model under another is not passed over in silence", async (t) => {
+  const { folder, pawl } = setUp(t, { "A.BPMN": bpmn.straight("a"), "b.xml": bpmn.straight("b") });
+  const { stdout, stderr } = await pawl.exits(0, "deploy", folder, join(folder, "b.xml"));
+  assert.match(stdout, /\nprocess +a +1 +A\.BPMN +new\n$/);
+  assert.match(stderr, /b\.xml: warning: It is stored but not read as a model/);
+});

@@ -15,7 +15,7 @@ export interface Attempt {
 /** The latest one, while it is shown. */
 export const attempt = createStore<Attempt | undefined>(undefined);
 
-const MODEL = /\.(bpmn|bpmn20\.xml|dmn|dmn11\.xml)$/;
+const MODEL = /\.(bpmn|bpmn20\.xml|dmn|dmn11\.xml)$/i;
 
 async function upload(files: File[]): Promise<Deployed> {
   // Others may go along, such as scripts. Alone they would make an empty deployment.

@@ -12,8 +12,9 @@ typedef struct {
 
 static size_t suffix_size(const char *name, const char *const *suffixes)
 {
+    g_autofree char *lower = g_ascii_strdown(name, -1);
     for (; *suffixes != NULL; suffixes++)
-        if (g_str_has_suffix(name, *suffixes))
+        if (g_str_has_suffix(lower, *suffixes))
             return strlen(*suffixes);
     return 0;
 }
@@ -155,6 +156,12 @@ static void check_keys(Upload *upload, DefinitionKind kind)
     }
 }
 
+static bool looks_like_model(const Source *source)
+{
+    return g_str_has_suffix(source->name->data, ".xml") && (strstr(source->bytes->data, "omg.org/spec/BPMN/") != NULL ||
+                                                            strstr(source->bytes->data, "omg.org/spec/DMN/") != NULL);
+}
+
 void upload_read(Upload *upload)
 {
     for (guint i = 0; i < upload->sources->len; i++) {
@@ -163,6 +170,9 @@ void upload_read(Upload *upload)
             read_models(upload, source);
         else if (suffix_size(source->name->data, DMN_SUFFIXES) > 0)
             read_decisions(upload, source);
+        else if (looks_like_model(source))
+            source_complain(upload->warnings, source, NULL, NULL,
+                            "It is stored but not read as a model, since its name does not end in .bpmn or .dmn");
     }
     for (DefinitionKind kind = 0; kind < DEFINITION_KINDS; kind++)
         check_keys(upload, kind);
