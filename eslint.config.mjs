@@ -14,7 +14,7 @@ export default defineConfig(
     rules: { eqeqeq: ["error", "smart"], "no-unused-vars": unused, "no-var": "error", "prefer-const": "error" },
   },
   {
-    files: ["**/*.{ts,mts,cts}"],
+    files: ["**/*.{ts,tsx,mts,cts}"],
     extends: [typescript.configs.recommended],
     rules: { "@typescript-eslint/no-unused-vars": unused },
   },

@@ -10,7 +10,7 @@ die() {
 }
 has_command() { command -v "$1" >/dev/null; }
 has_module() { pkg-config --exists "$1" 2>/dev/null; }
-has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
+has_header() { echo "#include <$1>" | ${CC:-cc} -E - >/dev/null 2>&1; }
 has_msgpack() { has_module msgpack-c || has_module msgpack; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
 has_duktape_source() { test -f "$(pkg-config --variable=prefix duktape 2>/dev/null)/share/duktape/duktape.c"; }

@@ -86,6 +86,7 @@ bool create_step(Record *record, StepKind kind, Phase phase, const Entry *entry)
         .element = text_ref(entry->element),
         .cycle = text_ref(entry->cycle),
         .detail = text_ref(entry->detail),
+        .offer = text_ref(entry->offer),
     };
     enter_phase(step, phase, entry);
     set_incident(step, &entry->incident);
@@ -157,6 +158,7 @@ static void amend_step(Record *record, Step *step, const Entry *entry)
     replace_if_given(&step->name, entry->name);
     replace_if_given(&step->events, entry->events);
     replace_if_given(&step->detail, entry->detail);
+    replace_if_given(&step->offer, entry->offer);
     if (entry->token != 0 && entry->token != step->token) {
         tokens_index_step(record, step, false);
         step->token = entry->token;

@@ -10,7 +10,7 @@ static const Field ENTRY_FIELDS[] = {
     FIELD(Entry, build),      FIELD(Entry, count),    FIELD(Entry, token),        FIELD(Entry, parent),
     FIELD(Entry, role),       FIELD(Entry, stage),    FIELD(Entry, cursor),       FIELD(Entry, priority),
     FIELD(Entry, definition), FIELD(Entry, element),  FIELD(Entry, via),          FIELD(Entry, cycle),
-    FIELD(Entry, detail),
+    FIELD(Entry, detail),     FIELD(Entry, offer),
 };
 
 const Schema ENTRY_SCHEMA = SCHEMA(ENTRY_FIELDS);

@@ -75,7 +75,7 @@ typedef enum {
     ENTRY_VARIABLE_SET,     /* number (the scope), token (the scope's), name, detail (the value, or none to remove) */
     ENTRY_KEY_CHANGED,      /* token, key */
     /* Sets all of a step's priority, count (its retries), status (whether it is held) and agent, and those of token,
-     * element, name, events and detail that it has. */
+     * element, name, events, detail and offer that it has. */
     ENTRY_STEP_AMENDED,
     ENTRY_DELIVERY_FAILED, /* step, name, incident's message, until (the next attempt) */
     /* step, name, detail (its variables), key (the tenant), target (the business key of what it starts), count (signals
@@ -150,8 +150,8 @@ typedef struct {
     int64_t fingerprint;
     int64_t from;
     int64_t count;
-    /* An entry that creates a step of a model also has token, role, element, stage, cursor, priority, cycle and detail,
-     * with status for `held` and agent for an assignee. See Step. */
+    /* An entry that creates a step of a model also has token, role, element, stage, cursor, priority, cycle, detail and
+     * offer, with status for `held` and agent for an assignee. See Step. */
     int64_t token;
     int64_t parent;
     int64_t role;
@@ -163,6 +163,7 @@ typedef struct {
     Text *via;
     Text *cycle;
     Text *detail;
+    Text *offer;
     Text *space;
     Text *name;
     Text *key;

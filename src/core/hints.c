@@ -82,7 +82,9 @@ static Hint step_hint(const Record *record, const Step *step)
     if (step->phase == PHASE_WAITING && (step->role == ROLE_MESSAGE || step->role == ROLE_SIGNAL))
         return subscription_hint(record, step);
     if (step->phase == PHASE_WAITING && step->role == ROLE_USER)
-        return hint_of(record, GROUP(GROUP_USER_TASKS, record->space, step->agent), step->created, step->number);
+        return hint_of(record,
+                       GROUP(GROUP_USER_TASKS, record->space, step->agent, step->agent == NULL ? step->offer : NULL),
+                       step->created, step->number);
     if (step->phase == PHASE_BACKING_OFF && step->kind == STEP_TASK && step->role != ROLE_NONE)
         return hint_of(record, GROUP(GROUP_RESTING_TASKS, record->space, step->name), step->created, step->number);
     if (step->phase == PHASE_RUNNING) {

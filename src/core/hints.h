@@ -21,7 +21,7 @@
 /* Of models. A process's item is process_item. A token at no element is a process instance. */
 #define GROUP_TOKENS "X"        /* namespace, definition, element                       since       token */
 #define GROUP_SUBSCRIPTIONS "M" /* namespace, "message" or "signal", name               key_route   step */
-#define GROUP_USER_TASKS "V"    /* namespace, assignee                                  created     step */
+#define GROUP_USER_TASKS "V"    /* namespace, assignee, or else its offer               created     step */
 #define GROUP_RESTING_TASKS "R" /* namespace, task; those that back off                 created     step */
 #define GROUP_CALLED "C"        /* namespace, definition; also those that have ended    start time  process */
 #define GROUP_BUSINESS_KEYS "K" /* namespace; also those that have ended                key_route   process */

@@ -47,6 +47,7 @@ static const Field STEP_FIELDS[] = {
     FIELD(Step, role),         FIELD(Step, stage),      FIELD(Step, cursor),      FIELD(Step, created),
     FIELD(Step, priority),     FIELD(Step, retries),    FIELD(Step, held),        FIELD(Step, element),
     FIELD(Step, cycle),        FIELD(Step, detail),     FIELD(Step, failure),     FIELD(Step, failure_stack),
+    FIELD(Step, offer),
 };
 
 static const Field EVENT_FIELDS[] = {

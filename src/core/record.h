@@ -110,6 +110,7 @@ typedef struct {
     Text *detail;  /* The decider's. */
     Text *failure; /* The latest one's message and stack. */
     Text *failure_stack;
+    Text *offer; /* To whom a user task is offered, in a form that is fit for its hint. */
 
     Hint hint; /* What the store has for it. */
     GList pending_link;

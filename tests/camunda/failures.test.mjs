@@ -135,3 +135,16 @@ test("a join that nothing can reach any more is an incident, until a modificatio
     ["running", ["after"]],
   );
 });
+
+test("a loop whose rounds are costly is stopped after a few", async () => {
+  const camunda = Camunda.fresh(server);
+  const { id } = await camunda.run(
+    bpmn.model("p", chain(bpmn.startEvent("start"), bpmn.task("each", repeated({ count: 10_000 })), "each")),
+  );
+  assert.equal((await incidentOf(camunda, id)).kind, "EndlessLoop");
+  const { count } = await camunda.get("/history/activity-instance/count", {
+    processInstanceId: id,
+    activityId: "each#multiInstanceBody",
+  });
+  assert.ok(count < 10, `${count} rounds`);
+});

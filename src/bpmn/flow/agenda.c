@@ -2,10 +2,18 @@
 #include "bpmn/flow/flow.h"
 #include "core/undo.h"
 
-/* Cost is counted in elements entered, and in scripts' units. Past the first figure the flow looks for loops. */
+/* Cost is counted in elements entered, tokens and steps made, and scripts' units. Past the first figure the flow looks
+ * for loops: many tokens of one scope at one element, or one token that is back there after costly rounds. */
 #define COST_WATCHED 30000
-#define COST_MAX 2000000
+#define COST_MAX 1000000
+#define STEP_COST 3
 #define REPEATS_MAX 200
+#define ROUNDS_COST_MAX 100000
+
+typedef struct {
+    int64_t count;
+    int64_t first_cost;
+} Visits;
 
 static void walk_clear(void *walk)
 {
@@ -48,6 +56,7 @@ Walk flow_spawn(Flow *flow, const Walk *parent, const Node *node)
                  .stage = STAGE_ARRIVE,
                  .definition = parent->definition,
                  .node = node};
+    flow->scope.cost++;
     FLOW_EMIT(flow, ENTRY_TOKEN_PLACED, .token = walk.token, .parent = parent->token, .element = node->id);
     return walk;
 }
@@ -56,6 +65,7 @@ int64_t flow_add_step(Flow *flow, const Walk *walk, Entry entry)
 {
     entry.step = flow->record->run.last_step + 1;
     entry.token = walk->token;
+    flow->scope.cost += STEP_COST;
     entry.element = entry.element != NULL ? entry.element : walk->node->id;
     emit(flow->stepping, &entry);
     return entry.step;
@@ -95,16 +105,26 @@ void flow_close_step(Flow *flow, const Step *step)
     FLOW_EMIT(flow, ENTRY_DELIVERED, .step = step->number);
 }
 
+static const Visits *count_visit(Flow *flow, char kind, int64_t token, const Node *node)
+{
+    if (flow->repeats == NULL)
+        flow->repeats = text_table_new(g_free);
+    g_autoptr(Text) place = text_printf("%c%" PRId64 " %s", kind, token, node->id->data);
+    Visits *visits = g_hash_table_lookup(flow->repeats, place);
+    if (visits == NULL) {
+        visits = g_memdup2(&(Visits){0, flow->scope.cost}, sizeof *visits);
+        g_hash_table_insert(flow->repeats, text_ref(place), visits);
+    }
+    visits->count++;
+    return visits;
+}
+
 bool flow_is_looping(Flow *flow, const Walk *walk)
 {
     if (++flow->scope.cost < COST_WATCHED || walk->node->parent->kind == NODE_MULTI_INSTANCE)
         return false;
-    if (flow->repeats == NULL)
-        flow->repeats = text_table_new(NULL);
-    Text *place = text_printf("%" PRId64 " %s", walk_token(flow, walk)->parent, walk->node->id->data);
-    guint repeats = GPOINTER_TO_UINT(g_hash_table_lookup(flow->repeats, place)) + 1;
-    g_hash_table_insert(flow->repeats, place, GUINT_TO_POINTER(repeats));
-    return repeats > REPEATS_MAX;
+    return count_visit(flow, 's', walk_token(flow, walk)->parent, walk->node)->count > REPEATS_MAX ||
+           flow->scope.cost - count_visit(flow, 't', walk->token, walk->node)->first_cost > ROUNDS_COST_MAX;
 }
 
 /* A unit may have stopped to wait for a worker, or with a BPMN error. Neither is a failure. */

@@ -2,6 +2,11 @@
 
 #include "core/schema.h"
 
+#include <string.h>
+
+/* In an offer, this follows each group. One that does not fit is "?". */
+#define GROUP_END "\x1e"
+
 /* The stored form is a run of structs (see schema.h): the task, and then each link. */
 static const Field TASK_FIELDS[] = {
     FIELD(UserTask, name),         FIELD(UserTask, description), FIELD(UserTask, owner),
@@ -86,4 +91,33 @@ void user_task_unlink(UserTask *task, IdentityLink link)
     guint place = find_link(task, &link);
     if (place < task->links->len)
         g_array_remove_index(task->links, place);
+}
+
+Text *user_task_offer(const UserTask *task)
+{
+    g_autoptr(GString) offer = g_string_new(NULL);
+    for (guint i = 0; i < task->links->len; i++) {
+        const IdentityLink *link = &g_array_index(task->links, IdentityLink, i);
+        if (link->group == NULL || !text_is(link->type, "candidate"))
+            continue;
+        if (strcspn(link->group->data, GROUP_END SEPARATOR) != link->group->size ||
+            offer->len + link->group->size >= KEY_BYTES_MAX)
+            return text_from("?");
+        g_string_append(g_string_append(offer, link->group->data), GROUP_END);
+    }
+    return text_new(offer->str, offer->len);
+}
+
+UserTask *user_task_of_offer(const Text *offer)
+{
+    if (text_is(offer, "?"))
+        return NULL;
+    UserTask *task = user_task_new();
+    g_autoptr(Text) type = text_from("candidate");
+    for (const char *name = text_string(offer), *end; name != NULL && (end = strstr(name, GROUP_END)) != NULL;
+         name = end + 1) {
+        g_autoptr(Text) group = text_new(name, (size_t)(end - name));
+        user_task_link(task, (IdentityLink){type, NULL, group});
+    }
+    return task;
 }

@@ -32,6 +32,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserTask, user_task_free)
 Text *user_task_store(const UserTask *task);
 UserTask *user_task_load(const Text *detail);
 
+/* Its candidate groups as one name of an index. */
+Text *user_task_offer(const UserTask *task);
+/* A task with only those, or NULL if they were too many for a name. A NULL `offer` has none. */
+UserTask *user_task_of_offer(const Text *offer);
+
 /* Both take either a user or a group. Adding a link that is there, or removing one that is not, changes nothing. */
 void user_task_link(UserTask *task, IdentityLink link);
 void user_task_unlink(UserTask *task, IdentityLink link);

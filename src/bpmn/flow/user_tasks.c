@@ -25,9 +25,11 @@ static bool store(Flow *flow, OpenTask *task)
     if (!flow_check_name(flow, task->assignee, "an assignee"))
         return false;
     g_autoptr(Text) detail = user_task_store(task->fields);
+    g_autoptr(Text) offer = user_task_offer(task->fields);
     Entry entry = step_amendment(record_step(flow->record, task->step));
     entry.agent = task->assignee;
     entry.detail = detail;
+    entry.offer = offer;
     emit(flow->stepping, &entry);
     task->has_changed = false;
     return true;
@@ -150,12 +152,14 @@ bool user_task_create(Flow *flow, Walk *walk)
     if (!assign(flow, walk->node, &task))
         return false;
     g_autoptr(Text) detail = user_task_store(task.fields);
+    g_autoptr(Text) offer = user_task_offer(task.fields);
     task.step = flow_add_step(flow, walk,
                               (Entry){.type = ENTRY_WAIT_STARTED,
                                       .role = ROLE_USER,
                                       .name = walk->node->id,
                                       .agent = task.assignee,
-                                      .detail = detail});
+                                      .detail = detail,
+                                      .offer = offer});
     return user_task_notify(flow, &task, LISTEN_CREATE, NULL) &&
            (task.assignee == NULL || user_task_notify(flow, &task, LISTEN_ASSIGNMENT, NULL)) &&
            user_task_set_timeouts(flow, walk) && walk_to(walk, STAGE_REST);

@@ -117,10 +117,10 @@ static const Column COLUMNS[] = {
     HIDDEN(read_touched, DATE, ABOVE("updatedAfter")),
     HIDDEN(read_follow_up_or_past, DATE, BELOW("followUpBeforeOrNotExistent")),
     HIDDEN(read_candidate_users, TEXT | MANY | OF_CANDIDATE, IS("candidateUser"), WITH("withCandidateUsers")),
-    HIDDEN(read_candidate_groups, TEXT | MANY | OF_CANDIDATE, IS("candidateGroup"), AMONG("candidateGroups"),
+    HIDDEN(read_candidate_groups, TEXT | MANY | OF_CANDIDATE | BY_GROUP, IS("candidateGroup"), AMONG("candidateGroups"),
            LIKE("candidateGroupLike"), WITH("withCandidateGroups")),
     HIDDEN(read_lacks_users, FLAG | OF_CANDIDATE, WITH("withoutCandidateUsers")),
-    HIDDEN(read_lacks_groups, FLAG | OF_CANDIDATE, WITH("withoutCandidateGroups")),
+    HIDDEN(read_lacks_groups, FLAG | OF_CANDIDATE | BY_GROUP, WITH("withoutCandidateGroups")),
     HIDDEN(read_involved_users, TEXT | MANY, IS("involvedUser")),
     HIDDEN(read_true, FLAG, OPTION("includeAssignedTasks", OPTION_ASSIGNED), WITH("excludeSubtasks")),
     RELATED(OWN_VARIABLES, read_variable_value, VARIABLE, VARIABLES("taskVariables")),
@@ -171,8 +171,16 @@ static int64_t weigh_assignee(Sieve *sieve, const Text *group)
     g_autoptr(Text) assignee = group_name(group, 1);
     Row row = row_source(sieve->source);
     row.assignee = assignee;
-    return weight_unless_orphaned(sieve, group_admits(sieve->filter, BY_ASSIGNEE, &row) &&
-                                             (is_on_offer(&row) || !group_requirement(sieve->filter, OF_CANDIDATE)));
+    if (!group_admits(sieve->filter, BY_ASSIGNEE, &row) ||
+        (!is_on_offer(&row) && group_requirement(sieve->filter, OF_CANDIDATE)))
+        return 0;
+    g_autoptr(Text) offer = group_name(group, 2);
+    g_autoptr(UserTask) task = assignee == NULL ? user_task_of_offer(offer) : NULL;
+    if (task == NULL)
+        return group_requirement(sieve->filter, BY_GROUP) != NULL ? WEIGHT_UNKNOWN
+                                                                  : weight_unless_orphaned(sieve, true);
+    row.item = &(TaskItem){task, NULL};
+    return weight_unless_orphaned(sieve, group_admits(sieve->filter, BY_GROUP, &row));
 }
 
 static int64_t weigh_element(Sieve *sieve, const Text *group)
@@ -181,9 +189,9 @@ static int64_t weigh_element(Sieve *sieve, const Text *group)
     return node != NULL && node->kind == NODE_USER_TASK;
 }
 
-static const Index ASSIGNED = {GROUP_USER_TASKS, weigh_assignee, BY_ASSIGNEE, BY_ASSIGNEE, HINTS_AT_ROWS};
+static const Index ASSIGNED = {GROUP_USER_TASKS, weigh_assignee, BY_ASSIGNEE, BY_ASSIGNEE | BY_GROUP, HINTS_AT_ROWS};
 static const Index ELEMENTS = {GROUP_TOKENS, weigh_element, BY_DEFINITION | BY_ELEMENT, 0, HINTS_BEFORE_ROWS};
-static const Index ALL = {GROUP_USER_TASKS, weigh_assignee, 0, BY_ASSIGNEE, HINTS_AT_ROWS};
+static const Index ALL = {GROUP_USER_TASKS, weigh_assignee, 0, BY_ASSIGNEE | BY_GROUP, HINTS_AT_ROWS};
 
 const Kind TASK_ROWS = {
     .parts = {USER_TASK_COLUMNS, COLUMNS, OWNER_COLUMNS, TENANT_COLUMNS, CASELESS_COLUMNS},

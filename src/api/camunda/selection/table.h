@@ -175,6 +175,7 @@ enum {
     OF_INCIDENT = 1U << 15U,
     OF_OPEN = 1U << 16U,
     OF_CANDIDATE = 1U << 17U,
+    BY_GROUP = 1U << 18U, /* It can be read from a task that has only its assignee and its candidate groups. */
 };
 
 #define USES_MAX 9
