@@ -1,6 +1,5 @@
 /* Evaluates a decision after those that it requires, and gives its cells their scope. */
 #include "base/error.h"
-#include "base/limits.h"
 #include "bpmn/dmn/evaluation.h"
 #include "bpmn/formula/operators.h"
 
@@ -53,10 +52,9 @@ Value *dmn_evaluate_cell(DmnEvaluation *evaluation, const DmnCell *cell, GError 
 {
     if (cell == NULL)
         return value_null();
-    if (evaluation->scope.cost > DMN_COST_MAX) {
-        fail(error, PAWL_ERROR_PROCESS, "The scripts and expressions of one decision have used up their time.");
+    evaluation->scope.cost++;
+    if (!scope_check_cost(&evaluation->scope, error))
         return NULL;
-    }
     Value *value = cell->feel != NULL ? feel_run_evaluate(evaluation->feel, cell->feel, error)
                                       : formula_evaluate(cell->formula, &evaluation->scope, error);
     if (value == NULL)
@@ -124,14 +122,15 @@ static bool evaluate_required(DmnEvaluation *evaluation, const DmnLogic *logic, 
 
 GPtrArray *dmn_evaluate(const DmnDecision *decision, Scope *scope, GError **error)
 {
-    DmnEvaluation evaluation = {.scope = {.find = find, .call_bean = call_bean, .now = scope->now}, .outer = scope};
+    DmnEvaluation evaluation = {.scope = {.find = find, .call_bean = call_bean, .now = scope->now, .cost = scope->cost},
+                                .outer = scope};
     evaluation.feel = feel_run_new(&evaluation.scope);
     GPtrArray *rows = evaluate_required(&evaluation, decision->logic, error)
                           ? dmn_evaluate_logic(&evaluation, decision->logic, error)
                           : NULL;
     feel_run_free(evaluation.feel);
     g_clear_pointer(&evaluation.results, g_hash_table_unref);
-    scope->cost += evaluation.scope.cost;
+    scope->cost = evaluation.scope.cost;
     if (evaluation.scope.thrown_code != NULL) {
         text_set(&scope->thrown_code, evaluation.scope.thrown_code);
         text_set(&scope->thrown_message, evaluation.scope.thrown_message);

@@ -7,6 +7,8 @@
 
 /* About what a Value takes. */
 #define VALUE_BYTES 64
+/* Each level of a document that is opened is a copy. */
+#define OPENED_BYTES_PER_STEP 64
 
 static void remember(FeelRun *run, Value *value, Datum datum)
 {
@@ -19,6 +21,8 @@ static void remember(FeelRun *run, Value *value, Datum datum)
 
 static Datum import_structure(FeelRun *run, Value *value)
 {
+    if (!feel_spend(run, value_size(value) / OPENED_BYTES_PER_STEP))
+        return NO_DATUM;
     const GPtrArray *items = value_items(value);
     if (items != NULL) {
         Datum list = datum_list(run);

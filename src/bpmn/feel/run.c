@@ -4,6 +4,7 @@
 #include "base/limits.h"
 
 #define STEPS_PER_COST 50
+#define BYTES_PER_COST 512
 /* What the allocator and the list of kept things take for each. */
 #define KEEPING_BYTES 64
 
@@ -22,7 +23,8 @@ FeelRun *feel_run_new(Scope *scope)
 
 void feel_run_free(FeelRun *run)
 {
-    run->scope->cost += MIN(run->steps, FEEL_STEPS_MAX) / STEPS_PER_COST;
+    run->scope->cost +=
+        MIN(run->steps, FEEL_STEPS_MAX) / STEPS_PER_COST + MIN(run->bytes, FEEL_MEMORY_BYTES_MAX) / BYTES_PER_COST;
     for (guint i = 0; i < run->kept->len; i++) {
         const Kept *kept = &g_array_index(run->kept, Kept, i);
         kept->destroy(kept->thing);

@@ -5,7 +5,6 @@
 /* Cost is counted in elements entered, tokens and steps made, and scripts' units. Past the first figure the flow looks
  * for loops: many tokens of one scope at one element, or one token that is back there after costly rounds. */
 #define COST_WATCHED 30000
-#define COST_MAX 1000000
 #define STEP_COST 3
 #define REPEATS_MAX 200
 #define ROUNDS_COST_MAX 100000
@@ -119,6 +118,15 @@ static const Visits *count_visit(Flow *flow, char kind, int64_t token, const Nod
     return visits;
 }
 
+bool flow_afford(Flow *flow, size_t bytes)
+{
+    flow->written += MIN(bytes, WRITTEN_BYTES_MAX + 1);
+    if (flow->written > WRITTEN_BYTES_MAX)
+        return flow_fail(flow, "more than %zu MiB of variables and tasks are written without a wait",
+                         WRITTEN_BYTES_MAX / MIB);
+    return scope_check_cost(&flow->scope, flow->error);
+}
+
 bool flow_is_looping(Flow *flow, const Walk *walk)
 {
     if (++flow->scope.cost < COST_WATCHED || walk->node->parent->kind == NODE_MULTI_INSTANCE)
@@ -163,7 +171,7 @@ static bool follow(Flow *flow, Walk *walk)
                 return false;
             continue;
         }
-        if (flow->scope.cost > COST_MAX)
+        if (flow->scope.cost > COST_MAX || flow->written > WRITTEN_BYTES_MAX)
             return flow_fail(flow, "%s does too much at %s without a wait. Make an activity there asynchronous",
                              walk->definition->key->data, walk->node->id->data);
         flow->at = walk;

@@ -66,6 +66,7 @@ typedef struct {
     bool is_cancelling;
     CallOut call_out;
 
+    size_t written; /* See flow_afford. */
     GTree *transients;
     GArray *changes;     /* Of variables, that conditional events have yet to hear of. */
     GHashTable *repeats; /* See agenda.c. */
@@ -100,6 +101,8 @@ int64_t flow_wait(Flow *flow, Walk *walk, Entry entry);
 void flow_fault(Flow *flow, Walk *walk, const char *kind, Text *message, Text *detail);
 /* Ends a step that has done its job. */
 void flow_close_step(Flow *flow, const Step *step);
+/* Counts bytes that are about to be written or held. Fails if they, or the work so far, are too much. */
+bool flow_afford(Flow *flow, size_t bytes);
 /* Counts the entry into an element, and says whether the token goes round without ever waiting. */
 bool flow_is_looping(Flow *flow, const Walk *walk);
 
@@ -261,6 +264,8 @@ bool cancel_steps(Flow *flow, const Token *token);
 bool cancel_process(Flow *flow, const Token *process, ProcessEnd end, Text *reason, Text *error);
 
 /* user_tasks.c */
+/* Adds or removes a candidate. */
+bool user_task_nominate(Flow *flow, UserTask *fields, Text *name, bool is_group, bool adds);
 bool user_task_create(Flow *flow, Walk *walk);
 void user_task_open(const Step *step, OpenTask *task);
 void open_task_clear(OpenTask *task);

@@ -74,6 +74,15 @@ bool flow_condition(Flow *flow, const Formula *formula, bool *holds)
     return true;
 }
 
+/* Parts may be shared, so a whole is measured while it is put together. */
+static bool add_size(Flow *flow, size_t *size, const Value *part)
+{
+    *size += value_size(part);
+    return *size <= VALUE_BYTES_MAX ||
+           flow_fail(flow, "a list, a map or a task's input is larger than the limit of %zu MiB",
+                     VALUE_BYTES_MAX / MIB);
+}
+
 Value *flow_parameter(Flow *flow, const Parameter *parameter)
 {
     if (parameter->formula != NULL)
@@ -85,11 +94,14 @@ Value *flow_parameter(Flow *flow, const Parameter *parameter)
     if (parameter->list == NULL)
         return value_null();
     g_autoptr(GPtrArray) items = value_array_new();
+    size_t size = 0;
     for (guint i = 0; i < parameter->list->len; i++) {
         Value *item = flow_parameter(flow, parameter->list->pdata[i]);
         if (item == NULL)
             return NULL;
         g_ptr_array_add(items, item);
+        if (!add_size(flow, &size, item))
+            return NULL;
     }
     return value_list(g_steal_pointer(&items));
 }
@@ -97,6 +109,7 @@ Value *flow_parameter(Flow *flow, const Parameter *parameter)
 GArray *flow_parameters(Flow *flow, const GPtrArray *parameters)
 {
     g_autoptr(GArray) variables = variables_new();
+    size_t size = 0;
     for (guint i = 0; i < count_of(parameters); i++) {
         const Parameter *parameter = parameters->pdata[i];
         g_autoptr(Text) name = text_ref(parameter->name);
@@ -104,6 +117,9 @@ GArray *flow_parameters(Flow *flow, const GPtrArray *parameters)
         if (value == NULL)
             return NULL;
         variables_add(variables, name, value);
+        size += text_size(name);
+        if (!add_size(flow, &size, value))
+            return NULL;
     }
     return g_steal_pointer(&variables);
 }
@@ -135,6 +151,8 @@ bool flow_transfer(Flow *flow, const GPtrArray *transfers, GArray *variables, GA
         GArray *target = transfer->is_local && locals != NULL ? locals : variables;
         if (transfer->is_all) {
             transfer_all(flow, transfer->is_local, target, locals != NULL);
+            if (!scope_check_cost(&flow->scope, flow->error))
+                return false;
             continue;
         }
         flow->sees_only_locals = transfer->is_local && locals == NULL;

@@ -121,12 +121,10 @@ static Value *change_links(const Question *question, bool is_group, bool adds)
 {
     const Value *argument = question->arguments[0];
     const GPtrArray *items = value_items(argument);
-    g_autoptr(Text) type = text_from("candidate");
     for (guint i = 0; i < (items == NULL ? 1 : items->len); i++) {
         g_autoptr(Text) name = value_to_text(items == NULL ? argument : items->pdata[i]);
-        IdentityLink link = {type, is_group ? NULL : name, is_group ? name : NULL};
-        if (name != NULL)
-            (adds ? user_task_link : user_task_unlink)(question->flow->task->fields, link);
+        if (!user_task_nominate(question->flow, question->flow->task->fields, name, is_group, adds))
+            return NULL;
     }
     question->flow->task->has_changed = true;
     return value_null();

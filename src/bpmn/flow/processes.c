@@ -84,6 +84,8 @@ bool process_call(Flow *flow, Walk *walk)
     if (!flow_transfer(flow, callee->inputs, inputs, NULL) || !flow_text(flow, callee->business_key, &key))
         return false;
     if (definition == NULL) {
+        if (!flow_afford(flow, variables_size(inputs)))
+            return false;
         g_autoptr(Text) input = variables_to_plain(inputs);
         walk_to(walk, STAGE_LEAVE);
         flow_wait(flow, walk,

@@ -139,7 +139,7 @@ bool throw_signal(Flow *flow, Walk *walk)
     g_autoptr(Text) key = NULL;
     if (!flow_name(flow, event->name, "a signal's name", &name) ||
         !flow_text(flow, walk->node->callee.business_key, &key) || !flow_check_name(flow, key, "a business key") ||
-        !flow_transfer(flow, event->payload, variables, NULL))
+        !flow_transfer(flow, event->payload, variables, NULL) || !flow_afford(flow, variables_size(variables)))
         return false;
     if (flow->depth >= SIGNAL_DEPTH_MAX) {
         g_autoptr(Text) message = text_printf("%d signals in a row have led to %s, each thrown because of the last. "

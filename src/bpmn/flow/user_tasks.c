@@ -4,6 +4,8 @@
 #include "bpmn/form/form.h"
 
 #define PRIORITY_DEFAULT 50
+#define LINKS_PER_COST 64
+#define LINK_BYTES 64
 
 void user_task_open(const Step *step, OpenTask *task)
 {
@@ -25,6 +27,8 @@ static bool store(Flow *flow, OpenTask *task)
     if (!flow_check_name(flow, task->assignee, "an assignee"))
         return false;
     g_autoptr(Text) detail = user_task_store(task->fields);
+    if (!flow_afford(flow, detail->size))
+        return false;
     g_autoptr(Text) offer = user_task_offer(task->fields);
     Entry entry = step_amendment(record_step(flow->record, task->step));
     entry.agent = task->assignee;
@@ -64,12 +68,22 @@ static bool find_date(Flow *flow, const Formula *formula, int64_t *time)
            flow_fail(flow, "the date %s: %s", formula_source(formula), error->message);
 }
 
-static void add_candidate(UserTask *fields, const char *name, bool is_group)
+bool user_task_nominate(Flow *flow, UserTask *fields, Text *name, bool is_group, bool adds)
 {
     g_autoptr(Text) type = text_from("candidate");
+    flow->scope.cost += fields->links->len / LINKS_PER_COST;
+    if (!flow_afford(flow, LINK_BYTES + text_size(name)))
+        return false;
+    if (text_size(name) > 0)
+        (adds ? user_task_link
+              : user_task_unlink)(fields, (IdentityLink){type, is_group ? NULL : name, is_group ? name : NULL});
+    return true;
+}
+
+static bool add_candidate(Flow *flow, UserTask *fields, const char *name, bool is_group)
+{
     g_autoptr(Text) text = text_from(name);
-    if (text_size(text) > 0)
-        user_task_link(fields, (IdentityLink){type, is_group ? NULL : text, is_group ? text : NULL});
+    return user_task_nominate(flow, fields, text, is_group, true);
 }
 
 static bool find_candidates(Flow *flow, const GPtrArray *formulas, bool is_group, UserTask *fields)
@@ -81,7 +95,8 @@ static bool find_candidates(Flow *flow, const GPtrArray *formulas, bool is_group
         const GPtrArray *items = value_items(value);
         for (guint j = 0; j < count_of(items); j++) {
             g_autoptr(Text) name = value_to_text(items->pdata[j]);
-            add_candidate(fields, text_string(name), is_group);
+            if (!add_candidate(flow, fields, text_string(name), is_group))
+                return false;
         }
         if (items != NULL)
             continue;
@@ -89,8 +104,10 @@ static bool find_candidates(Flow *flow, const GPtrArray *formulas, bool is_group
             return flow_fail(flow, "Expression did not resolve to a string or collection of strings: %s",
                              formula_source(formulas->pdata[i]));
         g_auto(GStrv) names = g_strsplit(value_content(value)->data, ",", -1);
-        for (char **name = names; *name != NULL; name++)
-            add_candidate(fields, g_strstrip(*name), is_group);
+        for (char **name = names; *name != NULL; name++) {
+            if (!add_candidate(flow, fields, g_strstrip(*name), is_group))
+                return false;
+        }
     }
     return true;
 }
@@ -152,6 +169,8 @@ bool user_task_create(Flow *flow, Walk *walk)
     if (!assign(flow, walk->node, &task))
         return false;
     g_autoptr(Text) detail = user_task_store(task.fields);
+    if (!flow_afford(flow, detail->size))
+        return false;
     g_autoptr(Text) offer = user_task_offer(task.fields);
     task.step = flow_add_step(flow, walk,
                               (Entry){.type = ENTRY_WAIT_STARTED,

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+/* About what a change of a variable takes besides its value. */
+#define ENTRY_BYTES 256
+#define VARIABLES_PER_COST 8
+
 typedef struct {
     int64_t scope;
     NamedValue variable;
@@ -93,6 +97,11 @@ bool flow_put(Flow *flow, const Token *token, int64_t scope, Text *name, Value *
         return true;
     if (value != NULL && value_is_transient(value) && is_stored)
         return flow_fail(flow, "Cannot set transient variable with name %s to non-transient variable", name->data);
+    if (value != NULL && value_size(value) > VALUE_BYTES_MAX)
+        return fail(flow->error, PAWL_ERROR_TOO_LARGE, "the variable %s is larger than the limit of %zu MiB",
+                    name->data, VALUE_BYTES_MAX / MIB);
+    if (!flow_afford(flow, value == NULL ? 0 : ENTRY_BYTES + value_size(value)))
+        return false;
     conditions_note(flow, token, scope, name, value == NULL ? ON_DELETE : was_there ? ON_UPDATE : ON_CREATE);
     if (value != NULL && value_is_transient(value)) {
         flow_put_transient(flow, scope, name, value);
@@ -100,9 +109,6 @@ bool flow_put(Flow *flow, const Token *token, int64_t scope, Text *name, Value *
     }
     if (transient != NULL)
         g_tree_remove(flow->transients, transient);
-    if (value != NULL && value_size(value) > VALUE_BYTES_MAX)
-        return fail(flow->error, PAWL_ERROR_TOO_LARGE, "the variable %s is larger than the limit of %zu MiB",
-                    name->data, VALUE_BYTES_MAX / MIB);
     g_autoptr(Text) stored = value == NULL ? NULL : value_store(value);
     flow->scope.cost += (int64_t)(text_size(stored) / KIB);
     if (stored != NULL || is_stored)
@@ -154,6 +160,7 @@ void flow_note(Flow *flow, int64_t token, const char *name, Value *value)
 {
     g_autoptr(Text) full = text_from(note_name(name).text);
     g_autoptr(Text) stored = value == NULL ? NULL : value_store(value);
+    flow->written += text_size(stored);
     FLOW_EMIT(flow, ENTRY_VARIABLE_SET, .token = token, .number = token, .name = full, .detail = stored);
 }
 
@@ -186,12 +193,14 @@ GArray *flow_variables(Flow *flow, ScopeWalk scopes, bool is_local)
         }
     }
     scope_collect(scopes, is_local, variables);
+    flow->scope.cost += variables->len / VARIABLES_PER_COST;
     return variables;
 }
 
 void flow_copy_scope(Flow *flow, int64_t from, const Token *token, int64_t to)
 {
     FOR_EACH_VARIABLE (variable, flow->record, from) {
+        flow->written += ENTRY_BYTES + text_size(variable->value);
         if (!is_internal_name(variable->name))
             FLOW_EMIT(flow, ENTRY_VARIABLE_SET, .token = token->number, .number = to, .name = variable->name,
                       .detail = variable->value);

@@ -48,11 +48,19 @@ static void add_circumstances(const Flow *flow, GArray *inputs)
 }
 
 /* A task that nothing waits for outlives the token, so it takes the variables along. */
-static void dispatch(Flow *flow, Text *name, GArray *inputs)
+static bool dispatch(Flow *flow, Text *name, GArray *inputs, GError **error)
 {
     scope_collect(flow_scopes(flow, flow->at), false, inputs);
+    /* An expression that calls a bean has an error of its own. */
+    GError **outer = flow->error;
+    flow->error = error;
+    bool is_affordable = flow_afford(flow, variables_size(inputs));
+    flow->error = outer;
+    if (!is_affordable)
+        return false;
     g_autoptr(Text) input = variables_to_plain(inputs);
     FLOW_EMIT(flow, ENTRY_TASK_DISPATCHED, .step = flow->record->run.last_step + 1, .name = name, .value = input);
+    return true;
 }
 
 /* The answer, if this unit has had it before. Otherwise it stops the unit. Takes `inputs`. */
@@ -67,10 +75,8 @@ static Value *call_out(Flow *flow, CallOut call, GError **error)
     if (answer != NULL)
         return answer;
     add_circumstances(flow, inputs);
-    if (flow->cannot_wait) {
-        dispatch(flow, call.name, inputs);
-        return value_null();
-    }
+    if (flow->cannot_wait)
+        return dispatch(flow, call.name, inputs, error) ? value_null() : NULL;
     flow->call_out = (CallOut){call.role, text_ref(call.name), g_steal_pointer(&inputs), call.priority};
     fail(error, PAWL_ERROR_PROCESS, "%s is a task, and nothing can wait for one here", call.name->data);
     return NULL;
@@ -93,6 +99,8 @@ bool work_call_out(Flow *flow, Walk *walk)
     flow->call_out = (CallOut){0};
     g_autoptr(Text) name = call.name;
     g_autoptr(Value) inputs = value_map(call.inputs);
+    if (!flow_afford(flow, value_size(inputs)))
+        return false;
     g_autoptr(Text) detail = array_size(value_members(inputs)) == 0 ? NULL : value_store(inputs);
     g_autoptr(Text) cycle = NULL;
     flow->is_testing = true;

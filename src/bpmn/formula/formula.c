@@ -1,6 +1,7 @@
 #include "bpmn/formula/formula.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "bpmn/feel/feel.h"
 #include "bpmn/formula/javascript.h"
 #include "bpmn/formula/juel.h"
@@ -91,8 +92,16 @@ void formula_list_beans(const Formula *formula, GPtrArray *names)
         list_beans(formula->juel, names);
 }
 
+bool scope_check_cost(const Scope *scope, GError **error)
+{
+    return scope->cost <= COST_MAX ||
+           fail(error, PAWL_ERROR_PROCESS, "too much work has been done without a wait: more than %d units", COST_MAX);
+}
+
 Value *formula_evaluate(const Formula *formula, Scope *scope, GError **error)
 {
+    if (!scope_check_cost(scope, error))
+        return NULL;
     if (formula->juel != NULL)
         return juel_evaluate(formula->juel, formula->source, scope, error);
     if (formula->javascript != NULL)

@@ -34,6 +34,9 @@ struct Scope {
     Text *thrown_message;
 };
 
+/* Fails once the scope's cost is past its limit. No formula starts after that. */
+bool scope_check_cost(const Scope *scope, GError **error);
+
 /* JUEL: text with any number of ${...} or #{...} in it. A syntax error sets PAWL_ERROR_BAD_MODEL, and names the place.
  */
 Formula *formula_of_expression(const char *source, GError **error);

@@ -6,6 +6,10 @@
 
 /* About as many bytes as are gone through in one unit of a scope's cost. */
 #define BYTES_PER_COST 1024
+/* What other work counts as, in such bytes: a part of the expression, a member that is searched, a parsed byte. */
+#define PART_BYTES 32
+#define MEMBER_BYTES 4
+#define PARSED_BYTES 32
 
 #define UNKNOWN_PROPERTY "Unknown property used in expression"
 #define UNKNOWN_METHOD "Unknown method used in expression"
@@ -13,6 +17,7 @@
 typedef struct {
     Scope *scope;
     size_t handled; /* Bytes of values. */
+    size_t owed;    /* Bytes that do not make a whole unit yet. */
     GError *error;
     const char *heading; /* What the error's message is put after. NULL passes on the scope's own error. */
 } Run;
@@ -32,14 +37,24 @@ G_GNUC_PRINTF(3, 4) static Value *refuse(Run *run, const char *heading, const ch
 static bool hold(Run *run, const Value *value)
 {
     run->handled += MIN(value_size(value), EXPRESSION_WORK_MAX);
-    return run->handled < EXPRESSION_WORK_MAX ||
-           fail(&run->error, PAWL_ERROR_PROCESS, "it handles more than %zu MiB of values", EXPRESSION_WORK_MAX / MIB);
+    if (run->handled >= EXPRESSION_WORK_MAX)
+        return fail(&run->error, PAWL_ERROR_PROCESS, "it handles more than %zu MiB of values",
+                    EXPRESSION_WORK_MAX / MIB);
+    return scope_check_cost(run->scope, &run->error);
 }
 
 /* For bytes that are gone through, and not just passed on. */
 static void charge(Run *run, size_t size)
 {
-    run->scope->cost += (int64_t)(size / BYTES_PER_COST);
+    run->owed += size;
+    run->scope->cost += (int64_t)(run->owed / BYTES_PER_COST);
+    run->owed %= BYTES_PER_COST;
+}
+
+/* XML is parsed for each question. */
+static size_t reading_size(const Value *value)
+{
+    return value_size(value) * (value_type(value) == VALUE_XML ? PARSED_BYTES : 1);
 }
 
 /* Takes what the scope gave. An expression sees bare values, so a null has no type and nothing is transient. */
@@ -141,8 +156,10 @@ static Value *read_by_getter(Run *run, Value *base, const char *name)
     g_autofree char *getter = accessor("get", name);
     g_autofree char *test = accessor("is", name);
     const Method *method = method_find(base, getter, 0);
-    if (method != NULL || (method = method_find(base, test, 0)) != NULL)
+    if (method != NULL || (method = method_find(base, test, 0)) != NULL) {
+        charge(run, method->effect == METHOD_GLANCES ? 0 : reading_size(base));
         return method_run(method, base, method->name, NULL, &run->handled, &run->error);
+    }
     g_autofree char *shown = excerpt(name);
     return refuse(run, UNKNOWN_PROPERTY, "Cannot resolve property '%s' in a value of type %s%s", shown,
                   value_type_name(value_type(base)), value_type(base) == VALUE_JSON ? ". Read it with prop()" : "");
@@ -163,6 +180,7 @@ static Value *read_property(Run *run, Value *base, Value *key)
     const GArray *members = value_type(base) == VALUE_OBJECT ? value_members(base) : NULL;
     if (members == NULL)
         return read_by_getter(run, base, name->data);
+    charge(run, (size_t)members->len * MEMBER_BYTES);
     Value *member = variables_find(members, name->data);
     return member != NULL ? value_ref(member) : value_null();
 }
@@ -228,7 +246,7 @@ static Value *call_method(Run *run, const Juel *node, Value *boxed, const char *
     g_autoptr(Value) result = method_run(method, self, name, values_of(arguments), &work, &run->error);
     run->handled += work;
     if (method->effect != METHOD_GLANCES)
-        charge(run, work + value_size(self) + (result == NULL ? 0 : value_size(result)));
+        charge(run, work + reading_size(self) + (result == NULL ? 0 : value_size(result)));
     if (result != NULL && method->effect == METHOD_CHANGES && !write_back(run, target, result))
         return NULL;
     return g_steal_pointer(&result);
@@ -271,6 +289,8 @@ static Value *evaluate_function(Run *run, const Juel *node)
     g_autoptr(GPtrArray) arguments = evaluate_arguments(run, node, 0, false);
     if (arguments == NULL)
         return NULL;
+    if (arguments->len > 0 && value_type(arguments->pdata[0]) == VALUE_STRING)
+        charge(run, value_size(arguments->pdata[0]) * PARSED_BYTES);
     return function_call(node->name, values_of(arguments), arguments->len, run->scope->now, &run->error);
 }
 
@@ -324,6 +344,7 @@ static Value *evaluate(Run *run, const Juel *node)
         [JUEL_METHOD] = evaluate_method, [JUEL_CHOICE] = evaluate_logic,      [JUEL_AND] = evaluate_logic,
         [JUEL_OR] = evaluate_logic,      [JUEL_UNARY] = evaluate_operator,    [JUEL_BINARY] = evaluate_operator,
     };
+    charge(run, PART_BYTES);
     g_autoptr(Value) value = evaluators[node->kind](run, node);
     return value != NULL && hold(run, value) ? g_steal_pointer(&value) : NULL;
 }

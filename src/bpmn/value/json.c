@@ -1,14 +1,31 @@
 #include "bpmn/value/json.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 
 #include <jansson.h>
 #include <math.h>
 
 #define DECODE_FLAGS (JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL)
 
+/* An empty array or object counts twice. */
+static size_t count_values(const Text *text)
+{
+    size_t count = 1;
+    bool in_string = false;
+    for (size_t i = 0; i < text->size; i++) {
+        char c = text->data[i];
+        in_string ^= c == '"';
+        count += !in_string && (c == ',' || c == '[' || c == '{');
+        i += c == '\\';
+    }
+    return count;
+}
+
 bool json_text_check(const Text *text, GError **error)
 {
+    if (text->size >= DOCUMENT_VALUES_MAX && count_values(text) > DOCUMENT_VALUES_MAX)
+        return fail(error, PAWL_ERROR_INVALID, "the JSON has more than %zu values", DOCUMENT_VALUES_MAX);
     json_error_t problem;
     json_auto_t *tree = json_loadb(text->data, text->size, DECODE_FLAGS, &problem);
     if (tree != NULL)

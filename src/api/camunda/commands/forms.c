@@ -84,6 +84,11 @@ static void put_fields(GString *out, const Form *form, Scope *scope, GError **er
         g_autoptr(Value) value = *error == NULL ? form_field_value(field, scope, error) : NULL;
         if (value == NULL)
             return;
+        if (out->len + text_size(label) + value_size(value) > ROWS_BYTES_MAX) {
+            fail(error, PAWL_ERROR_INVALID, "the form's fields are larger than the limit of %zu MiB",
+                 ROWS_BYTES_MAX / MIB);
+            return;
+        }
         put_object(out, NULL);
         put_text(out, "id", field->id);
         put_text(out, "label", label);
