@@ -108,3 +108,14 @@ test("a value that a loop nests 3,000 deep is whole after a restart", async () =
   await server.restart();
   assert.equal((await camunda.variables(id)).deep, "[".repeat(3000) + "]".repeat(3000));
 });
+
+test("tokens cannot pile up without end, a batch at a time", async () => {
+  const camunda = Camunda.fresh(server);
+  const batch = bpmn.receiveTask("batch", repeated({ count: 100_000 }));
+  const { id } = await camunda.run(bpmn.straight("p", bpmn.userTask("wait"), batch));
+  const instructions = [{ type: "startBeforeActivity", activityId: "batch#multiInstanceBody" }];
+  const add = () => camunda.request("POST", `/process-instance/${id}/modification`, { instructions });
+  assert.equal((await add()).status, 204);
+  assert.equal((await add()).status, 204);
+  await rejected(add(), 500, /at most 300000 tokens/);
+});

@@ -229,6 +229,14 @@ static void flow_clear(Flow *flow)
     g_clear_pointer(&flow->scopes_to_join, g_hash_table_unref);
 }
 
+/* Paths that fork in a loop with a wait in it would otherwise multiply until memory ends. */
+static bool check_growth(Flow *flow, int tokens_before)
+{
+    int tokens = tree_size(flow->record->tokens.all);
+    return tokens <= MAX(tokens_before, TOKENS_MAX) ||
+           flow_fail(flow, "a process instance and those that it calls may have at most %d tokens at once", TOKENS_MAX);
+}
+
 bool flow_transact(Stepping *stepping, Action *action, bool (*begin)(Flow *flow, void *data), void *data, int64_t *cost,
                    GError **error)
 {
@@ -247,10 +255,11 @@ bool flow_transact(Stepping *stepping, Action *action, bool (*begin)(Flow *flow,
     guint queued = effects->queued->len;
     guint aborts = effects->aborts->len;
     bool had_finished = effects->finished;
+    int tokens = tree_size(flow.record->tokens.all);
     Undo undo;
     record_mark(flow.record, &undo);
 
-    bool is_well = begin(&flow, data) && flow_run(&flow);
+    bool is_well = begin(&flow, data) && flow_run(&flow) && check_growth(&flow, tokens);
     if (is_well && action != NULL && !action->has_ended)
         process_report(&flow);
     if (is_well && (action == NULL || !action->is_rehearsal)) {
