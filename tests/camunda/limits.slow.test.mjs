@@ -109,6 +109,25 @@ test("a value that a loop nests 3,000 deep is whole after a restart", async () =
   assert.equal((await camunda.variables(id)).deep, "[".repeat(3000) + "]".repeat(3000));
 });
 
+test("the scopes around calls are limited, and the deepest tree can be deleted", async () => {
+  const camunda = Camunda.fresh(server);
+  const less = bpmn.extensions(tag("camunda:in", { sourceExpression: "${n - 1}", target: "n" }));
+  const call = bpmn.callActivity("call", { calledElement: "${n > 1 ? 'p' : 'last'}" }, less);
+  const wrap = (inner, index) => bpmn.subProcess(`sub${index}`, bpmn.chain(bpmn.startEvent(`start${index}`), inner));
+  const nested = times(98, Number).reduce(wrap, call);
+  await camunda.deploy([bpmn.straight("p", nested), bpmn.straight("last", bpmn.userTask("wait"))]);
+  await camunda.delete(`/process-instance/${(await camunda.start("p", { n: 10 })).id}`);
+  const deeper = camunda.request("POST", "/process-definition/key/p/start", { variables: typed({ n: 11 }) });
+  await rejected(deeper, 500, /more than 1000 scopes/);
+});
+
+test("a script file counts for each use, since each is compiled", async () => {
+  const use = tag("camunda:script", { scriptFormat: "js", resource: "long.js" });
+  const model = bpmn.straight("p", bpmn.task("t", inputs(times(17, (index) => input(`v${index}`, use)))));
+  const files = { "model.bpmn": model, "long.js": `1 /*${" ".repeat(500_000)}*/` };
+  await rejected(Camunda.fresh(server).tryDeploy(files), 400, /A script counts 8 times/);
+});
+
 test("tokens cannot pile up without end, a batch at a time", async () => {
   const camunda = Camunda.fresh(server);
   const batch = bpmn.receiveTask("batch", repeated({ count: 100_000 }));

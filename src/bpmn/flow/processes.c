@@ -62,11 +62,16 @@ const Definition *callee_find(Flow *flow, DefinitionKind kind, Text **key)
     return NULL;
 }
 
+/* Whatever walks the tree of tokens may recurse, so the scopes around a call are limited too. */
 static bool check_depth(Flow *flow, const Token *token)
 {
     int depth = 0;
-    for (; (token = record_token(flow->record, token->process))->parent != 0; depth++)
-        token = record_token(flow->record, token->parent);
+    for (int scopes = 1; token->parent != 0; token = record_token(flow->record, token->parent), scopes++) {
+        depth += token->kind == TOKEN_PROCESS;
+        if (scopes > CALLER_SCOPES_MAX)
+            return flow_fail(flow, "a call is inside more than %d scopes, with those of its callers",
+                             CALLER_SCOPES_MAX);
+    }
     return depth < CALL_DEPTH_MAX || flow_fail(flow, "processes call each other more than %d deep", CALL_DEPTH_MAX);
 }
 

@@ -112,7 +112,8 @@ Formula *compile_script(Reader *reader, const XmlElement *element, const char *l
                       language);
         return NULL;
     }
-    if (!can_afford(reader, source))
+    /* Compiling takes far longer than copying, and is done again at each start of the server. */
+    if (!can_afford(reader, source) || !reader_afford(reader, (MODEL_SCRIPT_WEIGHT - 1) * strlen(source)))
         return NULL;
     Formula *formula = formula_of_script(language, source, &error);
     return adopt(reader, element, formula, error);

@@ -184,8 +184,10 @@ static void read_definitions(Reader *reader, const XmlElement *definitions, GPtr
         reader_warn(reader, first == NULL ? definitions : first,
                     "Nothing in this file can be started, because no process has isExecutable=\"true\"");
     if (!reader_afford(reader, 0))
-        reader_refuse(reader, definitions, "The names and scripts in this file, counted for each use, exceed %zu MiB",
-                      MODEL_COPIED_BYTES_MAX / MIB);
+        reader_refuse(
+            reader, definitions,
+            "The names and scripts in this file, counted for each use, exceed %zu MiB. A script counts %d times",
+            MODEL_COPIED_BYTES_MAX / MIB, MODEL_SCRIPT_WEIGHT);
 }
 
 static int compare_places(const void *a, const void *b)
