@@ -55,7 +55,11 @@ test("bad numbers are refused with Camunda's statuses", async () => {
   await rejected(tryReport(camunda, task, "lock", { lockDuration: 0 }), 400, /lockDuration is not greater than 0/);
   await rejected(tryReport(camunda, task, "extendLock", { newDuration: -1 }), 400, /not greater than 0/);
   await rejected(camunda.request("PUT", `/external-task/${task.id}/retries`, {}), 400, /cannot be null/);
-  await rejected(camunda.request("PUT", `/external-task/${task.id}/retries`, { retries: -1 }), 400, /negative/);
+  await rejected(
+    camunda.request("PUT", `/external-task/${task.id}/retries`, { retries: -1 }),
+    400,
+    /negative: retries is not greater than or equal to 0/,
+  );
   await rejected(camunda.request("PUT", "/external-task/nonsense/priority", { priority: 1 }), 404);
 });
 

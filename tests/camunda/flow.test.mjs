@@ -248,6 +248,32 @@ test("listeners and mappings run in Camunda's order", async () => {
   assert.deepEqual(await variables(), { trail: "> start create complete end out(> in)" });
 });
 
+test("a map's entries count in the order of their keys as written", async () => {
+  const entry = (key, text) => tag("camunda:entry", { key }, text);
+  const map = tag("camunda:map", {}, entry("size", "plain"), entry("${key}", "computed"), entry("colour", "red"));
+  const mapping = tag("camunda:inputOutput", {}, tag("camunda:inputParameter", { name: "order" }, map));
+  const read = compute("read", "${order.size()} ${order.get('size')}", "seen", bpmn.extensions(mapping));
+  const { variables } = await run(bpmn.straight("p", read, user("after")), { key: "size" });
+  assert.deepEqual(await variables(), { key: "size", seen: "2 plain" });
+});
+
+test("a priority that cannot be evaluated is 0, and one that is no number fails", async () => {
+  const external = { "camunda:type": "external", "camunda:topic": "pack", "camunda:taskPriority": "${rank}" };
+  const model = bpmn.model(
+    "p",
+    chain(bpmn.startEvent("start"), bpmn.serviceTask("pack", external)),
+    bpmn.boundaryEvent("late", { attachedToRef: "pack", "camunda:jobPriority": "${rank}" }, bpmn.timer("PT1H")),
+  );
+  for (const [given, priority] of [
+    [{}, 0],
+    [{ rank: 7 }, 7],
+  ]) {
+    const { list } = await run(model, given);
+    for (const path of ["/external-task", "/job"]) assert.equal((await list(path))[0].priority, priority);
+  }
+  await assert.rejects(run(model, { rank: "high" }), /Priority value is not an Integer/);
+});
+
 test("a transient variable decides, and is not kept", async () => {
   const { variables } = await run(bpmn.straight("p", compute("copy", "${secret.length()}", "size"), user("after")), {
     secret: { type: "String", value: "abc", valueInfo: { transient: true } },

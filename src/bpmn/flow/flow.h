@@ -156,8 +156,9 @@ bool flow_text(Flow *flow, const Formula *formula, Text **text);
 /* A text that can be part of an index. `what` is for the error. */
 bool flow_name(Flow *flow, const Formula *formula, const char *what, Text **name);
 bool flow_check_name(Flow *flow, const Text *name, const char *what);
-#define PRIORITY_COMPLAINT "Priority value is not an Integer: it"
 bool flow_integer(Flow *flow, const Formula *formula, const char *what, int64_t *number);
+/* Of a job or an external task. As in Camunda, one that cannot be evaluated leaves the result as it is. */
+bool flow_priority(Flow *flow, const Formula *formula, int64_t *priority);
 bool flow_condition(Flow *flow, const Formula *formula, bool *holds);
 Value *flow_parameter(Flow *flow, const Parameter *parameter);
 GArray *flow_parameters(Flow *flow, const GPtrArray *parameters);

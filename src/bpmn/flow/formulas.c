@@ -41,13 +41,8 @@ bool flow_name(Flow *flow, const Formula *formula, const char *what, Text **name
     return flow_check_name(flow, *name, what);
 }
 
-bool flow_integer(Flow *flow, const Formula *formula, const char *what, int64_t *number)
+static bool read_integer(Flow *flow, const Formula *formula, const Value *value, const char *what, int64_t *number)
 {
-    if (formula == NULL)
-        return true;
-    g_autoptr(Value) value = flow_evaluate(flow, formula);
-    if (value == NULL)
-        return false;
     ValueType type = value_is_null(value) ? VALUE_NULL : value_type(value);
     if (type >= VALUE_SHORT && type <= VALUE_LONG) {
         *number = value_as_whole(value);
@@ -60,6 +55,27 @@ bool flow_integer(Flow *flow, const Formula *formula, const char *what, int64_t 
     return (type == VALUE_STRING &&
             g_ascii_string_to_signed(value_content(value)->data, 10, INT64_MIN, INT64_MAX, number, NULL)) ||
            flow_fail(flow, "%s needs to be a number or number String: %s", what, formula_source(formula));
+}
+
+bool flow_integer(Flow *flow, const Formula *formula, const char *what, int64_t *number)
+{
+    if (formula == NULL)
+        return true;
+    g_autoptr(Value) value = flow_evaluate(flow, formula);
+    return value != NULL && read_integer(flow, formula, value, what, number);
+}
+
+bool flow_priority(Flow *flow, const Formula *formula, int64_t *priority)
+{
+    if (formula == NULL)
+        return true;
+    g_autoptr(Value) value = flow_evaluate(flow, formula);
+    if (value != NULL)
+        return read_integer(flow, formula, value, "Priority value is not an Integer: it", priority);
+    bool awaits_task = flow->call_out.name != NULL;
+    if (!awaits_task)
+        g_clear_error(flow->error);
+    return !awaits_task;
 }
 
 bool flow_condition(Flow *flow, const Formula *formula, bool *holds)
@@ -83,13 +99,30 @@ static bool add_size(Flow *flow, size_t *size, const Value *part)
                      VALUE_BYTES_MAX / MIB);
 }
 
+/* Of members with one name, the last counts. */
+static Value *distinct_map(const GArray *members)
+{
+    g_autoptr(GHashTable) last = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < members->len; i++) {
+        NamedValue *member = &g_array_index(members, NamedValue, i);
+        g_hash_table_insert(last, (void *)member->name->data, member);
+    }
+    GArray *kept = variables_new();
+    for (guint i = 0; i < members->len; i++) {
+        const NamedValue *member = &g_array_index(members, NamedValue, i);
+        if (g_hash_table_lookup(last, member->name->data) == member)
+            variables_add(kept, member->name, value_ref(member->value));
+    }
+    return value_map(kept);
+}
+
 Value *flow_parameter(Flow *flow, const Parameter *parameter)
 {
     if (parameter->formula != NULL)
         return flow_evaluate(flow, parameter->formula);
     if (parameter->map != NULL) {
-        GArray *members = flow_parameters(flow, parameter->map);
-        return members == NULL ? NULL : value_map(members);
+        g_autoptr(GArray) members = flow_parameters(flow, parameter->map);
+        return members == NULL ? NULL : distinct_map(members);
     }
     if (parameter->list == NULL)
         return value_null();

@@ -19,7 +19,7 @@ bool job_describe(Flow *flow, const Walk *walk, const Node *node, JobPlace place
                      .status = settings.is_suspended};
     const Formula *priority =
         node->job_priority != NULL ? node->job_priority : walk->definition->model->root.job_priority;
-    return settings.has_priority || flow_integer(flow, priority, PRIORITY_COMPLAINT, &entry->priority);
+    return settings.has_priority || flow_priority(flow, priority, &entry->priority);
 }
 
 bool job_wait(Flow *flow, Walk *walk, JobPlace place, Stage next)

@@ -142,8 +142,7 @@ bool work_answer(Flow *flow, const Step *task, Value *answer)
 static bool describe_task(Flow *flow, const Work *work, Text **name, int64_t *priority)
 {
     const Formula *formula = work->priority != NULL ? work->priority : flow->at->definition->model->task_priority;
-    return flow_name(flow, work->formula, "a task's name", name) &&
-           flow_integer(flow, formula, PRIORITY_COMPLAINT, priority);
+    return flow_name(flow, work->formula, "a task's name", name) && flow_priority(flow, formula, priority);
 }
 
 bool work_start_external(Flow *flow, Walk *walk)

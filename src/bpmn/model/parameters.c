@@ -28,6 +28,17 @@ static void read_entry(Reader *reader, const XmlElement *entry, GPtrArray *map)
     g_ptr_array_add(map, parameter);
 }
 
+static const char *key_source(const Parameter *entry)
+{
+    return entry->key == NULL ? NULL : formula_source(entry->key);
+}
+
+/* Of entries whose keys come out equal, the last in this order counts. So a plain key mostly beats an expression. */
+static int compare_entries(const void *left, const void *right)
+{
+    return g_strcmp0(key_source(*(Parameter *const *)left), key_source(*(Parameter *const *)right));
+}
+
 /* As in Camunda, the namespace of these elements does not matter. */
 static void read_value(Reader *reader, const XmlElement *element, Parameter *parameter)
 {
@@ -47,6 +58,7 @@ static void read_value(Reader *reader, const XmlElement *element, Parameter *par
             reader_take(reader, child);
             read_entry(reader, child, parameter->map);
         }
+        g_ptr_array_sort(parameter->map, compare_entries);
     } else if (strcmp(element->name, "script") == 0) {
         parameter->formula = compile_script_element(reader, element);
     } else if (element->text[0] != '\0') {
