@@ -18,9 +18,6 @@ struct Stepping {
 void emit(Stepping *stepping, Entry *entry);
 #define EMIT(stepping, entry_type, ...) emit((stepping), &(Entry){.type = (entry_type), __VA_ARGS__})
 
-/* step.c */
-void do_what_is_due(Stepping *stepping);
-
 /* runs.c */
 bool rule_start(Stepping *stepping);
 bool rule_control(Stepping *stepping);

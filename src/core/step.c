@@ -51,7 +51,7 @@ void emit(Stepping *stepping, Entry *entry)
         g_array_append_val(stepping->effects->queued, step->number);
 }
 
-void do_what_is_due(Stepping *stepping)
+static void do_what_is_due(Stepping *stepping)
 {
     for (const Step *step; (step = tree_first_value(stepping->record->timers)) && step_due(step) <= stepping->now;) {
         if (step->kind == STEP_WAIT && step->phase == PHASE_WAITING)

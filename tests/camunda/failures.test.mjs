@@ -148,3 +148,11 @@ test("a loop whose rounds are costly is stopped after a few", async () => {
   });
   assert.ok(count < 10, `${count} rounds`);
 });
+
+test("a call of a version that is not there names it", async () => {
+  const camunda = Camunda.fresh(server);
+  const binding = { calledElement: "q", "camunda:calledElementBinding": "version", "camunda:calledElementVersion": 2 };
+  await camunda.deploy([bpmn.straight("p", bpmn.callActivity("call", binding)), bpmn.straight("q")]);
+  const start = camunda.request("POST", "/process-definition/key/p/start", {});
+  await rejected(start, 500, /no processes deployed with key = 'q', version = '2'/);
+});

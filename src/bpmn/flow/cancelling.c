@@ -51,11 +51,11 @@ static bool map_outputs(Flow *flow, const Walk *walk)
         return true;
     const Walk *outer = flow->at;
     flow->at = walk;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = true;
     for (guint i = 0; is_well && i < outputs->len; i++)
         is_well = flow_map_output(flow, outputs->pdata[i]);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     flow->at = outer;
     return is_well;
 }

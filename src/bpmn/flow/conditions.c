@@ -27,10 +27,10 @@ void conditions_note(Flow *flow, const Token *token, int64_t scope, Text *name, 
 bool condition_holds(Flow *flow, const Formula *condition, bool *holds)
 {
     flow->has_missed = false;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     *holds = false;
     bool is_well = flow_condition(flow, condition, holds);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     if (!is_well && flow->has_missed)
         g_clear_error(flow->error);
     return is_well || flow->has_missed;

@@ -60,9 +60,9 @@ typedef struct {
     bool sees_only_locals;
     bool has_missed; /* A variable was asked for that is not there. */
 
-    guint calls;      /* Made by this unit so far. */
-    bool cannot_wait; /* A task is only dispatched. */
-    bool is_testing;  /* A task is an error. */
+    guint calls;        /* Made by this unit so far. */
+    bool cannot_wait;   /* A task is only dispatched. */
+    bool forbids_tasks; /* A task is an error. */
     bool is_cancelling;
     CallOut call_out;
 

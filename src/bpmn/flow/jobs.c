@@ -64,9 +64,9 @@ static bool take_child(Flow *flow, Walk *walk, const Step *child, Value *result)
                          child->name->data, child->element->data);
     flow_close_step(flow, child);
     flow_push(flow, walk);
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = process_take_result(flow, walk, result);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     return is_well;
 }
 
@@ -125,7 +125,7 @@ static void follow_retry_cycle(Flow *flow, const Step *job, int64_t *left, int64
     if (flow_walk(flow, record_token(flow->record, job->token), STAGE_REST, &walk)) {
         const Node *node = model_node(walk.definition->model, job->element);
         flow->at = &walk;
-        flow->is_testing = true;
+        flow->forbids_tasks = true;
         flow_text(flow, node == NULL ? NULL : node->retry_cycle, &cycle);
         flow->at = NULL;
     }

@@ -54,10 +54,15 @@ const Definition *callee_find(Flow *flow, DefinitionKind kind, Text **key)
         if (is_bound_to(versions->pdata[i], caller, callee->binding, version))
             return versions->pdata[i];
     }
-    static const char *const BINDINGS[] = {"", " in this deployment", " and version ", " and version tag "};
-    flow_fail(flow, "no %s deployed with key '%s'%s%s",
-              kind == DEFINITION_PROCESS ? "processes" : "decision definition", name->data, BINDINGS[callee->binding],
-              callee->binding >= BINDING_VERSION && version != NULL ? version->data : "");
+    const char *what = kind == DEFINITION_PROCESS ? "processes" : "decision definition";
+    static const char *const BINDINGS[] = {NULL, " in deployment", ", version", ", versionTag"};
+    const Text *bound = callee->binding == BINDING_DEPLOYMENT ? caller->deployment->id : version;
+    if (callee->binding == BINDING_LATEST)
+        flow_fail(flow, "no %s deployed with key '%s'", what, name->data);
+    else
+        flow_fail(flow, "no %s deployed with key = '%s'%s = '%s' and tenant-id = '%s'", what, name->data,
+                  BINDINGS[callee->binding], bound == NULL ? "null" : bound->data,
+                  tenant == NULL ? "null" : tenant->data);
     *key = g_steal_pointer(&name);
     return NULL;
 }

@@ -39,11 +39,11 @@ static bool check_form(Flow *flow, const Start *start, GArray *variables, Text *
 static bool follow_instructions(Flow *flow, Walk *process)
 {
     flow->at = process;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = true;
     for (guint i = 0; is_well && i < count_of(process->node->catchers); i++)
         is_well = catch_event(flow, process, process->node->catchers->pdata[i]);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     flow->at = NULL;
     g_clear_pointer(&flow->changes, g_array_unref);
     return is_well && listen_now(flow, process, LISTEN_START, NULL) && modification_apply(flow, process);

@@ -51,12 +51,12 @@ static bool set_text(Flow *flow, const Token *host, Text *name, Text *text)
 /* Of each called process that an event comes out of on its way to `host`, which may be NULL. */
 static bool pass_outputs(Flow *flow, const Walk *walk, const Token *host)
 {
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = true;
     for (const Token *token = walk_token(flow, walk); is_well && token != host;
          token = record_token(flow->record, token->parent))
         is_well = token->kind != TOKEN_PROCESS || process_pass_outputs(flow, token);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     return is_well;
 }
 

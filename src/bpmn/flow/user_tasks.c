@@ -144,10 +144,10 @@ static bool has_timer(const Flow *flow, const Walk *walk, const Listener *listen
 bool user_task_set_timeouts(Flow *flow, const Walk *walk)
 {
     bool is_well = true;
-    bool was_testing = flow->is_testing;
+    bool forbade_tasks = flow->forbids_tasks;
     const Walk *outer = flow->at;
     flow->at = walk;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     for (guint i = 0; is_well && i < count_of(walk->node->listeners); i++) {
         const Listener *listener = walk->node->listeners->pdata[i];
         Entry entry = {0};
@@ -158,7 +158,7 @@ bool user_task_set_timeouts(Flow *flow, const Walk *walk)
         entry.name = listener->id;
         is_well = is_well && catch_timer(flow, walk, &listener->timer, entry);
     }
-    flow->is_testing = was_testing;
+    flow->forbids_tasks = forbade_tasks;
     flow->at = outer;
     return is_well;
 }
@@ -293,10 +293,10 @@ static bool take_variables(Flow *flow, const Walk *walk, OpenTask *task)
     g_autoptr(Text) key = NULL;
     flow->at = walk;
     flow->task = task;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     flow->scope.hosts = 1U << HOST_EXECUTION | 1U << HOST_TASK;
     bool is_well = !action->is_form || form_submit(&walk->node->form, &flow->scope, variables, &key, flow->error);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     flow->task = NULL;
     flow->at = NULL;
     return is_well && flow_set_all(flow, flow_scopes(flow, walk), false, variables) &&

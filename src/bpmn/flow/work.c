@@ -67,7 +67,7 @@ static bool dispatch(Flow *flow, Text *name, GArray *inputs, GError **error)
 static Value *call_out(Flow *flow, CallOut call, GError **error)
 {
     g_autoptr(GArray) inputs = call.inputs;
-    if (flow->at == NULL || flow->is_testing) {
+    if (flow->at == NULL || flow->forbids_tasks) {
         fail(error, PAWL_ERROR_PROCESS, "%s would be a task, and nothing can wait for one here", call.name->data);
         return NULL;
     }
@@ -103,9 +103,9 @@ bool work_call_out(Flow *flow, Walk *walk)
         return false;
     g_autoptr(Text) detail = array_size(value_members(inputs)) == 0 ? NULL : value_store(inputs);
     g_autoptr(Text) cycle = NULL;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = flow_text(flow, walk->node->retry_cycle, &cycle);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     if (is_well)
         flow_wait(flow, walk,
                   (Entry){.type = ENTRY_TASK_SCHEDULED,
@@ -245,9 +245,9 @@ bool listen_now(Flow *flow, const Walk *walk, ListenerEvent event, const Text *i
 /* Only true throws. An expression that fails refuses a completion, but not the report of a failure. */
 static bool test_error(Flow *flow, const Formula *condition, bool *holds)
 {
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     g_autoptr(Value) value = condition == NULL ? value_null() : flow_evaluate(flow, condition);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     *holds = value != NULL && !value_is_null(value) && value_type(value) == VALUE_BOOLEAN && value_as_boolean(value);
     if (flow->action != NULL && flow->action->kind == ACTION_FAIL)
         g_clear_error(flow->error);

@@ -236,14 +236,6 @@ Value *method_run(const Method *method, Value *self, const char *name, Value *co
     return result != NULL && check_result_size(value_size(result), error) ? g_steal_pointer(&result) : NULL;
 }
 
-Value *value_call(Value *self, const char *method, Value *const *arguments, size_t count, GError **error)
-{
-    g_autoptr(Value) value = unbox(self);
-    const Method *found = value_is_null(value) ? NULL : method_find(value, method, count);
-    return found != NULL ? method_run(found, value, method, arguments, &(size_t){0}, error)
-                         : method_refuse(value, method, count, error);
-}
-
 static Value *now_as_date(const Call *call)
 {
     return call->variant ? value_date_time(call->numbers[0]) : value_whole(VALUE_DATE, call->numbers[0]);

@@ -152,10 +152,10 @@ static bool enter_scope(const Moving *moving, Walk *walk)
     flow->at = walk;
     g_autoptr(GArray) inputs = flow_parameters(flow, flow->action->skips_mappings ? NULL : walk->node->inputs);
     flow->at = NULL;
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     bool is_well = inputs != NULL && flow_set_all(flow, flow_scopes(flow, walk), true, inputs) &&
                    listen_now(flow, walk, LISTEN_START, NULL);
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     return is_well && add_catchers(moving, walk, NULL);
 }
 
@@ -239,9 +239,9 @@ static bool move_token(Moving *moving, const Token *token, Walk scope)
     if (node == NULL) {
         if (!move_children(moving, token->number, &scope))
             return false;
-        flow->is_testing = false;
+        flow->forbids_tasks = false;
         bool is_well = cancel_token(flow, token, ACTIVITY_CANCELLED);
-        flow->is_testing = true;
+        flow->forbids_tasks = true;
         return is_well;
     }
     if (!reach_parent(moving, &scope, node, (TokenKind)token->kind))
@@ -320,11 +320,11 @@ bool migration_apply(Flow *flow, const Token *process)
     FLOW_EMIT(flow, ENTRY_TOKEN_MIGRATED, .token = process->number, .definition = plan->target,
               .version = moving.target->version_name, .name = moving.target->key);
     Walk root;
-    flow->is_testing = true;
+    flow->forbids_tasks = true;
     bool is_well = flow_walk(flow, process, STAGE_REST, &root) &&
                    flow_set_all(flow, flow_scopes(flow, &root), false, flow->action->variables) &&
                    move_steps(&moving, &root, NULL) && move_children(&moving, process->number, &root) &&
                    add_catchers(&moving, &root, &moving.source->model->root);
-    flow->is_testing = false;
+    flow->forbids_tasks = false;
     return is_well;
 }

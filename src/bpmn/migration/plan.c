@@ -58,7 +58,7 @@ void migration_map(Migration *migration, Text *source, Text *target, bool update
     g_hash_table_insert(migration->by_target, text_ref(target), mapping);
 }
 
-bool node_is_inside(const Node *node, const Node *scope)
+static bool node_is_inside(const Node *node, const Node *scope)
 {
     while (node != NULL && node->parent != scope)
         node = node->parent;

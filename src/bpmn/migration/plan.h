@@ -48,5 +48,3 @@ static inline const Mapping *migration_find(const Migration *migration, const Te
 }
 
 GArray *obstacles_new(void);
-/* Whether `node` lies anywhere inside `scope`. */
-bool node_is_inside(const Node *node, const Node *scope);
