@@ -25,10 +25,7 @@ Text *job_definition_id(const Definition *definition, const Text *element, JobPl
 
 static bool has_timer(const Node *node)
 {
-    for (guint i = 0; i < count_of(node->listeners); i++)
-        if (((const Listener *)node->listeners->pdata[i])->event == LISTEN_TIMEOUT)
-            return true;
-    return node->event.kind == EVENT_TIMER;
+    return node->event.kind == EVENT_TIMER || node_listens(node, LISTEN_TIMEOUT, NULL);
 }
 
 static int compare_jobs(const void *left, const void *right)

@@ -60,7 +60,7 @@ Datum feel_import(FeelRun *run, Value *value)
     ValueType type = value_type(value);
     if (type == VALUE_BOOLEAN)
         return datum_boolean(value_as_boolean(value));
-    if (type == VALUE_SHORT || type == VALUE_INTEGER || type == VALUE_LONG)
+    if (value_is_whole(value))
         return datum_whole(value_as_whole(value));
     const Datum *known = run->imports == NULL ? NULL : g_hash_table_lookup(run->imports, value);
     if (known != NULL)

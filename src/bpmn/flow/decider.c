@@ -64,13 +64,6 @@ static bool works_while_paused(ActionKind kind)
            (kind >= ACTION_UNLOCK && kind <= ACTION_DROP);
 }
 
-static bool set_variables(Flow *flow)
-{
-    ScopeWalk scopes = scope_walk(flow->catalog, flow->record, flow->action->place);
-    return flow_set_all(flow, scopes, false, flow->action->variables) &&
-           flow_set_all(flow, scopes, true, flow->action->local_variables);
-}
-
 /* Makes the activity that an execution waits in go on, whatever it waits for. */
 static bool trigger(Flow *flow, const Token *token)
 {
@@ -96,7 +89,7 @@ static bool act_on_step(Flow *flow, const Step *step)
     Action *action = flow->action;
     if (action->kind == ACTION_CORRELATE) {
         action->reached = step_execution(flow->catalog, flow->record, step);
-        return set_variables(flow) && catch_fire(flow, step, action->triggered_variables);
+        return flow_set_given(flow) && catch_fire(flow, step, action->triggered_variables);
     }
     if (action->kind >= ACTION_RETRIES && action->kind <= ACTION_DROP)
         return job_act(flow, step);
@@ -120,9 +113,9 @@ static bool begin(Flow *flow, void *is_later)
     case ACTION_MIGRATE:
         return migration_apply(flow, token);
     case ACTION_SET:
-        return set_variables(flow);
+        return flow_set_given(flow);
     case ACTION_TRIGGER:
-        return set_variables(flow) && trigger(flow, token);
+        return flow_set_given(flow) && trigger(flow, token);
     case ACTION_SIGNAL:
         return catch_signal(flow, action->name, action->variables, *(const bool *)is_later);
     default:

@@ -30,13 +30,6 @@ static bool check_holder(Flow *flow, const Step *task)
     return action_check_holder(flow->action, flow->record, task, flow->error);
 }
 
-static bool set_variables(Flow *flow, const Step *task)
-{
-    ScopeWalk scopes = scope_walk(flow->catalog, flow->record, (Place){.step = task->number});
-    return flow_set_all(flow, scopes, false, flow->action->variables) &&
-           flow_set_all(flow, scopes, true, flow->action->local_variables);
-}
-
 /* A connector answers with variables that only its outputs see, and a bean with the one that is called `result`. */
 static bool complete(Flow *flow, const Step *task)
 {
@@ -49,7 +42,7 @@ static bool complete(Flow *flow, const Step *task)
         return work_answer(flow, task, response);
     }
     if (task->role != ROLE_BEAN)
-        return set_variables(flow, task) && work_answer(flow, task, NULL);
+        return flow_set_given(flow) && work_answer(flow, task, NULL);
     ScopeWalk scopes = scope_walk(flow->catalog, flow->record, (Place){.step = task->number});
     for (guint i = 0; i < given->len; i++) {
         const NamedValue *variable = &g_array_index(given, NamedValue, i);
@@ -64,7 +57,7 @@ static bool throw(Flow * flow, const Step *task)
 {
     Walk walk;
     Stage stage = task->role == ROLE_EXTERNAL ? STAGE_EXECUTE : (Stage)task->stage;
-    if (!set_variables(flow, task) || !flow_walk(flow, record_token(flow->record, task->token), stage, &walk))
+    if (!flow_set_given(flow) || !flow_walk(flow, record_token(flow->record, task->token), stage, &walk))
         return false;
     flow->has_listened = stage >= STAGE_END_LISTENERS ? walk.token : 0;
     flow_close_step(flow, task);
@@ -78,7 +71,7 @@ static bool report_failure(Flow *flow, const Step *task)
     bool has_thrown;
     if (action->number < 0 || action->number > INT32_MAX || action->duration < 0)
         return fail(flow->error, PAWL_ERROR_INVALID, "retries and retryTimeout must be greater than or equal to 0");
-    if (!set_variables(flow, task) || !work_check_errors(flow, task, &has_thrown) || has_thrown)
+    if (!flow_set_given(flow) || !work_check_errors(flow, task, &has_thrown) || has_thrown)
         return *flow->error == NULL;
     g_autoptr(Text) message = text_ref(action->message);
     if (message != NULL && g_utf8_strlen(message->data, -1) > FAILURE_CHARACTERS_MAX) {

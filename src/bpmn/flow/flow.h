@@ -136,6 +136,8 @@ Value *flow_find_in(const Flow *flow, ScopeWalk scopes, bool is_local, const cha
 /* With a NULL `value` these remove it. The first writes where the name is, or else to the process instance. */
 bool flow_set(Flow *flow, ScopeWalk scopes, bool is_local, Text *name, Value *value);
 bool flow_set_all(Flow *flow, ScopeWalk scopes, bool is_local, const GArray *variables);
+/* The action's variables and local variables, at its place. */
+bool flow_set_given(Flow *flow);
 /* In exactly that scope of the token. */
 bool flow_put(Flow *flow, const Token *token, int64_t scope, Text *name, Value *value);
 void flow_put_transient(Flow *flow, int64_t scope, Text *name, Value *value);

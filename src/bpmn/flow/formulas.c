@@ -44,7 +44,7 @@ bool flow_name(Flow *flow, const Formula *formula, const char *what, Text **name
 static bool read_integer(Flow *flow, const Formula *formula, const Value *value, const char *what, int64_t *number)
 {
     ValueType type = value_is_null(value) ? VALUE_NULL : value_type(value);
-    if (type >= VALUE_SHORT && type <= VALUE_LONG) {
+    if (value_is_whole(value)) {
         *number = value_as_whole(value);
         return true;
     }

@@ -160,8 +160,7 @@ static Value *ask_task_field(const Question *question)
         if (members[i].number == NULL) {
             text_unref(*members[i].text);
             *members[i].text = value_to_text(value);
-        } else if (value_is_null(value) ||
-                   (is_priority ? type >= VALUE_SHORT && type <= VALUE_LONG : type == VALUE_DATE)) {
+        } else if (value_is_null(value) || (is_priority ? value_is_whole(value) : type == VALUE_DATE)) {
             *members[i].number = value_is_null(value) ? 0 : value_as_whole(value);
         } else {
             return done(

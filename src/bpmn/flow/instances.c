@@ -18,9 +18,7 @@ static int64_t read_count(const Flow *flow, const Token *body, const char *name)
 {
     Variable *variable = record_variable(flow->record, body->visit, name);
     const Value *value = variable == NULL ? NULL : variable_value(variable);
-    bool is_number =
-        value != NULL && !value_is_null(value) && value_type(value) >= VALUE_SHORT && value_type(value) <= VALUE_LONG;
-    return is_number ? CLAMP(value_as_whole(value), 0, INT32_MAX - 1) : 0;
+    return value != NULL && value_is_whole(value) ? CLAMP(value_as_whole(value), 0, INT32_MAX - 1) : 0;
 }
 
 static bool add_to_count(Flow *flow, const Token *body, const char *name, int64_t amount)

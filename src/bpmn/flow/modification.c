@@ -10,13 +10,6 @@ static const Node *route_node(const Model *model, const Text *route)
     return taken != NULL ? taken->source : model_node(model, route);
 }
 
-static const Node *child_toward(const Node *scope, const Node *node)
-{
-    while (node != NULL && node->parent != scope)
-        node = node->parent;
-    return node;
-}
-
 static bool spawn_toward(Flow *flow, const Walk *scope, Text *route, Walk *child)
 {
     const Model *model = scope->definition->model;

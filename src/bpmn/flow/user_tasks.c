@@ -184,22 +184,13 @@ bool user_task_create(Flow *flow, Walk *walk)
            user_task_set_timeouts(flow, walk) && walk_to(walk, STAGE_REST);
 }
 
-static bool listens_to_completion(const Node *node)
-{
-    for (guint i = 0; i < count_of(node->listeners); i++) {
-        if (((const Listener *)node->listeners->pdata[i])->event == LISTEN_COMPLETE)
-            return true;
-    }
-    return false;
-}
-
 /* Its listeners may have to wait for workers, so what they need of the task is kept with the token. */
 bool user_task_complete(Flow *flow, const Step *step)
 {
     Walk walk;
     if (!flow_walk(flow, record_token(flow->record, step->token), STAGE_LEAVE, &walk))
         return false;
-    if (listens_to_completion(walk.node)) {
+    if (node_listens(walk.node, LISTEN_COMPLETE, NULL)) {
         g_autofree char *encoded = g_base64_encode((const guchar *)step->detail->data, step->detail->size);
         GPtrArray *parts = value_array_new();
         g_ptr_array_add(parts, value_whole(VALUE_LONG, step->number));

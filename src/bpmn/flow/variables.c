@@ -214,3 +214,10 @@ void flow_clear_scope(Flow *flow, const Token *token, int64_t scope)
         FLOW_EMIT(flow, ENTRY_VARIABLE_SET, .token = token->number, .number = scope, .name = name);
     }
 }
+
+bool flow_set_given(Flow *flow)
+{
+    ScopeWalk scopes = scope_walk(flow->catalog, flow->record, flow->action->place);
+    return flow_set_all(flow, scopes, false, flow->action->variables) &&
+           flow_set_all(flow, scopes, true, flow->action->local_variables);
+}

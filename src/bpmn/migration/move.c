@@ -181,16 +181,6 @@ static bool reach_parent(Moving *moving, Walk *scope, const Node *node, TokenKin
            (!is_new || kind == TOKEN_COMPENSABLE || enter_scope(moving, scope));
 }
 
-static bool has_timeout(const Node *node, const Text *id)
-{
-    for (guint i = 0; i < count_of(node->listeners); i++) {
-        const Listener *listener = node->listeners->pdata[i];
-        if (listener->event == LISTEN_TIMEOUT && text_equal(listener->id, id))
-            return true;
-    }
-    return false;
-}
-
 /* What the token itself waits for stays, and so does the step of a mapped event, unless its trigger is to be updated.
  */
 static bool move_steps(Moving *moving, const Walk *walk, const Text *element)
@@ -207,7 +197,8 @@ static bool move_steps(Moving *moving, const Walk *walk, const Text *element)
         const Node *node = is_own ? walk->node : target_of(moving, step->element);
         bool is_renewed = mapping != NULL && mapping->updates_trigger && step->phase == PHASE_WAITING &&
                           step->role >= ROLE_MESSAGE && step->stage == STAGE_REST;
-        if (node != NULL && !is_renewed && (step->role != ROLE_TIMEOUT || has_timeout(node, step->name))) {
+        if (node != NULL && !is_renewed &&
+            (step->role != ROLE_TIMEOUT || node_listens(node, LISTEN_TIMEOUT, step->name))) {
             Entry amendment = step_amendment(step);
             amendment.element = node->id;
             amendment.name = text_equal(step->name, step->element) && step->kind == STEP_WAIT &&

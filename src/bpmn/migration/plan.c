@@ -58,20 +58,11 @@ void migration_map(Migration *migration, Text *source, Text *target, bool update
     g_hash_table_insert(migration->by_target, text_ref(target), mapping);
 }
 
-static bool node_is_inside(const Node *node, const Node *scope)
-{
-    while (node != NULL && node->parent != scope)
-        node = node->parent;
-    return node != NULL;
-}
-
 static bool has_trigger(const Node *node)
 {
     EventKind kind = node->event.kind;
-    for (guint i = 0; i < count_of(node->listeners); i++) {
-        if (((const Listener *)node->listeners->pdata[i])->event == LISTEN_TIMEOUT)
-            return true;
-    }
+    if (node_listens(node, LISTEN_TIMEOUT, NULL))
+        return true;
     return (node->host != NULL || node->kind == NODE_CATCH || node->kind == NODE_RECEIVE_TASK) &&
            (kind == EVENT_MESSAGE || kind == EVENT_TIMER || kind == EVENT_SIGNAL || kind == EVENT_CONDITIONAL);
 }
@@ -107,7 +98,7 @@ static void check_scopes(const Migration *migration, Mapping *mapping, const Nod
     while (map_scope(migration, kept, target) == NULL)
         kept = kept->parent;
     const Node *ancestor = map_scope(migration, kept, target);
-    if (!node_is_inside(to, ancestor)) {
+    if (child_toward(ancestor, to) == NULL) {
         COMPLAIN(
             "The closest mapped ancestor '%s' is mapped to scope '%s' which is not an ancestor of target scope '%s'",
             kept->id->data, ancestor->id->data, to->id->data);

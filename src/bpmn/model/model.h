@@ -280,3 +280,22 @@ static inline guint count_of(const GPtrArray *array)
 {
     return array == NULL ? 0 : array->len;
 }
+
+/* Whether it has a listener for `event`: any, or the one with that `id`. */
+static inline bool node_listens(const Node *node, ListenerEvent event, const Text *id)
+{
+    for (guint i = 0; i < count_of(node->listeners); i++) {
+        const Listener *listener = node->listeners->pdata[i];
+        if (listener->event == event && (id == NULL || text_equal(listener->id, id)))
+            return true;
+    }
+    return false;
+}
+
+/* The child of `scope` that is `node` or has it inside, or NULL. */
+static inline const Node *child_toward(const Node *scope, const Node *node)
+{
+    while (node != NULL && node->parent != scope)
+        node = node->parent;
+    return node;
+}

@@ -241,6 +241,11 @@ bool value_is_number(const Value *value)
     return !value->is_null && value->type >= VALUE_SHORT && value->type <= VALUE_DOUBLE;
 }
 
+bool value_is_whole(const Value *value)
+{
+    return value_is_number(value) && value->type != VALUE_DOUBLE;
+}
+
 bool value_is_date_time(const Value *value)
 {
     return value->shape == SHAPE_DATE_TIME;

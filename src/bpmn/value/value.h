@@ -62,6 +62,8 @@ bool value_is_null(const Value *value);
 /* Whether it is to live only for the request that brought it. */
 bool value_is_transient(const Value *value);
 bool value_is_number(const Value *value);
+/* A Short, Integer or Long that is not null. */
+bool value_is_whole(const Value *value);
 bool value_is_date_time(const Value *value);
 /* About how many bytes it takes when stored. It costs nothing, so check it before storing a list of shared lists. */
 size_t value_size(const Value *value);
