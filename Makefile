@@ -5,7 +5,7 @@ MAKEFLAGS += --jobs=$(shell getconf _NPROCESSORS_ONLN)
 endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all help demo cluster test test-quick test-c test-node test-postgres test-cassandra test-servers test-faults \
+.PHONY: all help demo cluster test test-quick test-c test-python test-node test-postgres test-cassandra test-servers test-faults \
 	server-tools servers-ahead lint lint-c lint-c-aside lint-c-format lint-js lint-python lint-shell lint-types format bench clean libraries cassandra opensearch
 
 files = $(sort $(shell find $(wildcard $1) -name node_modules -prune -o -type f -name '$2' -print))
@@ -16,7 +16,7 @@ DASHBOARD := dashboard/dist/index.html
 all: build/pawl $(SDK) ## build/pawl and the Node SDK
 
 help: ## This list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile sdk/*/rules.mk | expand -t 16
 
 # ---- C ----
 
@@ -143,16 +143,17 @@ $(SDK): $(SDK_TOOLS) $(SDK_SOURCES) sdk/node/package.json
 $(DASHBOARD): $(DASHBOARD_TOOLS) $(DASHBOARD_SOURCES)
 	cd dashboard && npm run --silent build
 
-# ---- Python's linters, Camunda's clients for Python and Java at the example's versions, Cassandra and OpenSearch ----
+# ---- The other SDKs ----
 
-PYTHON_TOOLS := build/python-tools/.installed
+include sdk/python/rules.mk sdk/c/rules.mk
+
+# ---- Camunda's clients for Python and Java at the example's versions, Cassandra and OpenSearch ----
+
 CLIENTS := build/clients/python/.installed build/clients/java/.installed
 CASSANDRA := build/cassandra/.installed
 OPENSEARCH := build/opensearch/start.jar
 
 build/clients/python/.installed: examples/bpmn-order/python/requirements.txt
-$(PYTHON_TOOLS): requirements-lint.txt
-build/clients/python/.installed $(PYTHON_TOOLS):
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
 	@touch $@
@@ -181,9 +182,9 @@ include tests/lists.mk
 
 SERVER_TARGETS := test-node test-postgres test-cassandra test-servers test-faults
 # GLib's own allocator would hide leaks and overruns from the sanitizers.
-test-c $(SERVER_TARGETS): export G_SLICE := always-malloc
-test-c $(SERVER_TARGETS): export G_DEBUG := fatal-criticals
-$(SERVER_TARGETS): export PAWL_BIN := $(CURDIR)/build/asan/pawl
+test-c test-python $(SERVER_TARGETS): export G_SLICE := always-malloc
+test-c test-python $(SERVER_TARGETS): export G_DEBUG := fatal-criticals
+test-python $(SERVER_TARGETS): export PAWL_BIN := $(CURDIR)/build/asan/pawl
 
 # CI keeps only the lines before make's first error, and the last ones. So a failed run says in both places what failed.
 FAILURES := build/failures
@@ -215,7 +216,7 @@ cluster: ## Install what is missing, build, and run a small cluster; ARGS='--nod
 test: ## Install what is missing, then lint and run every test
 	@scripts/install-deps.sh build test
 	@rm -rf $(FAILURES) && mkdir -p $(FAILURES)
-	@$(MAKE) --output-sync $(QUICK_LINTERS) test-c server-tools || $(recap)
+	@$(MAKE) --output-sync $(QUICK_LINTERS) test-c test-python server-tools || $(recap)
 	@$(MAKE) servers-ahead lint-c-aside || $(recap)
 
 # Neither has a prerequisite, so both start at once. The second has job slots of its own.
@@ -256,7 +257,7 @@ test-servers:
 $(SERVER_TARGETS) server-tools: build/asan/pawl $(FAULTS) $(SDK) $(TOOLS)
 test-postgres test-cassandra: $(if $(EVERY),$(CLIENTS))
 test-servers: server-tools
-server-tools: $(CLIENTS) $(SERVICE_TESTS) $(OPENSEARCH)
+server-tools: $(PYTHON_TOOLS) $(CLIENTS) $(SERVICE_TESTS) $(OPENSEARCH)
 test-cassandra server-tools test-faults: $(CASSANDRA)
 test-node: $(if $(filter %/clients.slow.test.mjs,$(NODE_TESTS)),$(CLIENTS))
 test-node: $(if $(filter %.slow.test.mjs,$(NODE_TESTS)),$(CASSANDRA) $(OPENSEARCH) $(SERVICE_TESTS))
@@ -268,7 +269,7 @@ bench: ## The benchmarks; ARGS='--help' lists their options
 
 # ---- Style ----
 
-C_FILES := $(call files,src tests bench,*.[ch])
+C_FILES := $(call files,src sdk/c tests bench examples,*.[ch])
 SHELL_FILES := $(call files,scripts tests,*.sh) .ci/run bench/run
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter-out $(DUKTAPE_BUILD),$(filter %.c,$(C_FILES))))
 
@@ -292,11 +293,6 @@ lint-js: $(TOOLS) $(SDK)
 	npx prettier --check --log-level warn .
 	npx eslint --max-warnings 0 .
 
-lint-python: $(PYTHON_TOOLS)
-	$(<D)/bin/ruff format --check --quiet
-	$(<D)/bin/ruff check --quiet
-	$(<D)/bin/mypy --no-error-summary
-
 lint-shell:
 	shellcheck $(SHELL_FILES)
 
@@ -307,7 +303,7 @@ lint-types: $(SDK_TOOLS) $(DASHBOARD_TOOLS)
 format: $(TOOLS) $(PYTHON_TOOLS) ## Rewrite all code in the house style
 	@clang-format -i $(C_FILES)
 	npx prettier --write --log-level warn .
-	$(dir $(PYTHON_TOOLS))bin/ruff format --quiet
+	$(PYTHON_BIN)/ruff format --quiet
 
 clean: ## Remove what was built
 	rm -rf build sdk/node/dist dashboard/dist

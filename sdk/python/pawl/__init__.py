@@ -1,0 +1,1 @@
+"""Durable workflows in Python. See docs/python.md."""

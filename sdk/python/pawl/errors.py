@@ -1,0 +1,40 @@
+"""The errors that the SDK itself raises."""
+
+
+class PawlError(Exception):
+    """`status` and `code` are those of the HTTP API, if the server has refused a request."""
+
+    status: int | None = None
+    code: str | None = None
+
+
+class InvalidArgumentError(PawlError, ValueError):
+    """An argument or a value that Pawl cannot take, or that Python cannot hold."""
+
+
+class UnavailableError(PawlError, ConnectionError):
+    """No server has answered in time. The call may or may not have applied."""
+
+
+class RefusedError(PawlError):
+    """The server has refused the call, and would do so again."""
+
+
+class KeyInUseError(RefusedError):
+    """The workflow has an open instance with that key already, and `id` names it."""
+
+    id: str
+
+
+class KilledError(PawlError):
+    """The instance whose result was awaited has been killed."""
+
+
+class CancelledError(PawlError):
+    """The instance whose result was awaited has ended as cancelled. A workflow's own cancellation is asyncio's."""
+
+    reason: str | None = None
+
+
+class AbandonedError(PawlError):
+    """The instance ended before the handler of an update had answered."""
