@@ -54,11 +54,12 @@ export async function retry(attempt) {
 export function createKit(dir) {
   const children = [];
 
-  /** Starts a process that logs to `dir/ROLE.log`. `options` go to child_process.spawn. */
-  function launch(role, command, args, options = {}) {
+  /** Starts a process that logs to `dir/ROLE.log`. `options` go to child_process.spawn, and `talks` gives it pipes. */
+  function launch(role, command, args, { talks, ...options } = {}) {
     const log = openSync(join(dir, `${role}.log`), "a");
     const env = { ...process.env, ...options.env };
-    const child = spawn(command, args, { cwd: dir, stdio: ["ignore", log, log], ...options, env });
+    const stdio = talks ? ["pipe", "pipe", log] : ["ignore", log, log];
+    const child = spawn(command, args, { cwd: dir, stdio, ...options, env });
     closeSync(log);
     children.push({ role, child, signal: options.killSignal ?? "SIGINT" });
     return child;

@@ -1,5 +1,5 @@
 // Puts work on an engine, times it and checks it.
-import { percentile } from "./statistics.js";
+import { percentile, total } from "./statistics.js";
 import { cpuSeconds } from "./usage.js";
 
 export const now = () => performance.now() / 1000;
@@ -67,4 +67,14 @@ export async function measure(engine, work) {
   const cpu = cpuSeconds(await engine.pids());
   for (const role in cpu) cpu[role] -= before[role] ?? 0;
   return { outcome, elapsed, cpu };
+}
+
+/** Reports what `measure` has found of work that gives its latencies. */
+export function reportLoad(report, concurrency, { outcome: latencies, elapsed, cpu }) {
+  if (concurrency > 1) report("workflows/s", latencies.length / elapsed, "higher");
+  report("p50 ms", percentile(latencies, 0.5));
+  report("p99 ms", percentile(latencies, 0.99));
+  if (concurrency === 1) return;
+  report("CPU s per 1,000", (total(cpu) * 1000) / latencies.length);
+  for (const role in cpu) report(`CPU s per 1,000: ${role}`, (cpu[role] * 1000) / latencies.length, "neither");
 }

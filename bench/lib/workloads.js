@@ -5,7 +5,8 @@ import { externalBranches, nodeBranches } from "./bpmn/branches.js";
 import { interfaces as bpmnInterfaces } from "./bpmn/interfaces.js";
 import { externalTasks, nodeTasks, straight } from "./bpmn/rates.js";
 import { replayCheck } from "./check.js";
-import { check, keepBusy, measure, now, sustain } from "./load.js";
+import { inLanguage } from "./languages.js";
+import { check, keepBusy, measure, now, reportLoad, sustain } from "./load.js";
 import { retention } from "./retention.js";
 import { chain, fanout, nextValue } from "./runs.js";
 import { percentile, total } from "./statistics.js";
@@ -31,13 +32,7 @@ const steady = (name, concurrency) => ({
   name,
   async run({ engine, seconds, report }) {
     await load(engine, concurrency, seconds / 2);
-    const { outcome: latencies, elapsed, cpu } = await measure(engine, () => load(engine, concurrency, seconds));
-    if (concurrency > 1) report("workflows/s", latencies.length / elapsed, "higher");
-    report("p50 ms", percentile(latencies, 0.5));
-    report("p99 ms", percentile(latencies, 0.99));
-    if (concurrency === 1) return;
-    report("CPU s per 1,000", (total(cpu) * 1000) / latencies.length);
-    for (const role in cpu) report(`CPU s per 1,000: ${role}`, (cpu[role] * 1000) / latencies.length, "neither");
+    reportLoad(report, concurrency, await measure(engine, () => load(engine, concurrency, seconds)));
   },
 });
 
@@ -218,6 +213,8 @@ export const workloads = {
   fanout: [single("fanout 1,000", fanout, 1000)],
   parked: [parked],
   footprint: [footprint],
+  python: inLanguage("python", "launchPython"),
+  c: inLanguage("c", "launchC"),
   crowd: [crowd],
   timers: [timers("timers", false), timers("timers, cold", true)],
   retention: [retention],

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ABILITIES, connect } from "./adapter.js";
+import { launchC, launchPython } from "./languages.js";
 import { launchNodes, SDK, SERVER } from "./processes.js";
 
 function installed() {
@@ -17,6 +18,8 @@ export default {
   scalesOut: true,
   installed,
   start: (kit) => connect(kit, launchNodes(kit, 1)),
+  launchPython,
+  launchC,
   async measureScaleOut(measurement, setting, variant) {
     const { default: run } = await import(`./cluster/${measurement}.js`);
     await run(setting, variant);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { connect } from "../../lib/front.js";
 import { npmFolders } from "../../lib/installed.js";
+import { launchClient, PYTHON } from "../../lib/languages.js";
 import { POSTGRES } from "../../lib/postgres.js";
 
 export default {
@@ -12,5 +13,11 @@ export default {
     await kit.startPostgres();
     kit.launch("worker", process.execPath, [join(import.meta.dirname, "worker.js")]);
     return connect(kit);
+  },
+
+  async launchPython(kit) {
+    const { sql } = await kit.startPostgres();
+    await kit.retry(() => sql("SELECT"));
+    return launchClient(kit, "worker", PYTHON, [join(import.meta.dirname, "worker.py")]);
   },
 };

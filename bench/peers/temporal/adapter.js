@@ -1,6 +1,9 @@
+import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { connect } from "../../lib/front.js";
 import { home, npmFolders } from "../../lib/installed.js";
+import { launchClient, PYTHON } from "../../lib/languages.js";
 
 const SERVER = join(home, "tools/bin/temporal");
 const PRAGMAS = { journal_mode: "WAL", synchronous: "FULL" };
@@ -16,32 +19,42 @@ const DYNAMIC_CONFIG = {
 
 const flags = (flag, settings) => Object.entries(settings).flatMap(([key, value]) => [flag, `${key}=${value}`]);
 
+function launchServer(kit) {
+  kit.launch(
+    "server",
+    SERVER,
+    [
+      "server",
+      "start-dev",
+      "--headless",
+      "--ip",
+      "127.0.0.1",
+      "--db-filename",
+      "temporal.db",
+      "--log-level",
+      "error",
+      "--disable-config-file",
+      "--disable-config-env",
+      ...flags("--sqlite-pragma", PRAGMAS),
+      ...flags("--dynamic-config-value", DYNAMIC_CONFIG),
+    ],
+    { env: { TEMPORAL_VERSION_CHECK_DISABLED: "1", GOGC: "400" } },
+  );
+}
+
 export default {
   name: "temporal",
   installed: () => [SERVER, ...npmFolders("@temporalio/client", "@temporalio/worker")],
 
   start(kit) {
-    kit.launch(
-      "server",
-      SERVER,
-      [
-        "server",
-        "start-dev",
-        "--headless",
-        "--ip",
-        "127.0.0.1",
-        "--db-filename",
-        "temporal.db",
-        "--log-level",
-        "error",
-        "--disable-config-file",
-        "--disable-config-env",
-        ...flags("--sqlite-pragma", PRAGMAS),
-        ...flags("--dynamic-config-value", DYNAMIC_CONFIG),
-      ],
-      { env: { TEMPORAL_VERSION_CHECK_DISABLED: "1", GOGC: "400" } },
-    );
+    launchServer(kit);
     kit.launch("worker", process.execPath, [join(import.meta.dirname, "worker.js")]);
     return connect(kit);
+  },
+
+  async launchPython(kit) {
+    launchServer(kit);
+    await kit.retry(() => promisify(execFile)(SERVER, ["operator", "namespace", "describe", "--namespace", "default"]));
+    return launchClient(kit, "worker", PYTHON, [join(import.meta.dirname, "worker.py")]);
   },
 };

@@ -1,0 +1,22 @@
+// One node with its defaults, and an agent and a client in another language.
+import { join } from "node:path";
+import { launchClient, PYTHON } from "../lib/languages.js";
+import { launchNodes, ROOT, settled } from "./processes.js";
+
+const inPython = (name) => join(import.meta.dirname, "python", name);
+const inC = (name) => join(ROOT, "build/bench", name);
+
+async function launch(kit, agent, client) {
+  const nodes = launchNodes(kit, 1);
+  await settled(kit, nodes);
+  process.env.PAWL_URL = nodes[0].url;
+  kit.launch("worker", ...agent);
+  return launchClient(kit, "client", ...client);
+}
+
+export function launchPython(kit) {
+  const agent = ["-m", "pawl.agent", "--boot", inPython("workflows.py"), "--concurrency", "1000"];
+  return launch(kit, [PYTHON, agent], [PYTHON, [inPython("client.py")]]);
+}
+
+export const launchC = (kit) => launch(kit, [inC("agent"), []], [inC("client"), []]);
