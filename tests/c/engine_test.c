@@ -3,21 +3,11 @@
 
 #include "base/error.h"
 #include "engine/cluster.h"
-#include "engine/work/workers.h"
-#include "faulty_store.h"
-#include "scratch_store.h"
-
-#define DAY (24 * HOUR)
+#include "lone_engine.h"
 
 typedef struct {
-    char *url;
-    FaultyStore store;
-    Engine *engine;
-    Worker *worker;
-    int64_t now;
-    uint64_t draws;
+    LoneEngine lone;
     GArray *attempts; /* Of AttemptId, as the worker got them. */
-    Text *name;
 } World;
 
 typedef struct {
@@ -25,16 +15,6 @@ typedef struct {
     bool is_done;
     State state;
 } Asking;
-
-static int64_t read_clock(void *world)
-{
-    return ((World *)world)->now;
-}
-
-static void draw_random(void *world, void *bytes, size_t size)
-{
-    memset(bytes, (int)(++((World *)world)->draws % 256), size);
-}
 
 static void take_task(void *world, const Assignment *assignment)
 {
@@ -45,17 +25,8 @@ static int set_up(void **state)
 {
     static const WorkerOps WORKER_OPS = {.assign = take_task};
     World *world = g_new0(World, 1);
-    world->url = scratch_store_create();
-    faulty_store_open(&world->store, world->url);
-    world->now = 1000 * DAY;
     world->attempts = g_array_new(FALSE, FALSE, sizeof(AttemptId));
-    world->name = text_from("name");
-    world->engine = engine_new(&(EngineHost){world, read_clock, read_clock, draw_random, NULL, DAY, 1, NULL, DAY});
-    engine_serve(world->engine, engine_add_lane(world->engine, &world->store.store, 1), ALL_PARTITIONS);
-    engine_begin(world->engine);
-    world->worker = worker_new(world->engine, &WORKER_OPS, world, world->name, world->name, 30 * DAY);
-    worker_serve_task(world->worker, world->name, NULL);
-    worker_start(world->worker);
+    lone_engine_start(&world->lone, 1000 * DAY, &WORKER_OPS, 30 * DAY);
     *state = world;
     return 0;
 }
@@ -63,23 +34,16 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     World *world = *state;
-    worker_close(world->worker);
-    engine_stop(world->engine);
-    while (!engine_is_idle(world->engine))
-        engine_turn(world->engine);
-    engine_free(world->engine);
-    scratch_store_destroy(world->url);
+    lone_engine_stop(&world->lone);
     g_array_unref(world->attempts);
-    text_unref(world->name);
-    g_free(world->url);
     g_free(world);
     return 0;
 }
 
 static void pass_time(World *world, int64_t duration)
 {
-    world->now += duration;
-    engine_turn(world->engine);
+    world->lone.now += duration;
+    engine_turn(world->lone.engine);
 }
 
 static void note_state(Request *request, const Record *record)
@@ -96,9 +60,9 @@ static void note_done(Request *request)
 static int ask(World *world, Command command)
 {
     Asking asking = {.request = {.command = command, .inspect = note_state, .done = note_done}};
-    engine_submit(world->engine, &asking.request);
+    engine_submit(world->lone.engine, &asking.request);
     assert_false(asking.is_done);
-    engine_turn(world->engine);
+    engine_turn(world->lone.engine);
     assert_true(asking.is_done);
     int answer = asking.request.verdict.error != NULL ? -asking.request.verdict.error->code : (int)asking.state;
     request_clear(&asking.request);
@@ -109,8 +73,8 @@ static int start_task(World *world, int number, TaskOptions options)
 {
     Command command = {.kind = COMMAND_START,
                        .record_kind = RECORD_TASK,
-                       .space = text_ref(world->name),
-                       .workflow = text_ref(world->name),
+                       .space = text_ref(world->lone.name),
+                       .workflow = text_ref(world->lone.name),
                        .id = text_printf("%d", number),
                        .options = options};
     command_aim(&command);
@@ -131,7 +95,7 @@ static int report(World *world, guint which, CommandKind kind)
 static void retries_back_off_up_to_their_cap_and_never_early(void **state)
 {
     World *world = *state;
-    worker_add_credit(world->worker, CREDIT_TASKS, 100);
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 100);
     assert_int_equal(
         start_task(world, 1, (TaskOptions){.attempts = 5, .delay = DAY, .factor = 3, .max_delay = 10 * DAY}),
         STATE_RUNNING);
@@ -149,12 +113,12 @@ static void retries_back_off_up_to_their_cap_and_never_early(void **state)
 static void a_late_result_counts_until_another_attempt_begins(void **state)
 {
     World *world = *state;
-    worker_add_credit(world->worker, CREDIT_TASKS, 2);
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 2);
     start_task(world, 1, (TaskOptions){0});
     start_task(world, 2, (TaskOptions){0});
     pass_time(world, 30 * DAY);
     assert_int_equal(report(world, 0, COMMAND_COMPLETE), STATE_COMPLETED);
-    worker_add_credit(world->worker, CREDIT_TASKS, 2);
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 2);
     pass_time(world, 1);
     assert_int_equal(world->attempts->len, 3);
     assert_int_equal(report(world, 1, COMMAND_COMPLETE), -PAWL_ERROR_STALE_ATTEMPT);
@@ -164,11 +128,11 @@ static void a_late_result_counts_until_another_attempt_begins(void **state)
 static void an_unknown_commit_releases_nothing_and_its_repeat_applies_once(void **state)
 {
     World *world = *state;
-    worker_add_credit(world->worker, CREDIT_TASKS, 100);
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 100);
     const StoreFault faults[] = {STORE_LOSES_WRITES, STORE_HIDES_SUCCESS};
     for (guint i = 0; i < G_N_ELEMENTS(faults); i++) {
         pass_time(world, SECOND);
-        world->store.fault = faults[i];
+        world->lone.store.fault = faults[i];
         assert_int_equal(start_task(world, (int)i, (TaskOptions){0}), -PAWL_ERROR_STORAGE);
         assert_int_equal(start_task(world, (int)i, (TaskOptions){0}), STATE_RUNNING);
         pass_time(world, SECOND);
@@ -186,18 +150,18 @@ static void a_backlog_is_served_whole_and_in_order(void **state)
     World *world = *state;
     const int count = 5000;
     for (int i = 0; i < count; i++) {
-        world->now++;
+        world->lone.now++;
         start_task(world, i, (TaskOptions){0});
     }
     /* Among claims that are made at once, those whose records are in memory end first. */
     for (int i = 0; i < count; i += 50) {
-        worker_add_credit(world->worker, CREDIT_TASKS, 1);
+        worker_add_credit(world->lone.worker, CREDIT_TASKS, 1);
         pass_time(world, 1);
-        worker_add_credit(world->worker, CREDIT_TASKS, 49);
+        worker_add_credit(world->lone.worker, CREDIT_TASKS, 49);
         pass_time(world, 1);
         assert_int_equal(world->attempts->len, i + 50);
         g_autoptr(Text) id = text_printf("%d", i);
-        Address expected = address_of_command(world->name, id);
+        Address expected = address_of_command(world->lone.name, id);
         assert_memory_equal(&g_array_index(world->attempts, AttemptId, i).id.address, &expected, sizeof expected);
     }
 }

@@ -5,24 +5,15 @@
 #include "base/times.h"
 #include "core/schedule/schedule.h"
 #include "engine/cluster.h"
-#include "engine/work/workers.h"
-#include "faulty_store.h"
-#include "scratch_store.h"
+#include "lone_engine.h"
 
 #define MINUTE (60 * SECOND)
-#define DAY (24 * HOUR)
 #define BEGINNING "2030-01-01T00:00:00Z"
 
 typedef struct {
-    char *url;
-    FaultyStore store;
-    Engine *engine;
-    Worker *worker;
-    GRand *dice;
-    int64_t now;
+    LoneEngine lone;
     int64_t beginning;
     GArray *attempts; /* Of AttemptId: the latest of each instance, in the order that they came. */
-    Text *name;       /* Of the namespace, the task and the schedule. */
     /* What the latest request has seen. */
     Schedule schedule;
     Firing firings[FIRINGS_KEPT];
@@ -43,17 +34,6 @@ static int64_t at(const char *text)
     return time;
 }
 
-static int64_t read_clock(void *world)
-{
-    return ((World *)world)->now;
-}
-
-static void draw_random(void *world, void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((uint8_t *)bytes)[i] = (uint8_t)g_rand_int(((World *)world)->dice);
-}
-
 static void take_task(void *context, const Assignment *assignment)
 {
     World *world = context;
@@ -70,19 +50,10 @@ static int set_up(void **state)
 {
     static const WorkerOps WORKER_OPS = {.assign = take_task};
     World *world = g_new0(World, 1);
-    world->url = scratch_store_create();
-    faulty_store_open(&world->store, world->url);
-    world->dice = g_rand_new_with_seed(1);
-    world->now = world->beginning = at(BEGINNING);
     world->attempts = g_array_new(FALSE, FALSE, sizeof(AttemptId));
-    world->name = text_from("name");
-    world->engine = engine_new(&(EngineHost){world, read_clock, read_clock, draw_random, NULL, DAY, 1, NULL, DAY});
-    engine_serve(world->engine, engine_add_lane(world->engine, &world->store.store, 1), ALL_PARTITIONS);
-    engine_begin(world->engine);
-    world->worker = worker_new(world->engine, &WORKER_OPS, world, world->name, world->name, 10000 * DAY);
-    worker_serve_task(world->worker, world->name, NULL);
-    worker_start(world->worker);
-    worker_add_credit(world->worker, CREDIT_TASKS, 100000);
+    world->beginning = at(BEGINNING);
+    lone_engine_start(&world->lone, world->beginning, &WORKER_OPS, 10000 * DAY);
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 100000);
     *state = world;
     return 0;
 }
@@ -97,30 +68,22 @@ static void forget_schedule(World *world)
 static int tear_down(void **state)
 {
     World *world = *state;
-    worker_close(world->worker);
-    engine_stop(world->engine);
-    while (!engine_is_idle(world->engine))
-        engine_turn(world->engine);
-    engine_free(world->engine);
-    scratch_store_destroy(world->url);
+    lone_engine_stop(&world->lone);
     forget_schedule(world);
-    g_rand_free(world->dice);
     g_array_unref(world->attempts);
-    text_unref(world->name);
-    g_free(world->url);
     g_free(world);
     return 0;
 }
 
 static void leap(World *world, int64_t duration)
 {
-    world->now += duration;
-    engine_turn(world->engine);
+    world->lone.now += duration;
+    engine_turn(world->lone.engine);
 }
 
 static void run_for(World *world, int64_t duration, int64_t step)
 {
-    for (int64_t end = world->now + duration; world->now < end;)
+    for (int64_t end = world->lone.now + duration; world->lone.now < end;)
         leap(world, step);
 }
 
@@ -135,7 +98,7 @@ static void look(Request *request, const Record *record)
         return;
     }
     forget_schedule(world);
-    schedule_load(record, world->name, &world->schedule);
+    schedule_load(record, world->lone.name, &world->schedule);
     for (int64_t i = 0; i < FIRINGS_KEPT; i++)
         firing_load(record, &world->schedule, world->schedule.standing.last_firing - i, &world->firings[i]);
 }
@@ -150,8 +113,8 @@ static int ask(World *world, Command command)
 {
     Asking asking = {{.command = command, .inspect = look, .done = note_done}, world};
     world->is_done = false;
-    engine_submit(world->engine, &asking.request);
-    engine_turn(world->engine);
+    engine_submit(world->lone.engine, &asking.request);
+    engine_turn(world->lone.engine);
     assert_true(world->is_done);
     int code = asking.request.verdict.error != NULL ? asking.request.verdict.error->code : -1;
     request_clear(&asking.request);
@@ -160,7 +123,7 @@ static int ask(World *world, Command command)
 
 static int try_change(World *world, ScheduleChange wanted)
 {
-    Command command = {.space = text_ref(world->name), .key = text_ref(world->name)};
+    Command command = {.space = text_ref(world->lone.name), .key = text_ref(world->lone.name)};
     *schedule_change_attach(&command, wanted.kind) = wanted;
     return ask(world, command);
 }
@@ -173,7 +136,7 @@ static void steer(World *world, ScheduleChangeKind kind)
 static void set(World *world, SchedulePlan plan)
 {
     plan.kind = RECORD_TASK;
-    plan.job = text_ref(world->name);
+    plan.job = text_ref(world->lone.name);
     plan.zone = plan.zone != NULL ? plan.zone : text_from("UTC");
     plan.limit = plan.limit != 0 ? plan.limit : SCHEDULE_WAITING_DEFAULT;
     assert_int_equal(try_change(world, (ScheduleChange){SCHEDULE_SET, .plan = plan}), -1);
@@ -248,7 +211,7 @@ static void a_daily_job_runs_once_on_both_nights_of_daylight_saving(void **state
         {"2030-10-25T12:00:00Z", "2030-10-26T00:30:00Z", "2030-10-27T00:30:00Z", "2030-10-28T01:30:00Z"},
     };
     for (guint night = 0; night < 2; night++) {
-        world->now = at(nights[night][0]);
+        world->lone.now = at(nights[night][0]);
         set(world, (SchedulePlan){
                        .cron = text_from("30 2 * * *"), .zone = text_from("Europe/Berlin"), .overlap = OVERLAP_ALLOW});
         run_for(world, 3 * DAY, 30 * MINUTE);
@@ -262,7 +225,7 @@ static void a_daily_job_runs_once_on_both_nights_of_daylight_saving(void **state
 static void it_never_fires_early_and_only_between_its_first_and_last_times(void **state)
 {
     World *world = *state;
-    int64_t first = world->now + 5 * MINUTE;
+    int64_t first = world->lone.now + 5 * MINUTE;
     set(world,
         (SchedulePlan){.every = 2 * MINUTE, .start_at = first, .end_at = first + 4 * MINUTE, .overlap = OVERLAP_ALLOW});
     leap(world, 5 * MINUTE - 1);
@@ -341,7 +304,7 @@ static void after_years_of_downtime_all_run_up_to_the_limit(void **state)
     leap(world, 1000000 * MINUTE);
     steer(world, SCHEDULE_READ);
     assert_true(world->firings[1].is_undercounted);
-    assert_int_equal(world->firings[1].last_due, world->now - 3 * MINUTE);
+    assert_int_equal(world->firings[1].last_due, world->lone.now - 3 * MINUTE);
     assert_started(world, "999998");
     complete(world, 0);
     complete(world, 1);
@@ -401,10 +364,10 @@ static void one_that_is_made_again_knows_nothing_of_the_one_before(void **state)
 
 static size_t stored_size(World *world)
 {
-    Address address = schedule_address(world->name, world->name);
+    Address address = schedule_address(world->lone.name, world->lone.name);
     g_autoptr(GString) body = g_string_new(NULL);
     int64_t revision = 0;
-    assert_true(world->store.real->ops->load(world->store.real, &address, &revision, body, NULL));
+    assert_true(world->lone.store.real->ops->load(world->lone.store.real, &address, &revision, body, NULL));
     return body->len;
 }
 
@@ -424,14 +387,14 @@ static void its_record_stays_small_and_goes_when_it_is_deleted(void **state)
 
 static int roll(World *world, int sides)
 {
-    return g_rand_int_range(world->dice, 0, sides);
+    return g_rand_int_range(world->lone.dice, 0, sides);
 }
 
 static void do_something(World *world)
 {
     int choice = roll(world, 20);
     if (roll(world, 4) == 0)
-        world->store.fault = roll(world, 2) == 0 ? STORE_LOSES_WRITES : STORE_HIDES_SUCCESS;
+        world->lone.store.fault = roll(world, 2) == 0 ? STORE_LOSES_WRITES : STORE_HIDES_SUCCESS;
     if (choice < 12)
         leap(world, roll(world, 25 * SECOND));
     else if (choice == 12)
@@ -464,16 +427,16 @@ static void each_time_gives_one_start_or_one_listed_skip_though_commits_fail(voi
     const int64_t times = 40;
     const int64_t every = 20 * SECOND;
     for (int round = 0; round < 9; round++) {
-        world->beginning = world->now;
-        int64_t end = world->now + times * every;
+        world->beginning = world->lone.now;
+        int64_t end = world->lone.now + times * every;
         set(world, (SchedulePlan){.every = every,
                                   .end_at = end,
                                   .overlap = round % 3,
                                   .catch_up = round / 3,
                                   .limit = 1 + roll(world, 5)});
-        while (world->now < end)
+        while (world->lone.now < end)
             do_something(world);
-        world->store.fault = STORE_WORKS;
+        world->lone.store.fault = STORE_WORKS;
         run_for(world, MINUTE, SECOND);
         steer(world, SCHEDULE_RESUME);
         for (guint i = 0; i < world->attempts->len; i++)

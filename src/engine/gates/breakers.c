@@ -121,8 +121,7 @@ void breaker_note_unused_probe(Dependency *dependency)
 static Text *make_note(NoteChange *change, G_GNUC_UNUSED const Text *present, GError **error)
 {
     const Dependency *dependency = (Dependency *)change;
-    if (dependency->keeper->is_retired)
-        fail(error, PAWL_ERROR_BUSY, "the breaker has another keeper");
+    keeper_check_office(dependency->keeper, error);
     return text_ref(dependency->note);
 }
 

@@ -233,6 +233,8 @@ Keeper *keeper_ref(Keeper *keeper);
 void keeper_unref(Keeper *keeper);
 /* Whether it is still in office. It then also gets a turn, and the time. */
 bool keeper_resume(Keeper *keeper);
+/* For the moment of a write, which a former keeper must not make. */
+bool keeper_check_office(const Keeper *keeper, GError **error);
 void keeper_wake_at(Keeper *keeper, int64_t time);
 void keeper_note_failure(Keeper *keeper);
 bool keeper_is_calm(Keeper *keeper);
@@ -340,3 +342,8 @@ void breakers_work(Keeper *keeper);
 
 /* reports.c */
 void reports_init(Gates *gates);
+
+static inline bool is_about_gate(const HintChange *change)
+{
+    return change->hint.group->data[0] == GROUP_LINES[0] || change->hint.group->data[0] == GROUP_PASSES[0];
+}

@@ -161,6 +161,11 @@ bool keeper_resume(Keeper *keeper)
     return !keeper->is_retired && !keeper->engine->is_stopping;
 }
 
+bool keeper_check_office(const Keeper *keeper, GError **error)
+{
+    return !keeper->is_retired || fail(error, PAWL_ERROR_BUSY, "the gate has another keeper");
+}
+
 void keeper_wake_at(Keeper *keeper, int64_t time)
 {
     if (time != 0 && (keeper->due == 0 || time < keeper->due))

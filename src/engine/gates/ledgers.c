@@ -112,11 +112,6 @@ static Text *pack_ledger(const Gate *gate, const GQueue *passes, guint spends, i
     return text_new(out->str, out->len);
 }
 
-static bool check_office(const Gate *gate, GError **error)
-{
-    return !gate->keeper->is_retired || fail(error, PAWL_ERROR_BUSY, "the gate has another keeper");
-}
-
 static void forget_old_spends(Gate *gate)
 {
     GArray *spends = gate->ledger.spends;
@@ -132,7 +127,7 @@ static void forget_old_spends(Gate *gate)
 static Text *make_ledger(NoteChange *change, G_GNUC_UNUSED const Text *present, GError **error)
 {
     Gate *gate = (Gate *)change;
-    if (!check_office(gate, error))
+    if (!keeper_check_office(gate->keeper, error))
         return NULL;
     gate->ledger.due = 0;
     FOR_EACH_LINK (link, &gate->unclaimed) {
@@ -167,7 +162,7 @@ static void finish_ledger(NoteChange *change, const GError *error)
 static Text *make_page(NoteChange *change, G_GNUC_UNUSED const Text *present, GError **error)
 {
     const PageWrite *write = (PageWrite *)change;
-    return check_office(write->gate, error) ? text_ref(write->value) : NULL;
+    return keeper_check_office(write->gate->keeper, error) ? text_ref(write->value) : NULL;
 }
 
 static void finish_page(NoteChange *change, const GError *error)

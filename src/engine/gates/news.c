@@ -3,11 +3,6 @@
 
 #define FAILURE_BYTES_MAX 500
 
-static bool is_about_gate(const HintChange *change)
-{
-    return change->hint.group->data[0] == GROUP_LINES[0] || change->hint.group->data[0] == GROUP_PASSES[0];
-}
-
 static Post *post_of_group(Engine *engine, const Text *group)
 {
     g_autoptr(Text) space = group_name(group, 0);

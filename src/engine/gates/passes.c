@@ -208,7 +208,7 @@ void passes_follow(Keeper *keeper, const GArray *changes)
     FOR_EACH_IN (HintChange, change, changes) {
         const Hint *hint = &change->hint;
         char letter = hint->group->data[0];
-        if (letter != GROUP_LINES[0] && letter != GROUP_PASSES[0])
+        if (!is_about_gate(change))
             continue;
         Pass *pass = change->added ? NULL : pass_find(keeper, &hint->key);
         /* The news of its claim may have been lost. */
@@ -223,7 +223,7 @@ void passes_follow(Keeper *keeper, const GArray *changes)
     }
     FOR_EACH_IN (HintChange, change, changes) {
         char letter = change->hint.group->data[0];
-        if (change->added || (letter != GROUP_LINES[0] && letter != GROUP_PASSES[0]))
+        if (change->added || !is_about_gate(change))
             continue;
         const HintKey *key = &change->hint.key;
         Pass *pass = pass_find(keeper, key);
@@ -237,7 +237,7 @@ void passes_follow(Keeper *keeper, const GArray *changes)
 /* Where there is no ledger, the next keeper would not know of it. */
 static bool vet_grant(Request *request, G_GNUC_UNUSED const Record *record, GError **error)
 {
-    return !((Granting *)request)->keeper->is_retired || fail(error, PAWL_ERROR_BUSY, "the gate has another keeper");
+    return keeper_check_office(((Granting *)request)->keeper, error);
 }
 
 static void finish_grant(Request *request)
