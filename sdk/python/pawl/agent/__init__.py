@@ -1,0 +1,1 @@
+"""`python -m pawl.agent`, which serves workflows and tasks."""

@@ -1,0 +1,79 @@
+"""Where calls go, and in whose name."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import InvalidArgumentError
+from ..limits import check_name
+
+_configured: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Settings:
+    urls: tuple[str, ...]
+    namespace: str
+    token: str | None = field(default=None, repr=False)
+    timeout: float | None = None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The headers that say who asks."""
+        return {"Pawl-Namespace": self.namespace} | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
+
+
+def configure(
+    *, url: str | None = None, namespace: str | None = None, token: str | None = None, timeout: float | None = None
+) -> None:
+    """Replaces PAWL_URL, PAWL_NAMESPACE, PAWL_TOKEN or PAWL_TIMEOUT for the default client and for later clients."""
+    given = {"url": url, "namespace": namespace, "token": token, "timeout": timeout}
+    _configured.update({name: value for name, value in given.items() if value is not None})
+
+
+def zenaton_namespace(app_id: str | None, app_env: str | None) -> str | None:
+    """The namespace that keeps one Zenaton application's environment apart."""
+    return f"{app_id}.{app_env}" if app_id and app_env else None
+
+
+def _check_url(text: str) -> str:
+    url = text.strip().rstrip("/")
+    if "@" in url:
+        raise InvalidArgumentError("The server's address (PAWL_URL) takes no user or password. Use PAWL_TOKEN")
+    try:
+        parts = urlsplit(url)
+        if re.fullmatch(r"https?://[^\s?#]+", url) and (parts.hostname or "").encode("idna") and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise InvalidArgumentError(f'The server\'s address (PAWL_URL) must be like http://127.0.0.1:7295, not "{text}"')
+
+
+def _check_timeout(given: float | str | None) -> float | None:
+    try:
+        if given is None or given == "":
+            return None
+        if float(given) >= 0:
+            return float(given)
+    except (TypeError, ValueError):
+        pass
+    raise InvalidArgumentError("The timeout (PAWL_TIMEOUT) must be a number of seconds")
+
+
+def resolve_settings(
+    url: str | None = None, namespace: str | None = None, token: str | None = None, timeout: float | None = None
+) -> Settings:
+    """What is not given comes from `configure`, and then from the environment."""
+    env, configured = os.environ.get, _configured.get
+    namespace = namespace or configured("namespace") or zenaton_namespace(env("ZENATON_APP_ID"), env("ZENATON_APP_ENV"))
+    token = (token or configured("token") or env("PAWL_TOKEN") or "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidArgumentError("The token (PAWL_TOKEN) must be printable ASCII")
+    return Settings(
+        tuple(map(_check_url, (url or configured("url") or env("PAWL_URL") or "http://127.0.0.1:7295").split(","))),
+        check_name(namespace or env("PAWL_NAMESPACE") or "default", "The namespace"),
+        token or None,
+        _check_timeout(configured("timeout", env("PAWL_TIMEOUT")) if timeout is None else timeout),
+    )
