@@ -49,7 +49,8 @@ function selectJobs({ boot, only, except }: CommandLine) {
   for (const name of [...(only ?? []), ...(except ?? [])]) {
     if (!tasks.has(name) && !workflows.has(name)) exit(2, `${boot} defines no workflow or task named "${name}"`);
   }
-  const isServed = ([name]: [string, unknown]) => (only?.includes(name) ?? true) && !except?.includes(name);
+  const isServed = ([name]: [string, unknown]) =>
+    tasks.get(name)?.isBuiltIn ?? ((only?.includes(name) ?? true) && !except?.includes(name));
   const selected = {
     workflows: new Map(
       [...workflows].filter(isServed).map(([key, { versions }]) => [key, versions.map((v) => v.name)]),

@@ -188,9 +188,12 @@ export class Run<Result = unknown, T = Talks> extends Handle<Result, T> {
   }
 }
 
+/** @internal */
+export const isInstanceId = (id: unknown) => typeof id === "string" && /^[0-9a-f]{32}-\d{1,15}$/.test(id);
+
 /** Addresses an instance by the id that the server gave it. */
 export function instance<Result = unknown, T extends Talks = Talks>(id: string): Run<Result, T> {
-  if (typeof id !== "string" || !/^[0-9a-f]{32}-\d{1,15}$/.test(id)) {
+  if (!isInstanceId(id)) {
     throw new InvalidArgumentError("An instance's id is 32 hexadecimal digits, a dash and a number");
   }
   return new Run(id);

@@ -162,8 +162,7 @@ export class Schedule<Result = unknown> {
 }
 
 /** @internal */
-export async function setSchedule<Result>(text: string): Promise<Schedule<Result>> {
-  const session = currentSession();
+export async function setSchedule<Result>(text: string, session = currentSession()): Promise<Schedule<Result>> {
   return new Schedule(((await ask(session, "set", null, text)) as ScheduleStatus).name, session);
 }
 

@@ -39,6 +39,8 @@ interface Answer {
   missing?: { partitions: string };
 }
 
+type Reader = (text: string) => unknown;
+
 function literal(value: unknown): string {
   if (Array.isArray(value)) return `(${value.map(literal).join(", ")})`;
   if (typeof value === "string") return JSON.stringify(value);
@@ -53,10 +55,10 @@ export function filter(parts: TemplateStringsArray, ...values: (Scalar | readonl
   return String.raw(parts, ...values.map((value) => ` ${literal(value)} `));
 }
 
-async function askOne(url: string, settings: Settings, target: string): Promise<Answer> {
+async function askOne(url: string, settings: Settings, target: string, read: Reader): Promise<Answer> {
   const response = await fetch(url + target, { headers: credentials(settings) });
   const { status } = response;
-  const body = decode(await response.text()) as Answer & { detail?: string; code?: string };
+  const body = read(await response.text()) as Answer & { detail?: string; code?: string };
   if (!response.ok) {
     const Type = status < 500 ? ExternalZenatonError : InternalZenatonError;
     throw Object.assign(new Type(body.detail), { status, code: body.code });
@@ -66,13 +68,18 @@ async function askOne(url: string, settings: Settings, target: string): Promise<
 }
 
 /** Takes the addresses in turn until one gives a whole answer or a refusal. */
-async function ask(settings: Settings, path: string, query: Record<string, string>): Promise<Answer> {
+async function ask(
+  settings: Settings,
+  path: string,
+  query: Record<string, string>,
+  read: Reader = decode,
+): Promise<Answer> {
   const { urls, timeout = PATIENCE_SECONDS } = settings;
   const deadline = performance.now() + timeout * 1000;
   for (let tries = 1, place = randomInt(urls.length); ; tries++, place++) {
     const url = urls[place % urls.length] as string;
     try {
-      return await askOne(url, settings, `${path}?${new URLSearchParams(query).toString()}`);
+      return await askOne(url, settings, `${path}?${new URLSearchParams(query).toString()}`, read);
     } catch (cause) {
       if (cause instanceof ExternalZenatonError) throw cause;
       if (tries % urls.length !== 0) continue;
@@ -105,6 +112,17 @@ export async function* search<Input = unknown, Result = unknown>(
     if (page.next === null) return;
     left -= page.items.length;
     query.cursor = page.next;
+  }
+}
+
+/** @internal Pages of the matches, oldest first. They come from the store, which has all that was acknowledged. */
+export async function* storedMatches(settings: Settings, q: string): AsyncGenerator<Status[], void> {
+  const query: Record<string, string> = { q, sort: "startedAt", source: "store", limit: String(PAGE_SIZE) };
+  for (;;) {
+    const { items, next } = await ask(settings, "/v1/instances", query, JSON.parse);
+    yield items;
+    if (next === null) return;
+    query.cursor = next;
   }
 }
 

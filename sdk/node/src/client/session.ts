@@ -58,10 +58,18 @@ export function configure(changes: ClientOptions): void {
 
 /** The environment is read at the first call and not on load, so that a program may load its .env file in between. */
 export function currentSession(): Session {
-  if (current) return current;
-  const settings = resolveSettings(options);
+  return (current ??= sessionWith(resolveSettings(options)));
+}
+
+/** The process's own servers, in another namespace. */
+export function sessionIn(namespace: string): Session {
+  const session = currentSession();
+  return session.settings.namespace === namespace ? session : sessionWith(resolveSettings({ ...options, namespace }));
+}
+
+function sessionWith(settings: Settings): Session {
   const identity = JSON.stringify(settings);
-  current = sessions.get(identity) ?? new Session(settings);
-  sessions.set(identity, current);
-  return current;
+  const session = sessions.get(identity) ?? new Session(settings);
+  sessions.set(identity, session);
+  return session;
 }

@@ -65,7 +65,7 @@ export class Definition {
   /** The data of a job that is made with these arguments. */
   construct(args: unknown[]): unknown {
     const { init } = this.hooks;
-    const data = init ? this.#withMethods({}) : dataOf(args[0]) || {};
+    const data = init ? this.withMethods({}) : dataOf(args[0]) || {};
     init?.apply(data, args);
     for (const [name, method] of this.#methods) {
       const isReplaced = init && !isDeepStrictEqual((data as Record<string, unknown>)[name], method);
@@ -117,10 +117,10 @@ export class Definition {
 
   #withMembers<Self extends object>(self: Self, data: object): Self {
     for (const [name, value] of this.fallbacks) if (!holdsData(data, name)) attach(self, name, value);
-    return this.#withMethods(self);
+    return this.withMethods(self);
   }
 
-  #withMethods<Self extends object>(self: Self): Self {
+  protected withMethods<Self extends object>(self: Self): Self {
     for (const [name, member] of this.#methods) {
       // A workflow may have members that are not functions. Shared, they would carry state between instances.
       attach(self, name, typeof member === "function" ? member : decode(encode(member, `"${name}" of ${this.name}`)));

@@ -24,7 +24,7 @@ function collect(label: string, definition: object): Record<string, unknown> {
 }
 
 /** Gives a definition's members, whether it is one function or an object with `handle`. */
-export function membersOf(label: string, definition: unknown): Record<string, unknown> {
+export function membersOf(label: string, definition: unknown, takesGenerator = false): Record<string, unknown> {
   const object = typeof definition === "function" ? { handle: definition } : definition;
   if (typeof object !== "object" || object === null) {
     throw new InvalidArgumentError(`${label} must be defined by a function or an object`);
@@ -36,8 +36,10 @@ export function membersOf(label: string, definition: unknown): Record<string, un
   const { handle } = members;
   if (typeof handle !== "function") throw new InvalidArgumentError(`${label} needs a handle function`);
   if (isClass(handle)) throw new InvalidArgumentError(`${label} is defined by a class. Pass an instance of it`);
-  if (types.isGeneratorFunction(handle)) {
-    throw new InvalidArgumentError(`${label} is defined by a generator. Use an async function`);
+  if (!takesGenerator && types.isGeneratorFunction(handle)) {
+    throw new InvalidArgumentError(
+      `${label} is defined by a generator, which only workflow() takes. Use an async function`,
+    );
   }
   return members;
 }

@@ -6,6 +6,8 @@ export interface TaskEntry {
   readonly jobClass: object;
   readonly definition: Definition;
   readonly policy: Members;
+  /** The SDK's own, which workflows rely on. An agent serves it whatever it is told to leave out. */
+  readonly isBuiltIn?: boolean;
 }
 
 export interface WorkflowEntry {

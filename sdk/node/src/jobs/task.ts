@@ -19,7 +19,8 @@ import { tasks } from "./registry";
 import { type Routing, START_NAMES, startOptions, type TaskStartOptions } from "./start-options";
 import { splitTaskOptions, type TaskOptions } from "./task-options";
 
-const RESERVED = ["init", "handle", "maxProcessingTime", "onErrorRetryDelay", "onFailureRetryDelay"];
+/** @internal */
+export const RESERVED = ["init", "handle", "maxProcessingTime", "onErrorRetryDelay", "onFailureRetryDelay"];
 
 export class TaskJob<Result = unknown> extends DefinedJob<Result, TaskContext> {
   execute(routing?: Routing): Promise<Result> {
@@ -96,7 +97,8 @@ export interface TaskFactory {
   ): TaskClass<Args, Result>;
 }
 
-function taskClass(definition: Definition): TaskClass {
+/** @internal */
+export function taskClass(definition: Definition): TaskClass {
   class Defined extends TaskJob {
     constructor(...args: unknown[]) {
       super(definition, args);

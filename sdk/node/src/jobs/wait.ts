@@ -30,7 +30,31 @@ function checkAmount(method: string, amount: unknown): number {
   throw new InvalidArgumentError(`The argument of ${method}() must be a finite number`);
 }
 
-function checkCount(method: string, amount: unknown, most = Infinity): number {
+/** @internal */
+export function checkZone(name: string): string {
+  try {
+    if (!/^[a-z]/i.test(checkName(name, "A time zone"))) throw new RangeError();
+    return Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
+  } catch {
+    throw new InvalidArgumentError(`"${name}" is not an IANA time zone, such as Europe/Paris`);
+  }
+}
+
+/** @internal */
+export function checkTimeOfDay(time: unknown): string {
+  if (typeof time === "string" && TIME_OF_DAY.test(time)) return time;
+  throw new InvalidArgumentError('The argument of at() must be a time of day, such as "8", "8:30" or "08:30:15"');
+}
+
+/** @internal One name, or a list of them. */
+export function checkEvents(events: unknown): string[] {
+  const names: readonly unknown[] = Array.isArray(events) ? events : [events];
+  if (names.length === 0) throw new InvalidArgumentError("A wait's list of events must not be empty");
+  return [...new Set(names.map((name) => checkName(name, "An event's name")))];
+}
+
+/** @internal */
+export function checkCount(method: string, amount: unknown, most = Infinity): number {
   const count = checkAmount(method, amount);
   if (Number.isInteger(count) && count >= 1 && count <= most) return count;
   const range = most === Infinity ? "of at least 1" : `from 1 to ${most}`;
@@ -51,20 +75,12 @@ export class WaitJob<Outcome = WaitEvent | null> extends Job<Outcome> {
 
   constructor(events?: string | readonly string[] | null) {
     super();
-    if (events === undefined || events === null) return;
-    const names: readonly unknown[] = Array.isArray(events) ? events : [events];
-    if (names.length === 0) throw new InvalidArgumentError("A wait's list of events must not be empty");
-    this.#events = [...new Set(names.map((name) => checkName(name, "An event's name")))];
+    if (events !== undefined && events !== null) this.#events = checkEvents(events);
   }
 
   /** Sets the IANA time zone of all waits in this process. By default it is the process's own. */
   static timezone(name: string): void {
-    try {
-      if (!/^[a-z]/i.test(checkName(name, "A time zone"))) throw new RangeError();
-      zone = Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
-    } catch {
-      throw new InvalidArgumentError(`"${name}" is not an IANA time zone, such as Europe/Paris`);
-    }
+    zone = checkZone(name);
   }
 
   seconds(n = 1) {
@@ -102,8 +118,7 @@ export class WaitJob<Outcome = WaitEvent | null> extends Job<Outcome> {
 
   /** Until that time of day, "H[:M[:S]]". */
   at(time: string) {
-    if (typeof time === "string" && TIME_OF_DAY.test(time)) return this.#date("at", "at", time);
-    throw new InvalidArgumentError('The argument of at() must be a time of day, such as "8", "8:30" or "08:30:15"');
+    return this.#date("at", "at", checkTimeOfDay(time));
   }
 
   dayOfMonth(day: number) {

@@ -23,7 +23,8 @@ import { takeDeclared } from "./talk";
 
 const HOOKS = ["init", "handle", "id", "onEvent"];
 const RESERVED = [...HOOKS, "onStart", "onSuccess", "onFailure", "onTimeout", "onFailureRetryDelay"];
-const OPTION_NAMES = ["key", ...START_NAMES];
+/** @internal */
+export const OPTION_NAMES = ["key", ...START_NAMES];
 const MAX_ID_LENGTH = 255;
 
 export interface StartOptions extends TaskStartOptions {
@@ -156,7 +157,8 @@ export function selectors(workflow: string) {
   return { whereId: (key: unknown) => new KeyHandle([workflow, checkKey(key, "The argument of whereId()")]) };
 }
 
-function workflowClass(definition: Definition): WorkflowClass {
+/** @internal */
+export function workflowClass(definition: Definition): WorkflowClass {
   class Defined extends WorkflowJob {
     constructor(...args: unknown[]) {
       super(definition, args);

@@ -18,13 +18,30 @@ function userFrames(stack: string | null | undefined): string[] {
     .filter((frame) => FRAME.test(frame) && !frame.includes(SDK_CODE) && !/[( ]node:/.test(frame));
 }
 
-/** The frames of the current stack that are the user's, innermost first. */
-export function callers(): string[] {
+let standIn: Error | undefined;
+
+/** The current stack. It is turned into text only if it is read. */
+export function here(): Error {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = FRAMES;
-  const { stack } = new Error();
+  const site = new Error();
   Error.stackTraceLimit = stackTraceLimit;
-  return userFrames(stack);
+  return site;
+}
+
+/** Runs code that was asked for earlier, with that place as its `callers()`. */
+export function calledFrom<Result>(site: Error, code: () => Result): Result {
+  standIn = site;
+  try {
+    return code();
+  } finally {
+    standIn = undefined;
+  }
+}
+
+/** The frames of the current stack that are the user's, innermost first. */
+export function callers(): string[] {
+  return userFrames((standIn ?? here()).stack);
 }
 
 /** The innermost place in a stack that is the user's. A library's counts only if there is no other. */

@@ -1,0 +1,41 @@
+import type { Selector } from "./calls";
+
+/** The lane of selections that may match anything. */
+const ALL = Symbol("all");
+
+const nothing = () => undefined;
+
+/**
+ * Programs of this API seldom await their calls, and a selection is a search and then requests. This keeps a client's
+ * calls in order where that can matter, and lets those about different tags overlap.
+ */
+export class Sequence {
+  /** Settled once all starts so far are. */
+  #starts: Promise<unknown> | undefined;
+  /** The latest selection under way for each tag or id. */
+  readonly #lanes = new Map<string | symbol, Promise<unknown>>();
+
+  /** The request leaves no sooner than the caller's code has run on. */
+  start<Result>(tag: string | undefined, request: () => Promise<Result>): Promise<Result> {
+    const [outcome, settled] = after([this.#lanes.get(tag ?? ALL), this.#lanes.get(ALL)], request);
+    const earlier = this.#starts;
+    this.#starts = settled.then(() => earlier);
+    return outcome;
+  }
+
+  select<Result>({ tag, id }: Selector, request: () => Promise<Result>): Promise<Result> {
+    const lane = tag ?? id ?? ALL;
+    const rivals = lane === ALL ? [...this.#lanes.values()] : [this.#lanes.get(lane), this.#lanes.get(ALL)];
+    const [outcome, settled] = after([this.#starts, ...rivals], request);
+    if (lane === ALL) this.#lanes.clear();
+    this.#lanes.set(lane, settled);
+    void settled.then(() => this.#lanes.get(lane) === settled && this.#lanes.delete(lane));
+    return outcome;
+  }
+}
+
+/** The first promise is the caller's own, so a failure that the caller ignores is still an unhandled rejection. */
+function after<Result>(earlier: unknown[], request: () => Promise<Result>): [Promise<Result>, Promise<undefined>] {
+  const outcome = Promise.all(earlier).then(request);
+  return [outcome.then(), outcome.then(nothing, nothing)];
+}
