@@ -1,0 +1,10 @@
+"""JSON text to Python and back, by type hints. docs/values.md specifies the forms.
+
+`what` names the value in errors, as in "the input of Charge".
+"""
+
+from .reading import decode, decode_error
+from .signature import Signature
+from .writing import encode, encode_error
+
+__all__ = ["Signature", "decode", "decode_error", "encode", "encode_error"]
