@@ -55,6 +55,8 @@ for job in "$@"; do
       need maven has_command mvn
       need postgresql has_postgres
       need openssl has_command openssl
+      need curl has_command curl
+      need jq has_command jq
       need chromium has_chromium
       ;;
     cluster)

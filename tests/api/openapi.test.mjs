@@ -73,11 +73,11 @@ test("the server serves the document, and it is valid OpenAPI", async () => {
 });
 
 test("an instance, from its start to its end", async (t) => {
-  const body = { workflow: "Busy", key: 7, input: { total: 1 } };
+  const body = { workflow: "Busy", key: "7", input: { total: 1 } };
   const { id } = await call("startInstance", 201, { body });
   assert.equal((await call("startInstance", 409, { body })).id, id);
   await call("sendEvent", 202, { body: { name: "Go", data: 1, instance: id } });
-  await call("sendEvent", 202, { body: { name: "Unread", workflow: "Busy", key: 7 } });
+  await call("sendEvent", 202, { body: { name: "Unread", workflow: "Busy", key: "7" } });
   await startAgent(t, server, new URL("openapi-boot.cjs", import.meta.url), { args: ["--except", "Remote"] });
 
   const task = await takeTask("Remote");
@@ -126,7 +126,7 @@ test("schedules", async () => {
   const timing = { cron: "0 9 1 1 *", zone: "Europe/Paris" };
   await call("previewSchedule", 200, { api, body: { ...timing, from: "2020-01-01T00:00:00Z", count: 2 } });
   await call("createSchedule", 201, { api, body: { task: "Tick", every: 3600, input: [1], paused: true } });
-  await call("setSchedule", 201, { api, id, body: { workflow: "Report", ...timing, key: 7, attributes: { a: 1 } } });
+  await call("setSchedule", 201, { api, id, body: { workflow: "Report", ...timing, key: "7", attributes: { a: 1 } } });
   await call("runSchedule", 200, { api, id });
   await call("runSchedule", 409, { api, id });
   await call("backfillSchedule", 200, { api, id, body: { from: "2020-01-01T00:00:00Z", to: "2023-01-01T00:00:00Z" } });
@@ -291,7 +291,7 @@ test("health, metrics, the dashboard and the connection", async () => {
   await call("getCluster", 200);
   await call("getDashboard", 200);
   const { path, parameters } = operations.get("connect");
-  const socket = new WebSocket(server.url + path, parameters[0].schema.const);
+  const socket = new WebSocket(server.url + path, parameters[0].schema.enum[0]);
   await once(socket, "open");
   socket.terminate();
   succeeded.add("connect");
