@@ -1,5 +1,8 @@
 """The errors that the SDK itself raises."""
 
+import asyncio
+from typing import Any
+
 
 class PawlError(Exception):
     """`status` and `code` are those of the HTTP API, if the server has refused a request."""
@@ -38,3 +41,15 @@ class CancelledError(PawlError):
 
 class AbandonedError(PawlError):
     """The instance ended before the handler of an update had answered."""
+
+
+class ModifiedDeciderError(PawlError):
+    """A workflow's code asks for other steps than its history has."""
+
+
+class CompletedAnyway(asyncio.CancelledError):
+    """A workflow's cancellation, at a step that was running and has given its `result` all the same."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__(result)
+        self.result = result

@@ -1,0 +1,1 @@
+"""Tasks and workflows as users define them, and what a workflow's code calls."""

@@ -1,0 +1,1 @@
+"""Runs and replays workflows. Nothing here does I/O."""

@@ -1,0 +1,142 @@
+"""Makes the standard library's clocks, random values and sets of awaitables replay inside a workflow.
+
+Everywhere else, also in other threads, they do what they did.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import ctypes
+import datetime
+import functools
+import gc
+import random
+import sys
+import time
+import uuid
+from asyncio import _get_running_loop
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .execution import Execution
+
+
+def _in_workflows(original: Any, stable: Callable[..., Any]) -> Any:
+    """`stable` gets the live workflow, and then the arguments."""
+
+    @functools.wraps(original)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        loop = _get_running_loop()
+        return stable(loop, *args, **kwargs) if type(loop) is Execution else original(*args, **kwargs)
+
+    return replacement
+
+
+class _Builtin(functools.partial[Any]):
+    """Like a built-in function it does not become a method in a class, and is pickled by its name."""
+
+    __name__: str
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _replace(module: Any, name: str, stable: Callable[..., Any], replaced: dict[int, Any]) -> None:
+    original = getattr(module, name)
+    replacement: Any = functools.update_wrapper(_Builtin(_in_workflows(original, stable)), original)
+    replacement.__module__ = module.__name__
+    replaced[id(original)] = replacement
+    setattr(module, name, replacement)
+
+
+def _replace_in_class(owner: type, name: str, stable: Callable[..., Any]) -> None:
+    """A built-in class refuses setattr, and a subclass in its place would break `type(x) is datetime`."""
+    members = gc.get_referents(vars(owner))[0]
+    members[name] = classmethod(_in_workflows(members[name], stable))
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+
+
+def _rebind(replaced: dict[int, Any]) -> None:
+    """Reaches what `from time import time` has copied. The standard library's own time-outs keep the real clock."""
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] not in sys.stdlib_module_names and type(module) is type(sys):
+            members = vars(module)
+            for member, value in list(members.items()):
+                if id(value) in replaced:
+                    members[member] = replaced[id(value)]
+
+
+class _SetInGivenOrder(set[Any]):
+    """What asyncio.wait and as_completed put their awaitables in, in place of a set that is ordered by address."""
+
+    def __init__(self, items: Iterable[Any] = ()) -> None:
+        self._order = dict.fromkeys(items)
+        super().__init__(self._order)
+
+    def add(self, item: Any) -> None:
+        self._order[item] = None
+        super().add(item)
+
+    def __iter__(self) -> Iterator[Any]:
+        self._order.update(dict.fromkeys(super().__iter__()))
+        self._order = {item: None for item in self._order if item in self}
+        return iter(list(self._order))
+
+    def pop(self) -> Any:
+        while self._order:
+            if (item := self._order.popitem()[0]) in self:
+                self.remove(item)
+                return item
+        return super().pop()
+
+
+def _hash_of_gathering(future: Any) -> int:
+    loop = future.get_loop()
+    if type(loop) is not Execution:
+        return object.__hash__(future)
+    if "number" not in vars(future):
+        future.number = loop.next_number()
+    return int(future.number)
+
+
+def _sleep(original: Callable[[float], None]) -> Callable[[Execution, float], None]:
+    # A debugger sleeps in the thread that it has stopped.
+    return lambda execution, seconds: original(seconds) if execution.is_tracing else execution.refuse("time.sleep()")
+
+
+def _now(execution: Execution, cls: Any, tz: datetime.tzinfo | None = None) -> Any:
+    return cls.fromtimestamp(execution.time(), tz)
+
+
+def _drawing(method: str) -> Callable[..., Any]:
+    return lambda execution, *args, **kwargs: getattr(execution.random, method)(*args, **kwargs)
+
+
+@functools.cache
+def stabilize() -> None:
+    """Call it before users' code is loaded, since that may keep references which cannot be reached later."""
+    replaced: dict[int, Any] = {}
+    for name in "time", "monotonic", "perf_counter":
+        _replace(time, name, Execution.time, replaced)
+        _replace(time, f"{name}_ns", lambda execution: int(execution.clock) * 1_000_000, replaced)
+    _replace(time, "sleep", _sleep(time.sleep), replaced)
+    _replace(uuid, "uuid4", lambda execution: uuid.UUID(int=execution.random.getrandbits(128), version=4), replaced)
+    for name in "random", "getrandbits", "gauss", "seed":
+        _replace(random, name, _drawing(name), replaced)
+    # The module's other functions are methods of this object, and draw through these two.
+    vars(vars(random)["_inst"]).update(random=random.random, getrandbits=random.getrandbits)
+    _rebind(replaced)
+
+    utc = datetime.timezone.utc
+    _replace_in_class(datetime.datetime, "now", _now)
+    _replace_in_class(
+        datetime.datetime, "utcnow", lambda execution, cls: _now(execution, cls, utc).replace(tzinfo=None)
+    )
+    _replace_in_class(datetime.date, "today", lambda execution, cls: cls.fromtimestamp(execution.time()))
+
+    tasks = vars(asyncio.tasks)
+    tasks["set"] = _in_workflows(set, lambda execution, items=(): _SetInGivenOrder(items))
+    tasks["_GatheringFuture"].__hash__ = _hash_of_gathering
