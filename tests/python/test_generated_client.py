@@ -31,7 +31,7 @@ def generated(server, module_namespace, tmp_path_factory):
     (directory / "config.json").write_text('{"post_hooks": []}')
     options = ["--path", "openapi.json", "--config", "config.json", "--meta", "none", "--fail-on-warning"]
     command = [sys.executable, "-m", "openapi_python_client", "generate", *options]
-    ended = subprocess.run(command, cwd=directory, capture_output=True, text=True)
+    ended = subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (0, ""), ended.stdout
 
     with pytest.MonkeyPatch.context() as patch:
