@@ -15,7 +15,7 @@ END_TO_END := $(filter-out $(SQLITE_ONLY),$(call files,$(addprefix tests/,api ca
 # To fit CI's time, each store runs the quick ones and some slow ones. `make test-postgres EVERY=1` runs all.
 slow = $(patsubst %,tests/%.slow.test.mjs,$1)
 ON_BOTH := $(filter-out %.slow.test.mjs,$(END_TO_END)) \
-	$(call slow,api/bulk api/incidents api/jobs api/live api/retention api/schedules camunda/fetching distribution/gates protocol/leases sdk/agent)
+	$(call slow,api/bulk api/incidents api/jobs api/live api/retention api/schedules camunda/fetching distribution/gates protocol/leases sdk/agent sdk/generator)
 ON_POSTGRES := $(ON_BOTH) $(call slow,api/queues camunda/random-models cli/repairs dashboard/tasks distribution/breakers distribution/changes \
 	distribution/policies durability/crash durability/stats durability/workflow-pause protocol/rehearsal protocol/routing sdk/cancellation \
 	sdk/continuation sdk/queries sdk/restarts sdk/updates)

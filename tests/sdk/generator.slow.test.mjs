@@ -126,6 +126,17 @@ test("no task begins once a workflow has paused or terminated itself", async () 
   }
 });
 
+test("a generator continues as new with its tag, and cleans up when it is cancelled", async () => {
+  const first = await run.withTag("tidy").workflow("Tidy");
+  const { next } = await api.untilInstance(first.id, (instance) => instance.next !== null);
+  await waitingFor(api, { id: next }, "event");
+  assert.equal(await select.withTag("tidy").send("Note"), 1);
+  await first.cancel();
+  await assert.rejects(first.result(), Errors.CancelledError);
+  assert.equal((await takeTask(api, "Notify")).input, 2);
+  assert.equal((await entriesOf(api, { id: next }, "TaskCompleted")).length, 1);
+});
+
 test("a task has a client's calls", async () => {
   const { collected, name } = await resultOf(run.task("Launch", "from-task"));
   assert.deepEqual(collected, []);

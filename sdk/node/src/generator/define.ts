@@ -1,5 +1,5 @@
 // `task()` and `workflow()`
-import { types } from "node:util";
+import { isDeepStrictEqual, types } from "node:util";
 import type { WireTaskOptions } from "../connection/protocol";
 import { InvalidArgumentError } from "../errors";
 import { Definition, type Handler } from "../jobs/definition";
@@ -19,6 +19,8 @@ import { splitTaskOptions } from "../jobs/task-options";
 import { Version } from "../jobs/version";
 import { Workflow, type WorkflowClass, workflowClass } from "../jobs/workflow";
 import { checkName } from "../limits";
+import { decode } from "../values/decode";
+import { encode } from "../values/encode";
 import { callers } from "../workflow/place";
 import { defineBuiltIns } from "./built-ins";
 import { argumentsIn } from "./calls";
@@ -27,18 +29,38 @@ import { makeSelf, TASK_PROTOTYPE, type TaskThis, WORKFLOW_PROTOTYPE, type Workf
 import { drive } from "./steps";
 import { Families, versioner } from "./versions";
 
-const TASK_HOOKS = RESERVED.filter((name) => name !== "init");
+interface Flavour {
+  readonly hooks: string[];
+  readonly base: object;
+  readonly isOwn: (member: unknown) => boolean;
+}
+
+/** Plain data would carry state from one instance to the next if it were shared. A library's object cannot be copied. */
+function isPlainData(member: unknown): boolean {
+  try {
+    return isDeepStrictEqual(decode(encode(member, "a member")), member);
+  } catch {
+    return false;
+  }
+}
+
+const TASK: Flavour = { hooks: RESERVED.filter((name) => name !== "init"), base: TASK_PROTOTYPE, isOwn: () => false };
+const WORKFLOW: Flavour = {
+  hooks: ["handle", "onEvent", "onStart", "onSuccess", "onFailure", "onTimeout"],
+  base: WORKFLOW_PROTOTYPE,
+  isOwn: isPlainData,
+};
 const TASK_OPTIONS = ["retry", "timeout", "atMostOnce", ...POLICY_NAMES];
-const WORKFLOW_HOOKS = ["handle", "onEvent", "onStart", "onSuccess", "onFailure", "onTimeout"];
 
 /** In this API a job has no data: the handler gets the arguments, and `this` starts empty. */
 class PlainDefinition extends Definition {
   readonly #prototype: object;
 
-  /** `members` are what `this` has. */
-  constructor(name: string, members: Members, hooks: string[], base: object, options?: WireTaskOptions | null) {
-    super(name, members, hooks, options);
-    this.#prototype = Object.assign(Object.create(base) as object, this.hooks);
+  /** `this` inherits `base` and all of `members`. It has its own copies of those that `isOwn` picks. */
+  constructor(name: string, members: Members, { hooks, base, isOwn }: Flavour, options?: WireTaskOptions | null) {
+    const isKept = ([key, member]: [string, unknown]) => member !== undefined && (hooks.includes(key) || isOwn(member));
+    super(name, Object.fromEntries(Object.entries(members).filter(isKept)), hooks, options);
+    this.#prototype = Object.create(base, Object.getOwnPropertyDescriptors(members)) as object;
   }
 
   override construct(): unknown {
@@ -73,7 +95,7 @@ function defineTask(name: string, given?: unknown): TaskClass | undefined {
   const settings = taken(true);
   const policy = takeTaskPolicy(settings);
   const { options } = splitTaskOptions(name, settings);
-  const definition = new PlainDefinition(name, taken(false), TASK_HOOKS, TASK_PROTOTYPE, options);
+  const definition = new PlainDefinition(name, taken(false), TASK, options);
   const entry = { name, jobClass: taskClass(definition), definition, policy };
   const latest = taskFamilies.add(entry).at(-1) as TaskEntry;
   tasks.set(name, entry).set(versioner(name).canonical, latest);
@@ -103,7 +125,7 @@ function driveHooks({ hooks }: Definition): void {
 function readWorkflow(name: string, given: unknown): WorkflowVersion {
   const members = membersOf(`Workflow ${checkName(name, "A workflow's name")}`, given, true);
   refuseReserved(name, members, ["context", "run", "select", "wait"]);
-  for (const hook of WORKFLOW_HOOKS) {
+  for (const hook of WORKFLOW.hooks) {
     const member = members[hook];
     if (member !== undefined && typeof member !== "function")
       throw new InvalidArgumentError(`"${hook}" of ${name} must be a function`);
@@ -116,7 +138,7 @@ function readWorkflow(name: string, given: unknown): WorkflowVersion {
   const policy = takeWorkflowPolicy(members);
   const definedAt = callers();
   function register(as: string): WorkflowClass {
-    const definition = Object.assign(new PlainDefinition(as, members, WORKFLOW_HOOKS, WORKFLOW_PROTOTYPE), {
+    const definition = Object.assign(new PlainDefinition(as, members, WORKFLOW), {
       declared,
       definedAt,
     });

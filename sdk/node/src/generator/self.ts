@@ -92,7 +92,7 @@ function stepCalls(prefixes: Prefixes<StartOptions>): StepCalls {
   }
   return {
     task: (...call: unknown[]) =>
-      Array.isArray(call[0])
+      Array.isArray(call[0]) || call.length === 0
         ? Course.ofCaller().start(call.map(member), (results) => results)
         : Course.ofCaller().start([describeStart("task", prefixes, call)], first),
     workflow: (...call: unknown[]) => Course.ofCaller().start([describeStart("workflow", prefixes, call)], first),
