@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "server/sandbox.h"
 #include "server/serve.h"
 
 #include <locale.h>
@@ -10,5 +11,7 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     if (argc > 1 && strcmp(argv[1], "serve") == 0)
         return serve_main(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "sandbox") == 0)
+        return sandbox_main(argc - 1, argv + 1);
     return cli_main(argc, argv);
 }

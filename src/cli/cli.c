@@ -20,6 +20,7 @@ static const CliCommand *const COMMANDS[] = {
     &CLI_COUNT_MATCHES,
     &CLI_EXPORT,
     &CLI_SHOW,
+    &CLI_SAVE,
     &CLI_SEND,
     &CLI_QUERY,
     &CLI_UPDATE,
@@ -82,7 +83,8 @@ static void print_help(FILE *stream)
     fputs("Pawl runs durable workflows.\n\n"
           "Usage: pawl COMMAND [OPTION...]\n\n"
           "Commands:\n"
-          "  serve              Run the server\n",
+          "  serve              Run the server\n"
+          "  sandbox            Run a server for tests, with a virtual clock\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
         fprintf(stream, "  %-18s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);

@@ -6,6 +6,7 @@
 extern const CliCommand CLI_START, CLI_BEGIN;                                             /* start.c */
 extern const CliCommand CLI_DEPLOY;                                                       /* deploy.c */
 extern const CliCommand CLI_SHOW;                                                         /* show.c */
+extern const CliCommand CLI_SAVE;                                                         /* save.c */
 extern const CliCommand CLI_SEND;                                                         /* send.c */
 extern const CliCommand CLI_QUERY, CLI_UPDATE;                                            /* talk.c */
 extern const CliCommand CLI_PAUSE, CLI_RESUME;                                            /* pause.c */

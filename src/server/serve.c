@@ -106,7 +106,7 @@ static bool serve(const Settings *settings, GError **error)
                                .mirrors = settings->mirrors,
                                .peer_listen = settings->peer_listen};
     return server_run(cluster, listener, (int64_t)(settings->hold_seconds * SECOND), &settings->retention,
-                      settings->search, error);
+                      settings->search, NULL, error);
 }
 
 int serve_main(int argc, char **argv)

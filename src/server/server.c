@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "alerts/alerts.h"
+#include "api/connection/sandbox/clock.h"
 #include "api/http/http.h"
 #include "base/error.h"
 #include "cluster/index_reports.h"
@@ -20,6 +21,8 @@
 #define GLANCE_MILLISECONDS 10
 /* Rounds of engine and APIs in a row, before the loop gets to look at its sockets again. */
 #define ROUNDS_MAX 4
+/* How long the sandbox sleeps at most. It is not told when a worker has ceased to poll. */
+#define SANDBOX_SLEEP_MILLISECONDS 250
 
 typedef struct {
     uv_loop_t loop;
@@ -27,6 +30,7 @@ typedef struct {
     uv_timer_t alarm;
     uv_async_t wake;
     uv_signal_t signals[2];
+    VirtualClock *clock; /* NULL but in the sandbox. */
     Engine *engine;
     Cluster *cluster;
     Transfers *transfer;
@@ -45,9 +49,10 @@ typedef struct {
     size_t random_left;
 } Server;
 
-static int64_t read_clock(G_GNUC_UNUSED void *server)
+static int64_t read_clock(void *server)
 {
-    return g_get_real_time() / 1000;
+    const VirtualClock *clock = ((Server *)server)->clock;
+    return clock != NULL ? clock->now : g_get_real_time() / 1000;
 }
 
 static int64_t read_steady_clock(G_GNUC_UNUSED void *server)
@@ -132,10 +137,17 @@ static void before_sleep(uv_prepare_t *prepare)
     int64_t sleep = 0;
     bool has_more = true;
     for (int round = 0; has_more && round < ROUNDS_MAX; round++) {
+        if (server->clock != NULL)
+            sessions_prepare_turn(server->sessions);
         sleep = engine_turn(server->engine);
         has_more = sessions_flush(server->sessions);
         has_more = (server->http != NULL && http_flush(server->http)) || has_more;
+        if (server->clock != NULL && !has_more && server->http != NULL && engine_status(server->engine).is_ready &&
+            !http_is_working(server->http))
+            has_more = sessions_pass_time(server->sessions);
     }
+    if (server->clock != NULL && (sleep < 0 || sleep > SANDBOX_SLEEP_MILLISECONDS))
+        sleep = SANDBOX_SLEEP_MILLISECONDS;
     if (server->drain_until != 0 && !has_more)
         go_on_stopping(server);
     else if (server->drain_until == 0 && server->http == NULL)
@@ -216,15 +228,18 @@ static void shut_down(Server *server)
 }
 
 bool server_run(ClusterSettings settings, int listener, int64_t event_hold, const RetentionSettings *retention,
-                const SearchUrl *search, GError **error)
+                const SearchUrl *search, VirtualClock *clock, GError **error)
 {
     g_autofree Server *server = g_new0(Server, 1);
     server->listener = listener;
+    server->clock = clock;
     server->url = settings.url;
     settings.node = random_id();
     start_loop(server);
-    server->engine = engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, wake_loop, event_hold,
-                                              settings.node, send_frame, retention->receipt_life});
+    /* In the sandbox the store has no thread, so a turn of the engine leaves nothing under way. */
+    server->engine =
+        engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,
+                                 event_hold, settings.node, send_frame, retention->receipt_life});
     server->searcher = searcher_new(server->engine);
     server->cluster = cluster_new(&server->loop, server->engine, &settings);
     server->transfer = transfer_new(server->cluster);
@@ -233,7 +248,7 @@ bool server_run(ClusterSettings settings, int listener, int64_t event_hold, cons
         searcher_use_index(server->searcher, server->index);
         index_reports_connect(server->cluster, server->index);
     }
-    server->sessions = sessions_new(&server->loop, server->engine);
+    server->sessions = sessions_new(&server->loop, server->engine, clock);
     server->alerts = alerts_new(&server->loop, server->engine);
     Archiver *archiver =
         retention->archive == NULL ? NULL : archiver_new(&server->loop, retention->archive, settings.node);

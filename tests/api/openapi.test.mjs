@@ -86,6 +86,7 @@ test("an instance, from its start to its end", async (t) => {
   await server.untilInstance(child, (instance) => instance.version !== null);
   await inspect(child);
   await inspect(id);
+  await call("saveHistory", 200, { id });
   await call("retryInstance", 409, { id });
   await call("failTask", 204, { id: task, body: { message: "no route", stack: "at line 1" } });
   assert.equal((await inspect(id)).incidents.length, 1);

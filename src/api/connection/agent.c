@@ -97,7 +97,7 @@ static const WorkerOps AGENT_OPS = {
     .evict = evict,
 };
 
-static AttemptId read_attempt(Fields *fields)
+AttemptId read_attempt(Fields *fields)
 {
     AttemptId attempt = {.id = fields_id(fields)};
     attempt.step = fields_int(fields, "the step", 1, INT64_MAX);
@@ -137,7 +137,7 @@ static void serve_workflows(Worker *worker, Fields member)
     }
 }
 
-static void serve_tasks(Worker *worker, Fields member)
+static void serve_tasks(const Session *session, Worker *worker, Fields member)
 {
     msgpack_object_map tasks = fields_map(&member, "tasks");
     for (size_t i = 0; i < tasks.size; i++) {
@@ -145,6 +145,9 @@ static void serve_tasks(Worker *worker, Fields member)
         Fields value = fields_of(&tasks.ptr[i].val, member.error);
         g_autoptr(Text) name = fields_text(&key, "a task's name", REQUIRED, input_name);
         TaskOptions options = fields_task_options(&value);
+        /* Tests assert exact times. */
+        if (session->sessions->clock != NULL)
+            options.jitter = 0;
         if (fields_are_sound(&member))
             worker_serve_task(worker, name, &options);
     }
@@ -184,7 +187,7 @@ void handle_serve(Session *session, int64_t number, Fields *fields)
         worker_stay_drained(worker);
     serve_queues(worker, fields_of_member(&offer, "queues", fields->error));
     serve_workflows(worker, fields_of_member(&offer, "workflows", fields->error));
-    serve_tasks(worker, fields_of_member(&offer, "tasks", fields->error));
+    serve_tasks(session, worker, fields_of_member(&offer, "tasks", fields->error));
     if (!fields_are_sound(fields)) {
         worker_close(worker);
         return;

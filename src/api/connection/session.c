@@ -11,13 +11,8 @@
 #define WATCHES_MAX 100000
 #define KEPT_BUFFER_BYTES (256 * KIB)
 
-struct Sessions {
-    uv_loop_t *loop;
-    Engine *engine;
-    GQueue open;
-    GQueue to_flush;
-    bool is_stopping;
-};
+/* The last of MESSAGES, which no other server knows. */
+#define SANDBOX_MESSAGES 3
 
 static const struct {
     const char *name;
@@ -49,6 +44,9 @@ static const struct {
     {"update", handle_update, true},
     {"updateResult", handle_update_result, true},
     {"answer", handle_answer, false},
+    {"sleep", handle_sleep, true},
+    {"idle", handle_idle, false},
+    {"steps", handle_steps, true},
 };
 
 static void ask_for_flush(Session *session)
@@ -87,15 +85,21 @@ GString *session_begin_reply(Session *session, int64_t number)
     return out;
 }
 
-static void reply_error(Session *session, int64_t number, const GError *error, const InstanceId *id)
+void session_refuse(Session *session, int64_t number, unsigned status, const char *code, const char *detail,
+                    const InstanceId *id)
 {
     GString *out = session_begin(session, "error", id == NULL ? 4 : 5);
     pack_int(out, number);
-    pack_int(out, error_status(error));
-    pack_string(out, error_name(error));
-    pack_string(out, error->message);
+    pack_int(out, status);
+    pack_string(out, code);
+    pack_string(out, detail);
     if (id != NULL)
         pack_string(out, id_format(id).text);
+}
+
+static void reply_error(Session *session, int64_t number, const GError *error, const InstanceId *id)
+{
+    session_refuse(session, number, error_status(error), error_name(error), error->message, id);
 }
 
 size_t session_backlog(const Session *session)
@@ -140,7 +144,16 @@ static void session_free(Session *session)
     text_unref(session->agent_name);
     text_unref(session->build);
     text_unref(session->pulsed);
+    g_clear_pointer(&session->resting, g_array_unref);
     g_free(session);
+}
+
+void call_hurry(Call *call)
+{
+    if (call->hurry != NULL)
+        call->hurry(call);
+    else
+        engine_end_watch(call->session->engine, &call->request, false);
 }
 
 /* The session itself is freed by a later flush, so a caller may go on looking at it. */
@@ -154,13 +167,8 @@ void session_close(Session *session, uint16_t status)
     g_clear_pointer(&session->worker, worker_close);
     if (session->pulsed != NULL)
         engine_agent_left(session->engine, session->space, session->pulsed);
-    FOR_EACH_LINK (link, &session->calls) {
-        Call *call = link->data;
-        if (call->hurry != NULL)
-            call->hurry(call);
-        else
-            engine_end_watch(session->engine, &call->request, false);
-    }
+    FOR_EACH_LINK (link, &session->calls)
+        call_hurry(link->data);
     ask_for_flush(session);
 }
 
@@ -204,6 +212,7 @@ void call_begin(Call *call, size_t bytes)
     call->is_watch = call->request.watches;
     call->session->call_bytes += bytes;
     call->session->watches += call->is_watch;
+    call->session->is_idle = false;
     g_queue_push_tail_link(&call->session->calls, &call->link);
 }
 
@@ -229,7 +238,7 @@ void call_finish(Call *call)
     const Verdict *verdict = &call->request.verdict;
     const GError *error = verdict->error != NULL ? verdict->error : call->refusal;
     InstanceId id = {call->request.command.target.address, verdict->ordinal};
-    if (session->socket == NULL)
+    if (session->socket == NULL || call->is_refused)
         ask_for_flush(session);
     else if (error != NULL)
         reply_error(session, call->number, error, error->code == PAWL_ERROR_KEY_IN_USE ? &id : NULL);
@@ -240,6 +249,7 @@ void call_finish(Call *call)
     g_queue_unlink(&session->calls, &call->link);
     session->call_bytes -= call->bytes;
     session->watches -= call->is_watch;
+    session->is_idle = false;
     call_free(call);
 }
 
@@ -253,7 +263,7 @@ static void handle_message(Session *session)
     size_t kind = 0;
     while (kind < G_N_ELEMENTS(MESSAGES) && (name == NULL || !unpack_is(name, MESSAGES[kind].name)))
         kind++;
-    bool is_known = kind < G_N_ELEMENTS(MESSAGES);
+    bool is_known = kind < G_N_ELEMENTS(MESSAGES) - (session->sessions->clock != NULL ? 0 : SANDBOX_MESSAGES);
     if (error == NULL && (name == NULL || name->type != MSGPACK_OBJECT_STR))
         fail(&error, PAWL_ERROR_INVALID, "each message must be an array that begins with its name");
     int64_t number =
@@ -342,6 +352,8 @@ void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space)
     session->socket =
         websocket_new(sessions->loop, socket->descriptor, &session->socket_ops, session, socket->transport);
     g_queue_push_tail_link(&sessions->open, &session->link);
+    if (sessions->clock != NULL)
+        session_tell_time(session);
     websocket_feed(session->socket, socket->early_bytes, socket->early_size);
     work(session);
 }
@@ -363,10 +375,10 @@ bool sessions_flush(Sessions *sessions)
     return has_worked;
 }
 
-Sessions *sessions_new(uv_loop_t *loop, Engine *engine)
+Sessions *sessions_new(uv_loop_t *loop, Engine *engine, VirtualClock *clock)
 {
     Sessions *sessions = g_new(Sessions, 1);
-    *sessions = (Sessions){.loop = loop, .engine = engine};
+    *sessions = (Sessions){.loop = loop, .engine = engine, .clock = clock};
     return sessions;
 }
 

@@ -6,6 +6,15 @@
 #include "api/connection/websocket.h"
 #include "engine/work/workers.h"
 
+struct Sessions {
+    uv_loop_t *loop;
+    Engine *engine;
+    VirtualClock *clock; /* NULL but in the sandbox. */
+    GQueue open;
+    GQueue to_flush;
+    bool is_stopping;
+};
+
 typedef struct {
     Sessions *sessions;
     Engine *engine;
@@ -33,6 +42,11 @@ typedef struct {
     bool is_declaring;
     int64_t credit_aside[CREDIT_KINDS];
     Text *pulsed; /* The agent that it has sent a pulse for. */
+
+    /* What its latest `idle` has said. `resting`, of AttemptId, is NULL until the first. */
+    bool is_idle; /* That still holds. */
+    bool wants_time;
+    GArray *resting;
 } Session;
 
 /* A request that is being worked on. Handlers may put it at the start of a larger struct. */
@@ -43,6 +57,8 @@ struct Call {
     int64_t number;
     size_t bytes;
     bool is_watch;
+    bool is_refused; /* It has had its reply already. */
+    int64_t jumps;   /* Of the virtual clock, while it has waited. */
     /* Writes the result. Without it, the result is nil. */
     void (*answer)(Call *call, GString *out);
     /* Frees what the larger struct holds. */
@@ -65,11 +81,16 @@ void call_submit(Call *call, const Fields *fields, size_t bytes);
 /* For a call that does its work in another way: counts it as in flight, and answers and frees it. */
 void call_begin(Call *call, size_t bytes);
 void call_finish(Call *call);
+/* Has it finish soon, and not before this returns. */
+void call_hurry(Call *call);
 
 /* Begins a message with `count` fields after its name, and returns where to write them. */
 GString *session_begin(Session *session, const char *name, size_t count);
 void session_add_message(Session *session, const GString *message);
 GString *session_begin_reply(Session *session, int64_t number);
+/* `id` may be NULL. */
+void session_refuse(Session *session, int64_t number, unsigned status, const char *code, const char *detail,
+                    const InstanceId *id);
 size_t session_backlog(const Session *session);
 /* Whether it has so much unread that it gets no large answers. */
 bool session_is_flooded(const Session *session);
@@ -107,7 +128,14 @@ void session_add_credit(Session *session, CreditKind kind, int64_t count);
 /* schedules.c */
 void handle_schedule(Session *session, int64_t number, Fields *fields);
 
+/* sandbox/ */
+void session_tell_time(Session *session);
+void handle_sleep(Session *session, int64_t number, Fields *fields);
+void handle_idle(Session *session, int64_t number, Fields *fields);
+void handle_steps(Session *session, int64_t number, Fields *fields);
+
 /* agent.c */
+AttemptId read_attempt(Fields *fields);
 bool check_serves(const Session *session, const Fields *fields);
 void handle_pulse(Session *session, int64_t number, Fields *fields);
 void handle_serve(Session *session, int64_t number, Fields *fields);

@@ -7,7 +7,10 @@
 
 typedef struct Sessions Sessions;
 
-Sessions *sessions_new(uv_loop_t *loop, Engine *engine);
+typedef struct VirtualClock VirtualClock;
+
+/* `clock` is NULL but in the sandbox. Without it, the messages for tests do not exist. */
+Sessions *sessions_new(uv_loop_t *loop, Engine *engine, VirtualClock *clock);
 /* All must be closed, and the engine idle. */
 void sessions_free(Sessions *sessions);
 

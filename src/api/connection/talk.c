@@ -82,6 +82,7 @@ static void talk_to(Session *session, int64_t number, Fields *fields, TalkKind k
     if (kind != TALK_QUERY)
         question->id = fields_text(fields, "the update's id", REQUIRED, input_command_id);
     fields_target(fields, question);
+    call->call.request.command.target = question->target;
     if (kind == TALK_RESULT) {
         talk->wait = fields_duration(fields, "the wait", TIME_MAX);
     } else {

@@ -32,6 +32,7 @@ static const PathRoute ROUTES[] = {
     {"GET", "/v1/instances/*", get_instance, "wait", NULL},
     {"DELETE", "/v1/instances/*", delete_instance, NULL, NULL},
     {"GET", "/v1/instances/*/history", get_history, PAGING " brief tokens", NULL},
+    {"GET", "/v1/instances/*/replay", get_saved_history, "namespace", NULL},
     {"POST", "/v1/instances/*/pause", post_pause, "latest", NULL},
     {"POST", "/v1/instances/*/resume", post_resume, "latest", NULL},
     {"POST", "/v1/instances/*/begin", post_begin, "latest", NULL},

@@ -27,6 +27,9 @@ void get_history(Exchange *exchange);
 void get_instances(Exchange *exchange);
 void get_namespaces(Exchange *exchange);
 
+/* saved_history.c */
+void get_saved_history(Exchange *exchange);
+
 /* search/ */
 /* Whether a list of instances has a parameter that only get_matches takes. */
 bool asks_for_search(Exchange *exchange);

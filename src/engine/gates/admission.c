@@ -112,7 +112,7 @@ static void plan_next_look(Gate *gate)
     keeper_wake_at(keeper, window_next_expiry(&gate->key_window, gate->policy->rate_per_key.period));
     FOR_EACH_KEY (Counter, queue, gate->counters[QUEUE_USE]) {
         if (tree_size(queue->parked) > 0)
-            keeper_wake_at(keeper, keeper->now + AGENT_LOOK_PAUSE);
+            keeper_look_at(keeper, keeper->now + AGENT_LOOK_PAUSE);
     }
 }
 

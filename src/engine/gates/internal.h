@@ -197,6 +197,7 @@ struct Keeper {
     bool is_stirred;
     int64_t now;
     int64_t due;
+    int64_t next_look;  /* The same for what only looks whether agents have come or gone. */
     int64_t calm_until; /* What has failed is not tried again before this. */
 
     GHashTable *gates; /* By their group. */
@@ -236,6 +237,7 @@ bool keeper_resume(Keeper *keeper);
 /* For the moment of a write, which a former keeper must not make. */
 bool keeper_check_office(const Keeper *keeper, GError **error);
 void keeper_wake_at(Keeper *keeper, int64_t time);
+void keeper_look_at(Keeper *keeper, int64_t time);
 void keeper_note_failure(Keeper *keeper);
 bool keeper_is_calm(Keeper *keeper);
 Gate *gate_use(Keeper *keeper, PolicyKind kind, Text *name);

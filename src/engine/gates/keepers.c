@@ -166,10 +166,20 @@ bool keeper_check_office(const Keeper *keeper, GError **error)
     return !keeper->is_retired || fail(error, PAWL_ERROR_BUSY, "the gate has another keeper");
 }
 
+/* 0 is never. */
+static int64_t sooner(int64_t a, int64_t b)
+{
+    return a == 0 || (b != 0 && b < a) ? b : a;
+}
+
 void keeper_wake_at(Keeper *keeper, int64_t time)
 {
-    if (time != 0 && (keeper->due == 0 || time < keeper->due))
-        keeper->due = time;
+    keeper->due = sooner(keeper->due, time);
+}
+
+void keeper_look_at(Keeper *keeper, int64_t time)
+{
+    keeper->next_look = sooner(keeper->next_look, time);
 }
 
 void keeper_note_failure(Keeper *keeper)
@@ -271,7 +281,7 @@ void receive_gate_doubt(Peer *peer, G_GNUC_UNUSED Reading *fields)
 static void keeper_work(Keeper *keeper)
 {
     keeper->is_stirred = false;
-    keeper->due = 0;
+    keeper->due = keeper->next_look = 0;
     if (!keeper->is_loaded) {
         ledgers_load(keeper);
         return;
@@ -303,11 +313,28 @@ int64_t gates_work(Engine *engine)
         Keeper *keeper = post->keeper;
         if (keeper == NULL)
             continue;
-        bool is_due = keeper->is_stirred || (keeper->due != 0 && keeper->due <= now) || now < keeper->now;
+        int64_t next = sooner(keeper->due, keeper->next_look);
+        bool is_due = keeper->is_stirred || (next != 0 && next <= now) || now < keeper->now;
         keeper->now = now;
         if (is_due)
             keeper_work(keeper);
-        due = keeper->due != 0 && (due == 0 || keeper->due < due) ? keeper->due : due;
+        due = sooner(due, sooner(keeper->due, keeper->next_look));
     }
+    return due;
+}
+
+void gates_look_now(Engine *engine)
+{
+    FOR_EACH_VALUE (Post, post, engine->gates->posts) {
+        if (post->keeper != NULL && post->keeper->next_look != 0)
+            keeper_resume(post->keeper);
+    }
+}
+
+int64_t gates_next_due(const Engine *engine)
+{
+    int64_t due = 0;
+    FOR_EACH_VALUE (Post, post, engine->gates->posts)
+        due = sooner(due, post->keeper == NULL ? 0 : post->keeper->due);
     return due;
 }

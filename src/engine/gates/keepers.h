@@ -7,6 +7,9 @@ void gates_init(Engine *engine);
 void gates_clear(Engine *engine);
 /* Admits what it can. Returns the time when there may be more to do, or 0. */
 int64_t gates_work(Engine *engine);
+/* For a clock that jumps, and so must not stop for each look for agents: looks at once, and leaves those out. */
+void gates_look_now(Engine *engine);
+int64_t gates_next_due(const Engine *engine);
 
 /* The namespace has a new catalog. */
 void gates_note_catalog(Engine *engine, Text *space);

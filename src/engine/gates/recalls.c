@@ -38,7 +38,7 @@ void passes_recall(Gate *gate)
             gate->inspected_at = keeper->now;
             gate->may_have_excess = true;
         }
-        keeper_wake_at(keeper, gate->inspected_at + INSPECTION_PAUSE);
+        keeper_look_at(keeper, gate->inspected_at + INSPECTION_PAUSE);
     }
     if (!gate->may_have_excess)
         return;

@@ -1,6 +1,7 @@
 #include "store/sqlite/file.h"
 
 #include "base/error.h"
+#include "store/sqlite/sqlite.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,6 +42,15 @@ static const char SETTINGS[] = "PRAGMA synchronous = FULL;"
                                "PRAGMA cache_size = -16384;"
                                "PRAGMA wal_autocheckpoint = 4096;"
                                "PRAGMA journal_size_limit = 67108864";
+
+/* The name that a store in memory has for both of its connections. */
+static const char IN_MEMORY[] = "file:/pawl?vfs=memdb";
+static bool is_in_memory;
+
+void sqlite_keep_in_memory(void)
+{
+    is_in_memory = true;
+}
 
 bool sqlite_file_fail(const SqliteFile *file, GError **error)
 {
@@ -89,7 +99,7 @@ static bool prepare_database(const SqliteFile *file, GError **error)
     if (!sqlite_file_execute(file, "PRAGMA journal_mode = WAL", error) ||
         !sqlite_file_ask(file, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &has_log, error))
         return false;
-    if (!has_log)
+    if (!has_log && !is_in_memory)
         return fail(error, PAWL_ERROR_STORAGE, "SQLite cannot keep a write-ahead log there");
     return sqlite_file_execute(file, SETTINGS, error) && (tables > 0 || sqlite_file_execute(file, SCHEMA, error)) &&
            sqlite_file_execute(file, NOTICES, error);
@@ -99,13 +109,14 @@ static bool open_database(SqliteFile *file, const char *path, GError **error)
 {
     /* SQLite reads some relative names, such as ":memory:" and "file:...", as something other than that file. */
     g_autofree char *plain = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(".", path, NULL);
-    if (sqlite3_open_v2(plain, &file->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (is_in_memory ? SQLITE_OPEN_URI : 0);
+    if (sqlite3_open_v2(is_in_memory ? IN_MEMORY : plain, &file->database, flags, NULL) != SQLITE_OK)
         return sqlite_file_fail(file, error);
     sqlite3_busy_timeout(file->database, 5000);
     return true;
 }
 
-static bool open_locked(SqliteFile *file, const char *path, GError **error)
+static bool lock(SqliteFile *file, const char *path, GError **error)
 {
     file->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (file->lock < 0)
@@ -113,7 +124,7 @@ static bool open_locked(SqliteFile *file, const char *path, GError **error)
     if (flock(file->lock, LOCK_EX | LOCK_NB) != 0)
         return fail(error, PAWL_ERROR_STORAGE, "%s",
                     errno == EWOULDBLOCK ? "it is in use by another Pawl server" : g_strerror(errno));
-    return open_database(file, path, error) && prepare_database(file, error);
+    return true;
 }
 
 static bool give_up(SqliteFile *file, const char *path, GError **error)
@@ -128,7 +139,9 @@ bool sqlite_file_open(SqliteFile *file, const char *path, GError **error)
     *file = (SqliteFile){.lock = -1};
     /* Statistics take a lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    return open_locked(file, path, error) || give_up(file, path, error);
+    return ((is_in_memory || lock(file, path, error)) && open_database(file, path, error) &&
+            prepare_database(file, error)) ||
+           give_up(file, path, error);
 }
 
 bool sqlite_file_join(SqliteFile *file, const char *path, GError **error)

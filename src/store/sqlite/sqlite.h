@@ -8,3 +8,6 @@
 /* Refuses a file that another server has open, that is not Pawl's, or that a newer Pawl has written. */
 Store *sqlite_store_open(const char *url, GError **error);
 Registry *sqlite_registry_open(const char *url, GError **error);
+
+/* For the sandbox: from now on this process has one store, which touches no file and ends with it. No URL does that. */
+void sqlite_keep_in_memory(void);

@@ -1,4 +1,4 @@
-import { CirclePause, SearchX } from "lucide-react";
+import { CirclePause, Download, SearchX } from "lucide-react";
 import { Problem } from "../../api/http";
 import { useInstance } from "../../api/queries";
 import type { Instance } from "../../api/types";
@@ -7,7 +7,15 @@ import { dateTime, shortId, versionName } from "../../format";
 import { ROOT } from "../../history/paths";
 import { useTimeline } from "../../history/useTimeline";
 import { Link } from "../../navigation/Link";
-import { href, instanceHref, processId, useParameter, workflowHref } from "../../navigation/location";
+import {
+  href,
+  instanceHref,
+  NAMESPACE,
+  processId,
+  useParameter,
+  withQuery,
+  workflowHref,
+} from "../../navigation/location";
 import { StatusBadge } from "../../ui/Badge";
 import { CopyButton, Value } from "../../ui/Code";
 import { Card, Empty, Facts, Loaded, Notice, PageHeader } from "../../ui/layout";
@@ -110,6 +118,16 @@ export function InstancePage({ id }: { id: string }) {
         badge={<StatusBadge status={state} />}
       >
         <TalkButtons instance={instance} />
+        {instance.kind === "workflow" && !instance.definition && (
+          <a
+            className="button"
+            href={withQuery(`/v1/instances/${instance.id}/replay`, { namespace: NAMESPACE })}
+            download
+            title="A file to replay in a test or a debugger"
+          >
+            <Download /> Save history
+          </a>
+        )}
         {!instance.finishedAt && !isCatalog && <InstanceActions instance={instance} />}
         {instance.finishedAt && <EraseButton id={id} />}
       </PageHeader>
