@@ -106,7 +106,11 @@ def workflow(
     return define if function is None else define(function)
 
 
-def versions(name: str, listed: Sequence[Workflow[..., Any]], /, **policy: Unpack[Policy]) -> Workflow[..., Any]:
+@overload
+def versions(name: str, listed: Sequence[Workflow[P, R]], /, **policy: Unpack[Policy]) -> Workflow[P, R]: ...
+@overload
+def versions(name: str, listed: Sequence[object], /, **policy: Unpack[Policy]) -> Workflow[..., Any]: ...
+def versions(name: str, listed: Sequence[Any], /, **policy: Any) -> Any:
     """Defines a workflow by its versions, oldest first. A new instance takes the last, and keeps it for life.
 
     All instances share one policy: the last version's, with `policy` over it.

@@ -190,10 +190,10 @@ class Execution(Ending):
                     continue
                 self.deliveries += 1
                 self._settle()
-            if not self.open and not self.is_finished:
-                self._check_stranded()
             if recorded is not None and len(recorded) > len(turn.commands):
                 self._differ(recorded[len(turn.commands)], None)
+            if not self.open and not self.is_finished:
+                self._check_stranded()
         except Exception as error:
             self.fail(Failure("WorkflowError", error))
         finally:
