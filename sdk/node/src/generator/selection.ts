@@ -5,10 +5,13 @@ import { newCommandId, type Session } from "../client/session";
 import type { Message } from "../connection/protocol";
 import type { ZenatonError } from "../errors";
 import { forEachAtOnce } from "../promises";
+import { Semaphore } from "../semaphore";
 import type { Order, Selector } from "./calls";
 import { versioner } from "./versions";
 
 const AT_ONCE = 64;
+/** Each takes a socket, and a program may select in a loop that awaits nothing. */
+const searches = new Semaphore(16);
 
 /** The instance's id, if that is all there is to the selector. It then needs no search. */
 export function plainId({ workflow, tag, id }: Selector): string | undefined {
@@ -30,9 +33,14 @@ function filterOf({ workflow, tag, id }: Selector): string {
 async function matches({ settings }: Session, selector: Selector): Promise<string[]> {
   const wanted = selector.workflow;
   const ids = [];
-  for await (const page of storedMatches(settings, filterOf(selector))) {
-    for (const { id, workflow, version } of page)
-      if (!wanted || [workflow, version, versioner(workflow).canonical].includes(wanted)) ids.push(id);
+  await searches.enter();
+  try {
+    for await (const page of storedMatches(settings, filterOf(selector))) {
+      for (const { id, workflow, version } of page)
+        if (!wanted || [workflow, version, versioner(workflow).canonical].includes(wanted)) ids.push(id);
+    }
+  } finally {
+    searches.leave();
   }
   return ids;
 }
