@@ -1,6 +1,24 @@
 """Durable workflows in Python. See docs/python.md."""
 
 from .business_error import BusinessError
+from .client import (
+    AsyncClient,
+    AsyncHandle,
+    AsyncRun,
+    AsyncSchedule,
+    AsyncUpdate,
+    Client,
+    Firing,
+    Found,
+    Handle,
+    Run,
+    Schedule,
+    ScheduleStatus,
+    Status,
+    Update,
+    search_filter,
+)
+from .connection import configure
 from .errors import (
     AbandonedError,
     CancelledError,
@@ -28,17 +46,29 @@ from .jobs.calls import (
     uuid4,
     workflow_context,
 )
+from .jobs.context import ScheduleOrigin, TaskContext, task_context
 from .jobs.define import remote_task, remote_workflow, task, versions, workflow
 from .jobs.job import Job, Task, Workflow
 from .jobs.target import instance
 from .jobs.wait import Event, Wait, wait_for_event, wait_until
 
+__version__ = "0.1.0"
+
 __all__ = [
     "AbandonedError",
+    "AsyncClient",
+    "AsyncHandle",
+    "AsyncRun",
+    "AsyncSchedule",
+    "AsyncUpdate",
     "BusinessError",
     "CancelledError",
+    "Client",
     "CompletedAnyway",
     "Event",
+    "Firing",
+    "Found",
+    "Handle",
     "HistorySize",
     "InvalidArgumentError",
     "Job",
@@ -47,11 +77,19 @@ __all__ = [
     "ModifiedDeciderError",
     "PawlError",
     "RefusedError",
+    "Run",
+    "Schedule",
+    "ScheduleOrigin",
+    "ScheduleStatus",
+    "Status",
     "Task",
+    "TaskContext",
     "UnavailableError",
+    "Update",
     "Wait",
     "Workflow",
     "WorkflowContext",
+    "configure",
     "continue_as_new",
     "history_size",
     "instance",
@@ -62,8 +100,10 @@ __all__ = [
     "random",
     "remote_task",
     "remote_workflow",
+    "search_filter",
     "set_attributes",
     "task",
+    "task_context",
     "update",
     "uuid4",
     "versions",

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from contextvars import Context
+from contextvars import Context, copy_context
 from typing import Any, Literal, Protocol
 
 from msgpack import Packer, unpackb
@@ -63,8 +63,9 @@ class Connection:
         self.late: Message | None = None  # See post_late.
         self._late_index = 0
         self._listener = listener
-        self._failover = Failover(len(settings.urls), lambda: bool(listener or self.backlog), self._probe, self._leave)
-        self._context = Context()  # So that callbacks keep and see no variable of whoever happened to call first.
+        self._failover = Failover(len(settings.urls), lambda: bool(listener or self.backlog), self.probe, self._leave)
+        # Callbacks keep and see no variable of a caller that merely came first.
+        self._context = copy_context() if listener else Context()
         self._packer = Packer()
         self._pack = self._packer.pack
         self._requests: dict[int, tuple[bytes, Reply, Patience]] = {}
@@ -173,7 +174,8 @@ class Connection:
         if self._unread:
             self._read_slice()
 
-    def _probe(self) -> None:
+    def probe(self) -> None:
+        """Sends something that a living server answers, and that keeps the lease of an agent on this connection."""
         self._last_request += 1
         self.post(["pulse", self._last_request, None])
 

@@ -7,7 +7,7 @@ import threading
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from ..errors import PawlError
 from .options import Duration, seconds_of
@@ -63,11 +63,11 @@ class TaskContext:
     @property
     def traceparent(self) -> str | None:
         """With `tracestate`, the W3C trace context that the instance was started in."""
-        return (self._field(7) or [None])[0]
+        return cast("str | None", (self._field(7) or [None])[0])
 
     @property
     def tracestate(self) -> str | None:
-        return (self._field(7) or [None, None])[1]
+        return cast("str | None", (self._field(7) or [None, None])[1])
 
     @property
     def schedule(self) -> ScheduleOrigin | None:

@@ -83,7 +83,7 @@ class Job(Generic[P, R]):
         if execution is None:
             from ..client import default_client
 
-            return await default_client().start_call(self, args, kwargs)
+            return await default_client().start(self, *args, kwargs=kwargs)
         execution.issue(self._command(False, args, kwargs))
         return cast("AsyncRun[R]", _DetachedRun())
 

@@ -1,0 +1,85 @@
+"""The agent as a program."""
+
+import asyncio
+import gc
+import io
+import os
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import NoReturn
+
+from ..client import default_client
+from ..connection import resolve_settings
+from ..errors import InvalidArgumentError
+from .agent import Agent
+from .boot import describe_crash, hash_loaded_code, load, select_jobs
+from .command_line import read_command_line
+from .output import say
+from .process import end, on_stop_signal
+
+DRAIN_POLL_SECONDS = 0.01
+YOUNG_OBJECTS = 20_000  # With the default of 700, the objects of each batch of work are examined several times over.
+
+
+def _fix_hash_seed() -> None:
+    """Sets of strings must have the same order in every process that replays a workflow."""
+    if not os.environ.get("PYTHONHASHSEED"):
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONHASHSEED": "0"})
+
+
+def _boot(file: str) -> Path:
+    boot = Path(file).resolve()
+    if not boot.is_file():
+        end(2, f"the boot file {boot} {'is no file' if boot.exists() else 'does not exist'}")
+    try:
+        load(boot)
+    except BaseException as error:
+        end(1, f"the boot file {file} has failed:\n{describe_crash(error)}")
+    return boot
+
+
+async def _drain(agent: Agent, seconds: int) -> str:
+    agent.drain()
+    say(f"stopping; tasks still running: {agent.runner.running}")
+    deadline = time.monotonic() + seconds
+    # Tasks may have left calls of their own under way.
+    while not agent.is_idle or not default_client().is_idle:
+        if time.monotonic() > deadline:
+            return f"stopped after {seconds} s; tasks cut off: {agent.runner.running}"
+        await asyncio.sleep(DRAIN_POLL_SECONDS)
+    return "stopped"
+
+
+async def _serve(options: Namespace, boot: Path) -> NoReturn:
+    try:
+        agent = Agent(
+            resolve_settings(),
+            *select_jobs(options.boot, options.only, options.excepted),
+            build=options.build or hash_loaded_code(boot),
+            queues=options.queue,
+            concurrency=options.concurrency,
+            cache_size=options.cache,
+            block_seconds=options.block_timeout,
+        )
+    except InvalidArgumentError as error:
+        end(2, str(error))
+    agent.refused.add_done_callback(lambda refusal: end(1, str(refusal.result())))
+    stopping = asyncio.Event()
+    on_stop_signal(stopping.set)
+    gc.freeze()
+    await stopping.wait()
+    end(0, await _drain(agent, options.drain_timeout))
+
+
+def main() -> NoReturn:
+    _fix_hash_seed()
+    try:
+        options = read_command_line(sys.argv[1:])
+    except InvalidArgumentError as error:
+        end(2, f"{error}\nSee python -m pawl.agent --help.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    gc.set_threshold(YOUNG_OBJECTS)
+    asyncio.run(_serve(options, _boot(options.boot)))
