@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 from .execution import Execution, Step
 from .failure import Command
@@ -53,4 +53,5 @@ class _RacingTask(Task):
 def join_races(execution: Execution, task: asyncio.Task[Any], step: Step, command: Command) -> None:
     if type(task) is Task:
         task.__class__ = _RacingTask
-        vars(task).update(execution=execution, step=step, command=command, since=execution.clock)
+        racing = cast(_RacingTask, task)
+        racing.execution, racing.step, racing.command, racing.since = execution, step, command, execution.clock
