@@ -107,7 +107,7 @@ def workflow(
 
 
 @overload
-def versions(name: str, listed: Sequence[Workflow[P, R]], /, **policy: Unpack[Policy]) -> Workflow[P, R]: ...
+def versions(name: str, listed: Sequence[Workflow[P, R]], /, **policy: Unpack[Policy]) -> Workflow[P, R]: ...  # type: ignore[overload-overlap]
 @overload
 def versions(name: str, listed: Sequence[object], /, **policy: Unpack[Policy]) -> Workflow[..., Any]: ...
 def versions(name: str, listed: Sequence[Any], /, **policy: Any) -> Any:

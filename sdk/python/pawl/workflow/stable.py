@@ -97,7 +97,7 @@ def _hash_of_gathering(future: Any) -> int:
     loop = future.get_loop()
     if type(loop) is not Execution:
         return object.__hash__(future)
-    if "number" not in vars(future):
+    if not hasattr(future, "number"):
         future.number = loop.next_number()
     return int(future.number)
 
