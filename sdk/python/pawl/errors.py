@@ -53,3 +53,7 @@ class CompletedAnyway(asyncio.CancelledError):
     def __init__(self, result: Any) -> None:
         super().__init__(result)
         self.result = result
+
+
+class ReplayError(PawlError):
+    """A saved history does not fit the code. `code` is the kind of incident that it would be."""

@@ -18,6 +18,8 @@ from .decider import Decider
 from .declarations import Declaration, write_policies
 from .output import count
 from .pulse import PULSE_SECONDS, Pulse
+from .rehearser import Rehearser
+from .supervised import Post
 from .tasks import TaskRunner
 
 ACTIVATION_WINDOW = 512  # How many activations may be on their way here or unanswered.
@@ -38,7 +40,7 @@ class Agent:
         tasks: Mapping[str, Task[..., Any]],
         *,
         build: str | None = None,
-        name: str | None = None,
+        post: Post | None = None,
         queues: Sequence[str] | None = None,
         concurrency: int = 100,
         cache_size: int = 10_000,
@@ -48,10 +50,11 @@ class Agent:
     ) -> None:
         self.serving = asyncio.Event()
         self.refused: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._concurrency, self._say = concurrency, say
+        self._concurrency, self._say, self._post = concurrency, say, post
         self._offer: dict[str, Any] = {
             "agent": secrets.token_hex(6),
-            "name": name or f"{socket.gethostname()}:{os.getpid()}",
+            "name": socket.gethostname() + (f":{post.supervisor}:{post.number}" if post else f":{os.getpid()}"),
+            "rehearses": True,
             "build": build,
             "workflows": {name: [version.name for version in job.versions] for name, job in workflows.items()},
             "tasks": {name: job.wire_options for name, job in tasks.items()},
@@ -72,8 +75,10 @@ class Agent:
             self.connection, self._credit, cache_size, workflows, lambda: {id for id, _, _ in self.runner.held}, say
         )
         self.runner: TaskRunner = TaskRunner(self.connection, self._credit, tasks, self._decider.offer, say)
+        self._rehearser = Rehearser(self.connection, workflows)
         self._pulse = Pulse(settings, self._offer["agent"], block_seconds) if block_seconds else None
         self._timer = self.connection.loop.call_later(PULSE_SECONDS, self._tick)
+        self._note_drained(bool(post and post.is_drained))
 
     @property
     def is_idle(self) -> bool:
@@ -93,6 +98,7 @@ class Agent:
         """Stops at once, and aborts the tasks that still run."""
         self._timer.cancel()
         self._decider.reset()
+        self._rehearser.abandon()
         self.connection.close()
         self.runner.close()
         if self._pulse:
@@ -141,21 +147,26 @@ class Agent:
         elif kind == "clock":
             self.runner.clock = message[1]
         elif kind in ("drained", "resumed"):
-            self.note_drained(kind == "drained")
+            self._note_drained(kind == "drained")
+        elif kind == "rehearse":
+            self._rehearser.rehearse(message)
 
     def closed(self, cause: Exception) -> None:
         self._beat(None)
         # Which decisions were stored is unknown. The server activates anew each instance that needs it.
         self._decider.reset()
+        self._rehearser.abandon()
         if isinstance(cause, RefusedError):
             self._refuse(cause)
         elif not self._has_said_away:
             self._has_said_away = True
             self._say(f"waiting for a server at {', '.join(self.connection.settings.urls)} ({cause})")
 
-    def note_drained(self, is_drained: bool) -> None:
+    def _note_drained(self, is_drained: bool) -> None:
         if is_drained != self._is_drained:
             self._is_drained, self._has_said_idle = is_drained, False
+            if self._post:
+                self._post.report("drained", is_drained)
             drained = f"drained: taking no new work; tasks still running: {self.runner.running}"
             self._say(drained if is_drained else "no longer drained")
             self._say_if_idle()

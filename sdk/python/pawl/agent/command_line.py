@@ -14,6 +14,7 @@ from ..limits import check_queue
 
 _ENVIRONMENT = """The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too,
 as are Zenaton's variables and its --app_id, --api_token and --app_env."""
+MAX_PROCESSES = 256
 _ZENATON_FLAGS = ("app_id", "api_token", "app_env")
 
 
@@ -29,6 +30,15 @@ def _whole_number(least: int) -> Callable[[str], int]:
         raise argparse.ArgumentTypeError(f'must be a whole number of at least {least}, not "{text}"')
 
     return read
+
+
+def _process_count(text: str) -> int:
+    if text == "auto":
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, MAX_PROCESSES)
+    if text in map(str, range(1, MAX_PROCESSES + 1)):
+        return int(text)
+    raise argparse.ArgumentTypeError(f'must be auto or a whole number from 1 to {MAX_PROCESSES}, not "{text}"')
 
 
 def _names(texts: Sequence[str]) -> list[str] | None:
@@ -47,6 +57,7 @@ def _parser() -> _Parser:
     add("--boot", metavar="FILE", required=True, help="A Python file")
     add("--env", metavar="FILE", help="Read environment variables from this file")
     add("--concurrency", metavar="N", type=_whole_number(1), help="Tasks that run at once in a process (default 100)")
+    add("--processes", metavar="N|auto", type=_process_count, help="Run this many processes, or one for each core")
     add("--queue", metavar="NAMES", action="append", help="Serve these queues, separated by commas (default: default)")
     add("--only", metavar="NAMES", action="append", help="Serve only these workflows and tasks, separated by commas")
     add("--except", metavar="NAMES", action="append", dest="excepted", help="Serve all but these")
@@ -57,6 +68,12 @@ def _parser() -> _Parser:
     ):
         add(flag, metavar=unit, type=_whole_number(least), default=default, help=f"{meaning} (default {default})")
     add("--build", metavar="LABEL", help="Names this release in histories (default: a hash of its source files)")
+    instead = parser.add_argument_group(
+        "instead of serving", "These exit with 0 if the code fits, 1 if it does not, and 2 if they cannot tell."
+    ).add_mutually_exclusive_group()
+    instead.add_argument("--check", action="store_true", help="Replay every open instance on this code")
+    instead.add_argument("--replay", metavar="FILE", help="Replay a history that `pawl save` has written")
+    add("--json", action="store_true", help="With --check, print the report as JSON")
     add("--version", action="version", version=__version__)
     for flag in _ZENATON_FLAGS:
         add(f"--{flag}", help=argparse.SUPPRESS)
@@ -83,6 +100,8 @@ def _load_env_file(path: str) -> None:
 def read_command_line(args: Sequence[str]) -> argparse.Namespace:
     """Raises InvalidArgumentError if the arguments make no sense."""
     options, env = _parser().parse_args(args), os.environ
+    if options.json and not options.check:
+        raise InvalidArgumentError("--json goes with --check")
     if options.env is not None:
         _load_env_file(options.env)
     for flag in _ZENATON_FLAGS:

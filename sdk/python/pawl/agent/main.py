@@ -10,6 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NoReturn
 
+from ..check.commands import check_and_end, is_debugged, replay_and_end
 from ..client import default_client
 from ..connection import resolve_settings
 from ..errors import InvalidArgumentError
@@ -18,6 +19,8 @@ from .boot import describe_crash, hash_loaded_code, load, select_jobs
 from .command_line import read_command_line
 from .output import say
 from .process import end, on_stop_signal
+from .supervised import own_post
+from .supervisor import supervise
 
 DRAIN_POLL_SECONDS = 0.01
 YOUNG_OBJECTS = 20_000  # With the default of 700, the objects of each batch of work are examined several times over.
@@ -25,18 +28,23 @@ YOUNG_OBJECTS = 20_000  # With the default of 700, the objects of each batch of 
 
 def _fix_hash_seed() -> None:
     """Sets of strings must have the same order in every process that replays a workflow."""
-    if not os.environ.get("PYTHONHASHSEED"):
+    if os.environ.get("PYTHONHASHSEED"):
+        return
+    if is_debugged():
+        # A new program would lose the debugger's breakpoints.
+        say("if a workflow depends on the order of a set, start the debugger with PYTHONHASHSEED=0")
+    else:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONHASHSEED": "0"})
 
 
-def _boot(file: str) -> Path:
+def _boot(file: str, failure_status: int = 1) -> Path:
     boot = Path(file).resolve()
     if not boot.is_file():
         end(2, f"the boot file {boot} {'is no file' if boot.exists() else 'does not exist'}")
     try:
         load(boot)
     except BaseException as error:
-        end(1, f"the boot file {file} has failed:\n{describe_crash(error)}")
+        end(failure_status, f"the boot file {file} has failed:\n{describe_crash(error)}")
     return boot
 
 
@@ -58,6 +66,7 @@ async def _serve(options: Namespace, boot: Path) -> NoReturn:
             resolve_settings(),
             *select_jobs(options.boot, options.only, options.excepted),
             build=options.build or hash_loaded_code(boot),
+            post=own_post(),
             queues=options.queue,
             concurrency=options.concurrency,
             cache_size=options.cache,
@@ -68,6 +77,8 @@ async def _serve(options: Namespace, boot: Path) -> NoReturn:
     agent.refused.add_done_callback(lambda refusal: end(1, str(refusal.result())))
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
+    if post := own_post():
+        post.report("booted")
     gc.freeze()
     await stopping.wait()
     end(0, await _drain(agent, options.drain_timeout))
@@ -75,6 +86,7 @@ async def _serve(options: Namespace, boot: Path) -> NoReturn:
 
 def main() -> NoReturn:
     _fix_hash_seed()
+    post = own_post()
     try:
         options = read_command_line(sys.argv[1:])
     except InvalidArgumentError as error:
@@ -82,4 +94,8 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     gc.set_threshold(YOUNG_OBJECTS)
+    if options.check or options.replay is not None:
+        (check_and_end if options.check else replay_and_end)(options, lambda: _boot(options.boot, 2))
+    if options.processes and not post:
+        end(asyncio.run(supervise(options.processes)))
     asyncio.run(_serve(options, _boot(options.boot)))

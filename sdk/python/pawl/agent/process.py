@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from .output import say
+from .supervised import own_post
 
 SAME_SIGNAL_SECONDS = 1  # Ctrl-C reaches the agent twice when a parent passes it on.
 CLEAN_UP_SECONDS = 5
@@ -19,7 +20,10 @@ CLEAN_UP_SECONDS = 5
 
 def end(status: int, line: str | None = None) -> NoReturn:
     """Runs the `atexit` functions, for a while. It waits for no thread and no task, as sys.exit() would."""
-    if line:
+    if line and status and (post := own_post()):
+        # It would happen to each of the supervisor's processes, so the supervisor says it, once.
+        post.report("hopeless", line)
+    elif line:
         say(line)
     with suppress(RuntimeError):  # No thread can be started any more.
         threading.Timer(CLEAN_UP_SECONDS, os._exit, [status]).start()

@@ -347,9 +347,9 @@ class Execution(Ending):
         self.fail(not_durable(what, self.waiting_place()))
 
     def _differ(self, recorded: Command | None, asked: Command | None) -> None:
-        place = self.place() or self._last_place or self._defined_at()
+        place = self.place() or self._last_place or self.defined_at()
         self.fail(modified(self.name, place, self.next_step, recorded, asked))
 
-    def _defined_at(self) -> Place:
+    def defined_at(self) -> Place:
         code = getattr(self.version.function and inspect.unwrap(self.version.function), "__code__", None)
         return (Frame(code.co_filename, code.co_firstlineno, code.co_name),) if code else ()

@@ -21,7 +21,7 @@ _MAX_MESSAGE = 8192
 _MAX_STACK = 32_768
 _MAX_CAUSES = 20
 _PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_NOT_THE_USERS = tuple(
+NOT_THE_USERS = tuple(
     os.path.join(folder, "")
     for folder in (os.path.join(_PACKAGES, "pawl"), os.path.join(_PACKAGES, "zenaton"), *asyncio.__path__)
 )
@@ -65,7 +65,7 @@ def _users(frames: list[FrameType]) -> Place:
     return tuple(
         Frame(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
         for frame in frames
-        if not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
+        if not frame.f_code.co_filename.startswith(NOT_THE_USERS)
     )
 
 
@@ -209,6 +209,6 @@ def _valid(text: str) -> str:
 def explain(error: BaseException, place: Place = ()) -> tuple[str, str]:
     """The message and traceback of an error, cut to what the server keeps."""
     trace = traceback.TracebackException.from_exception(error)
-    own = [frame for frame in trace.stack if not frame.filename.startswith(_NOT_THE_USERS)]
+    own = [frame for frame in trace.stack if not frame.filename.startswith(NOT_THE_USERS)]
     trace.stack[:] = [traceback.FrameSummary(*frame) for frame in place] or own or trace.stack
     return _valid(_message_with_causes(error)[:_MAX_MESSAGE]), _valid("".join(trace.format()).rstrip()[-_MAX_STACK:])

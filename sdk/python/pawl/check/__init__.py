@@ -1,0 +1,1 @@
+"""Tries stored histories on this process's code. Nothing is sent but reads, and no task runs."""
