@@ -6,6 +6,7 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Collection, Coroutine
+from contextlib import suppress
 from contextvars import Context
 from functools import partial
 from typing import Any
@@ -263,7 +264,8 @@ class Decider:
             instance.position += 1
             instance.version = execution.name
             if turn.logs:
-                print(*turn.logs, sep="\n", flush=True)
+                with suppress(OSError, ValueError):  # A closed pipe must not stop the instance.
+                    print(*turn.logs, sep="\n", flush=True)
             if execution.is_finished and (execution.open or execution.unhandled):
                 self._warn_of_loose_ends(execution, turn)
             if talker:

@@ -18,7 +18,7 @@ from ..workflow.execution import Execution, padded
 from ..workflow.loop import current
 from ..workflow.talk import Handler
 from .context import ScheduleOrigin
-from .options import Attributes, check_attributes
+from .options import Attributes, check_attributes, encode_attributes
 
 F = TypeVar("F", bound=Callable[..., Any])
 EventHandler = TypeVar("EventHandler", bound=Callable[[str, Any], object])
@@ -110,6 +110,7 @@ def log(*values: object, sep: str = " ") -> None:
 def set_attributes(changes: Attributes | None = None, /, **more: str | float | bool | datetime.datetime | None) -> None:
     """Changes some of the calling workflow's attributes. It is no step, so it may be added to code that is running."""
     checked = check_attributes({} if changes is None else changes) | check_attributes(more)
+    encode_attributes(checked)  # What cannot be stored is refused here, where the traceback has the line.
     if execution := _any_workflow("set_attributes()"):
         execution.attributes = (execution.attributes or {}) | checked
 

@@ -194,7 +194,9 @@ class Execution(Ending):
                 self._differ(recorded[len(turn.commands)], None)
             if not self.open and not self.is_finished:
                 self._check_stranded()
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             self.fail(Failure("WorkflowError", error))
         finally:
             self.leave(before)
@@ -269,7 +271,7 @@ class Execution(Ending):
         error = context.get("exception")
         if error is None or isinstance(error, asyncio.CancelledError) or self.is_finished:
             return
-        if is_answer(error):
+        if is_answer(error) or isinstance(error, asyncio.TimeoutError):
             self.unhandled = self.unhandled or error
         else:
             self.threw(error)

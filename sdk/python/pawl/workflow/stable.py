@@ -115,6 +115,12 @@ def _drawing(method: str) -> Callable[..., Any]:
     return lambda execution, *args, **kwargs: getattr(execution.random, method)(*args, **kwargs)
 
 
+def _seed(execution: Execution, a: Any = None, version: int = 2) -> None:
+    # With no value it would take the system's entropy.
+    if a is not None:
+        execution.random.seed(a, version)
+
+
 @functools.cache
 def stabilize() -> None:
     """Call it before users' code is loaded, since that may keep references which cannot be reached later."""
@@ -124,8 +130,9 @@ def stabilize() -> None:
         _replace(time, f"{name}_ns", lambda execution: int(execution.clock) * 1_000_000, replaced)
     _replace(time, "sleep", _sleep(time.sleep), replaced)
     _replace(uuid, "uuid4", lambda execution: uuid.UUID(int=execution.random.getrandbits(128), version=4), replaced)
-    for name in "random", "getrandbits", "gauss", "seed":
+    for name in "random", "getrandbits", "gauss":
         _replace(random, name, _drawing(name), replaced)
+    _replace(random, "seed", _seed, replaced)
     # The module's other functions are methods of this object, and draw through these two.
     vars(vars(random)["_inst"]).update(random=random.random, getrandbits=random.getrandbits)
     _rebind(replaced)
