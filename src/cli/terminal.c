@@ -63,6 +63,9 @@ static void append_call(GString *line, Fragment call, size_t most)
         g_string_append(shown, data.size > 0 ? " from (" : "(");
         g_string_append_c(g_string_append_len(shown, arguments.text + 1, (gssize)arguments.size - 2), ')');
     }
+    Fragment keywords = fragment_get(call, "keywords");
+    if (keywords.size > 0)
+        g_string_append_len(g_string_append(shown, " with "), keywords.text, (gssize)keywords.size);
     append_text(line, shown->str, shown->len, true, most);
 }
 

@@ -52,7 +52,8 @@ static bool rank_tagged(const json_t *value, Rank *rank)
 {
     const char *tag = NULL;
     const char *text = NULL;
-    if (json_unpack((json_t *)value, "{s:s,s:s!}", "$pawl", &tag, "value", &text) != 0)
+    const char *zone = NULL;
+    if (json_unpack((json_t *)value, "{s:s,s:s,s?s!}", "$pawl", &tag, "value", &text, "zone", &zone) != 0)
         return false;
     g_autoptr(GDateTime) time = strcmp(tag, "Date") == 0 ? g_date_time_new_from_iso8601(text, NULL) : NULL;
     const char *digits = text + (*text == '-');

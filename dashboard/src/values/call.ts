@@ -5,8 +5,9 @@ export type Part = "data" | "arguments";
 
 /** The parts of such an input that say something, or undefined for any other value. */
 export function partsOf(value: unknown): [Part, unknown][] | undefined {
-  const { $pawl, data, arguments: list } = Object(value) as Record<string, unknown>;
-  if ($pawl !== "call" || !Array.isArray(list)) return undefined;
+  const { $pawl, data, arguments: list, keywords } = Object(value) as Record<string, unknown>;
+  // One with keyword arguments is shown and edited whole, so that none of them is lost.
+  if ($pawl !== "call" || !Array.isArray(list) || keywords !== undefined) return undefined;
   const parts: [Part, unknown][] = data === undefined ? [] : [["data", data]];
   return data !== undefined && list.length === 0 ? parts : [...parts, ["arguments", list]];
 }

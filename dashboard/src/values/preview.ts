@@ -3,6 +3,7 @@ import { count, dateTime } from "../format";
 import { unwrap } from "./call";
 
 const PREVIEW_LENGTH = 200;
+const SHOWN_AS_WRITTEN = /^(BigInt|number|URL|Decimal|Duration|Plain(Date|Time|DateTime))$/;
 const BYTES = /^(Buffer|ArrayBuffer|DataView|\w+\d(Clamped)?Array)$/;
 
 /** Stops once `room` characters are written, so a large or deep value costs no more than a small one. */
@@ -25,7 +26,7 @@ function pairs(items: unknown[], room: number): string {
 }
 
 function fromText(tag: string, text: string): string | undefined {
-  if (tag === "BigInt" || tag === "number" || tag === "URL") return text;
+  if (SHOWN_AS_WRITTEN.test(tag)) return text;
   if (tag === "Date" && !Number.isNaN(Date.parse(text))) return dateTime(Date.parse(text));
   if (BYTES.test(tag)) return `<${count(Math.floor((text.replaceAll("=", "").length * 3) / 4), "byte")}>`;
   return undefined;

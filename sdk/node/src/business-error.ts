@@ -12,9 +12,12 @@ export interface StoredBusinessError {
   data?: unknown;
   cause?: unknown;
   classes?: string[];
+  /** The attributes of an error that Python has raised. */
+  fields?: object;
 }
 
 const restoredClasses = new WeakMap<object, string[]>();
+const restoredFields = new WeakMap<object, object>();
 
 /**
  * An expected failure, such as a declined card. A task that throws one is not retried: the workflow receives it.
@@ -55,6 +58,7 @@ export function storeBusinessError(error: BusinessError): StoredBusinessError {
   if (error.cause !== undefined) stored.cause = error.cause;
   const classes = restoredClasses.get(error) ?? subclassNames(error);
   if (classes.length > 0) stored.classes = classes;
+  if (restoredFields.has(error)) stored.fields = restoredFields.get(error);
   return stored;
 }
 
@@ -69,9 +73,11 @@ export function reduceCause(cause: unknown): Error {
 
 /** @internal */
 export function restoreBusinessError(stored: unknown): BusinessError {
-  const { name, message, code, data, cause, classes } = (stored ?? {}) as StoredBusinessError;
+  const { name, message, code, data, cause, classes, fields } = (stored ?? {}) as StoredBusinessError;
   const error = new BusinessError(message, cause === undefined ? { code, data } : { code, data, cause });
+  for (const [key, value] of Object.entries(fields ?? {})) if (!(key in error)) Object.assign(error, { [key]: value });
   if (name !== undefined) error.name = name;
+  if (fields) restoredFields.set(error, fields);
   if (Array.isArray(classes)) restoredClasses.set(error, classes);
   return error;
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 
 class BusinessError(Exception):
@@ -109,9 +109,9 @@ def _class_for(names: list[Any]) -> type[BusinessError]:
 
 
 @lru_cache(256)
-def _all_of(namesakes: tuple[type[BusinessError], ...]) -> type[BusinessError]:
+def _all_of(namesakes: tuple[Any, ...]) -> type[BusinessError]:
     """Classes are matched by name, so an `except` for any class of that name must catch the error."""
     try:
         return type(namesakes[0].__name__, namesakes[::-1], {"__module__": __name__})
     except TypeError:
-        return namesakes[-1]
+        return cast(type[BusinessError], namesakes[-1])

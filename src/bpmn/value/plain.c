@@ -33,6 +33,14 @@ static Value *read_number(Fragment json)
     return value_double(g_ascii_strtod(digits, NULL));
 }
 
+/* A Date variable has milliseconds, so a finer moment stays an Object and is passed on as it came. */
+static bool is_finer_than_date(const char *text)
+{
+    const char *point = strpbrk(text, ".,");
+    size_t digits = point == NULL ? 0 : strspn(point + 1, G_CSET_DIGITS);
+    return digits > 3 && strspn(point + 4, "0") < digits - 3;
+}
+
 /* NULL for an object that is not one of the tagged forms that have a type here. */
 static Value *read_tagged(Fragment object)
 {
@@ -46,7 +54,7 @@ static Value *read_tagged(Fragment object)
     double real;
     if (text == NULL)
         return NULL;
-    if (fragment_is_text(tag, "Date") && date_parse(text->data, &whole))
+    if (fragment_is_text(tag, "Date") && !is_finer_than_date(text->data) && date_parse(text->data, &whole))
         return value_whole(VALUE_DATE, whole);
     if (fragment_is_text(tag, "number") && parse_double(text->data, &real))
         return value_double(real);
@@ -79,13 +87,15 @@ Value *value_from_json(Fragment json, ValueType container)
 
 Value *value_from_plain(Fragment json)
 {
-    return value_from_json(fragment_trim(json), VALUE_OBJECT);
+    g_autoptr(Text) whole = references_expand(json);
+    return value_from_json(fragment_trim(whole != NULL ? fragment_of(whole) : json), VALUE_OBJECT);
 }
 
 GArray *variables_from_plain(Fragment object)
 {
     GArray *variables = variables_new();
-    object = fragment_trim(object);
+    g_autoptr(Text) whole = references_expand(object);
+    object = fragment_trim(whole != NULL ? fragment_of(whole) : object);
     if (fragment_kind(object) != '{')
         return variables;
     for (FragmentWalk walk = fragment_walk(object); fragment_next(&walk);) {

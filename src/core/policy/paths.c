@@ -142,7 +142,7 @@ static Fragment follow(Fragment whole, Fragment value, const char *path)
 
 Fragment path_follow(Fragment input, const char *path)
 {
-    static const char *const ROOTS[] = {"data", "arguments.0", "arguments"};
+    static const char *const ROOTS[] = {"data", "arguments.0", "arguments", "keywords"};
     input = fragment_trim(input);
     if (!fragment_is_text(tag_of(input), "call"))
         return follow(input, input, path);

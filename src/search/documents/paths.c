@@ -107,6 +107,15 @@ static bool walk_read_scalar(FieldWalk *walk, Value *scalar)
     return walk_scalar(walk, value_double(infinite));
 }
 
+/* It counts as the number that its digits would be in JSON. */
+static bool walk_decimal(FieldWalk *walk, Fragment value)
+{
+    g_autoptr(Text) digits = json_text_decode(value);
+    char kind = digits == NULL ? '\0' : digits->data[0];
+    bool is_number = (kind == '-' || g_ascii_isdigit(kind)) && json_text_check(digits, NULL);
+    return !is_number || walk_read_scalar(walk, value_from_plain(fragment_of(digits)));
+}
+
 /* Base64 of UTF-16LE that has a lone surrogate, which becomes U+FFFD. */
 static bool walk_odd_string(FieldWalk *walk, Fragment value)
 {
@@ -153,7 +162,14 @@ static bool is_one_of(Fragment tag, const char *const *names)
 static bool walk_tagged(FieldWalk *walk, Fragment object, Fragment tag)
 {
     Fragment value = json_text_member(object, "value");
-    if (IS_ONE_OF(tag, "Date", "number", "BigInt")) {
+    if (IS_ONE_OF(tag, "Date")) {
+        g_autoptr(Text) text = json_text_decode(value);
+        int64_t time;
+        return text == NULL || !date_parse(text->data, &time) || walk_read_scalar(walk, value_whole(VALUE_DATE, time));
+    }
+    if (IS_ONE_OF(tag, "Decimal"))
+        return walk_decimal(walk, value);
+    if (IS_ONE_OF(tag, "number", "BigInt")) {
         g_autoptr(Value) scalar = value_from_plain(object);
         return fragment_kind(value_json_source(scalar)) == '{' || walk_read_scalar(walk, g_steal_pointer(&scalar));
     }
@@ -164,11 +180,13 @@ static bool walk_tagged(FieldWalk *walk, Fragment object, Fragment tag)
     if (IS_ONE_OF(tag, "call")) {
         Fragment data = json_text_member(object, "data");
         Fragment arguments = json_text_member(object, "arguments");
-        return walk_part(walk, &data) && walk_part(walk, &arguments);
+        Fragment keywords = json_text_member(object, "keywords");
+        return walk_part(walk, &data) && walk_part(walk, &arguments) && walk_part(walk, &keywords);
     }
     if (IS_ONE_OF(tag, "Map", "object"))
         return walk_pairs(walk, value);
-    if (IS_ONE_OF(tag, "Set", "RegExp", "URL", "Error", "BusinessError", "shared"))
+    if (IS_ONE_OF(tag, "Set", "RegExp", "URL", "Error", "BusinessError", "shared", "PlainDateTime", "PlainDate",
+                  "PlainTime", "Duration"))
         return walk_part(walk, &value);
     bool is_bytes = IS_ONE_OF(tag, "Buffer", "ArrayBuffer", "DataView") ||
                     (tag.size > 7 && memcmp(tag.text + tag.size - 6, "Array\"", 6) == 0);

@@ -1,6 +1,6 @@
 import { BusinessError } from "../business-error";
 import type { TaskMessage, Trace, Value } from "../connection/protocol";
-import { ExternalZenatonError, OnFailureRetryDelayRetrievalError } from "../errors";
+import { ExternalZenatonError, InvalidArgumentError, OnFailureRetryDelayRetrievalError } from "../errors";
 import { TaskContext } from "../jobs/context";
 import type { Definition } from "../jobs/definition";
 import { tasks } from "../jobs/registry";
@@ -102,6 +102,9 @@ export class Attempt implements LocalScope {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     if (error instanceof BusinessError) this.#produce("error", storableError(error));
+    // Another attempt would be given the same input.
+    else if (this.#self === undefined && error instanceof InvalidArgumentError)
+      this.#reporter.failed(this, error, false);
     else void this.#fail(error);
   }
 

@@ -40,8 +40,8 @@ function readResult(summary: unknown): unknown {
   const [id, workflow, , , state, result] = summary as Summary;
   if (state === "killed") throw new KilledError(`${workflow} ${id} was killed`);
   if (state === "cancelled") throw CancelledError.of(`${workflow} ${id}`, result);
-  if (state === "failed") throw restoreBusinessError(decode(result));
-  return decode(result);
+  if (state === "failed") throw restoreBusinessError(decode(result, `the error of ${workflow}`));
+  return decode(result, `the result of ${workflow}`);
 }
 
 /** Addresses an instance. Inside a workflow, `send`, `pause`, `resume`, `cancel` and `kill` are recorded steps. */

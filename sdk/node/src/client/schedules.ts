@@ -2,7 +2,7 @@ import type { Value } from "../connection/protocol";
 import { ExternalZenatonError, InvalidArgumentError, type ZenatonError } from "../errors";
 import { type Attributes, encodeAttributes } from "../jobs/attributes";
 import { checkName } from "../limits";
-import { decode } from "../values/decode";
+import { decodeListing } from "../values/decode";
 import { STORED_AS } from "../values/forms";
 import { refuseInWorkflow, Run } from "./handle";
 import { currentSession, newCommandId, type Session } from "./session";
@@ -96,7 +96,7 @@ export function writeSchedule(target: ScheduleTarget, input: Value, { attributes
 
 function ask(session: Session, action: string, name: string | null, body: Value = null): Promise<unknown> {
   const commandId = action === "get" || action === "list" ? null : newCommandId();
-  return session.call(["schedule", 0, commandId, action, name, body], (answer) => decode(answer as Value));
+  return session.call(["schedule", 0, commandId, action, name, body], (answer) => decodeListing(answer as Value));
 }
 
 /** Addresses a schedule by its name. */

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { credentials, type Settings } from "../connection/settings";
 import { ExternalZenatonError, InternalZenatonError, InvalidArgumentError, ZenatonError } from "../errors";
 import type { Attributes } from "../jobs/attributes";
-import { decode } from "../values/decode";
+import { decodeListing } from "../values/decode";
 import { refuseInWorkflow, type Status } from "./handle";
 import { currentSession } from "./session";
 
@@ -72,7 +72,7 @@ async function ask(
   settings: Settings,
   path: string,
   query: Record<string, string>,
-  read: Reader = decode,
+  read: Reader = decodeListing,
 ): Promise<Answer> {
   const { urls, timeout = PATIENCE_SECONDS } = settings;
   const deadline = performance.now() + timeout * 1000;

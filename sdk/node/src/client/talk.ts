@@ -85,8 +85,8 @@ export class AcceptedUpdate<Result = unknown> {
     }
     const [instance, state, value] = standing;
     if (state === "abandoned") throw new AbandonedError(`${instance} ended before it had answered update ${this.id}`);
-    if (state === "failed") throw restoreError(decode(value));
-    return decode(value) as Result;
+    if (state === "failed") throw restoreError(decode(value, "the error of an update"));
+    return decode(value, "the result of an update") as Result;
   }
 }
 
@@ -94,7 +94,9 @@ export class AcceptedUpdate<Result = unknown> {
 export function query(session: Session, target: Target, name: string, input: unknown, options?: QueryOptions) {
   checkOptionNames(options, ["timeout"]);
   const value = encode(input, `the input of query ${checkName(name, "A query's name")}`);
-  return session.call(["query", 0, ...target, name, value, timeoutOf(options)], (result) => decode(result as Value));
+  return session.call(["query", 0, ...target, name, value, timeoutOf(options)], (result) =>
+    decode(result as Value, `the answer to ${name}`),
+  );
 }
 
 /** @internal */

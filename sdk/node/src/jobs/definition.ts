@@ -91,7 +91,7 @@ export class Definition {
 
   /** Gives the arguments and data of an input. `init` runs only if whoever made the input has not run it. */
   decodeInput(text: Value | undefined): Call {
-    const input = decode(text);
+    const input = decode(text, this.#inputLabel);
     const call = input instanceof Call ? input : new Call(input === undefined ? [] : [input]);
     call.data ??= this.construct(call.args);
     return call;

@@ -4,7 +4,7 @@ import { BusinessError, reduceCause, storeBusinessError, type StoredBusinessErro
 import type { Value } from "../connection/protocol";
 import { InvalidArgumentError } from "../errors";
 import { isLongerThan, MAX_VALUE_BYTES, MAX_VALUE_DEPTH, MIB } from "../limits";
-import { Call, STORED_AS, TAG, TYPED_ARRAYS } from "./forms";
+import { Call, describePath, STORED_AS, TAG, TYPED_ARRAYS } from "./forms";
 import { hasHiddenState } from "./hidden-state";
 
 /** Whether an object that occurs twice stays one object, or is written twice for readers of plain JSON. */
@@ -255,8 +255,7 @@ class Packer {
   }
 
   #refuse(type: string): Error {
-    const steps = this.#path.filter((step) => step !== undefined);
-    const path = steps.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
-    return new InvalidArgumentError(`Cannot store ${this.#what}: ${path.replace(/^\./, "") || "it"} is ${type}`);
+    const path = describePath(this.#path.filter((step) => step !== undefined));
+    return new InvalidArgumentError(`Cannot store ${this.#what}: ${path} is ${type}`);
   }
 }

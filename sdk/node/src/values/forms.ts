@@ -29,3 +29,9 @@ export class Call {
     public data?: unknown,
   ) {}
 }
+
+/** A place in a value, as in `order.lines[2].format`. */
+export function describePath(steps: (string | number)[]): string {
+  const path = steps.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
+  return path.replace(/^\./, "") || "it";
+}

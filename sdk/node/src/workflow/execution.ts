@@ -337,16 +337,18 @@ export class Execution {
     if (ref < 0) {
       this.#lastEvent = ref;
       this.eventsSeen++;
-      this.#ending.branch(false, () => this.definition.hooks.onEvent?.call(this.self, name, decode(value)));
+      this.#ending.branch(false, () =>
+        this.definition.hooks.onEvent?.call(this.self, name, decode(value, `the event ${name}`)),
+      );
       return;
     }
     const step = this.#open.get(ref) as OpenStep;
     this.#open.delete(ref);
     try {
-      if (status === "value") step.resolve(decode(value));
-      else if (status === "event") step.resolve({ name, data: decode(value) });
+      if (status === "value") step.resolve(decode(value, `the result of step ${ref}`));
+      else if (status === "event") step.resolve({ name, data: decode(value, `the event ${name}`) });
       else if (status === "timeout") step.resolve(null);
-      else if (status === "error") step.reject(restoreBusinessError(decode(value)));
+      else if (status === "error") step.reject(restoreBusinessError(decode(value, `the error of step ${ref}`)));
       else if (status === "cancelled") step.reject(CancelledError.of(`The child workflow of step ${ref}`, value));
       else step.reject(new KilledError(`The child workflow of step ${ref} was killed`));
     } catch (error) {

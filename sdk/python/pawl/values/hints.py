@@ -240,7 +240,8 @@ def _union(hint: Any, scope: Scope) -> Fitter:
     def fit(value: Any, memo: Memo) -> Any:
         if type(value) in exact:
             return value
-        records, misfits = [], []
+        records: list[Any] = []
+        misfits = []
         for option, is_record in options:
             if records and not is_record:
                 continue

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -63,7 +64,7 @@ def _compare(given: Any, back: Any) -> None:
     if given is back or given == back:
         return
     state, state_back = _state(given), _state(back)
-    if state is None and given != given and back != back:  # NaN
+    if state is None and repr(given) == repr(back) and type(given) in (float, Decimal):  # NaN
         return
     if state is None or state_back is None:
         raise Misfit("would come back changed: it is private or excluded, or a validator or serializer alters it")

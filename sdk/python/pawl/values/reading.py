@@ -159,6 +159,8 @@ class Reviver:
         value = form.get("value")
         if tag == "undefined":
             return None
+        if tag == "ref" and type(form.get("id")) is int and form["id"] not in self._shared:
+            raise Misfit("is a reference to an object that is not in this value")
         if tag in ("ref", "shared") and isinstance(form.get("id"), int | str):
             return self._shared.get(form["id"], _MALFORMED) if tag == "ref" else self.revive(value, form["id"])
         if tag == "call" and type(form.get("arguments")) is list:
@@ -190,7 +192,7 @@ class Reviver:
             for written, member in members:
                 key = _hashable(self.revive(written), self._allowance)
                 try:
-                    result[key] = self.revive(member)  # type: ignore[index]
+                    result[key] = self.revive(member)
                 except Misfit as misfit:
                     raise misfit.within(key) from None
         else:

@@ -52,12 +52,21 @@ static bool is_integer(const Text *text)
     return text->size > sign && strspn(text->data + sign, G_CSET_DIGITS) == text->size - sign;
 }
 
+static bool is_shown_as_text(Fragment tag)
+{
+    static const char *const tags[] = {"Date", "PlainDateTime", "PlainDate", "PlainTime", "Duration", "Decimal"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
+        if (fragment_is_text(tag, tags[i]))
+            return true;
+    return false;
+}
+
 void csv_put_value(GString *out, Fragment json)
 {
     char kind = fragment_kind(json);
     Fragment tag = kind == '{' ? json_text_member(json, "$pawl") : (Fragment){0};
     bool is_big = fragment_is_text(tag, "BigInt");
-    bool is_boxed = is_big || fragment_is_text(tag, "Date");
+    bool is_boxed = is_big || is_shown_as_text(tag);
     g_autoptr(Text) string = json_text_decode(is_boxed ? json_text_member(json, "value") : json);
     if (string != NULL && is_big && is_integer(string) && string->size <= CELL_UNITS_MAX) {
         g_string_append(out, string->data);
