@@ -40,6 +40,13 @@ class Call:
     data: Any = None
 
 
+@dataclass
+class Sharing:
+    """Wraps a whole value in which an object that occurs twice must stay one object."""
+
+    value: Any
+
+
 class Misfit(Exception):
     """A part of a value that cannot cross. It gathers its path on the way out, so that a good value pays nothing."""
 

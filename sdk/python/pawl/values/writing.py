@@ -20,7 +20,7 @@ from uuid import UUID
 
 from ..business_error import BusinessError, StoredError, store_error
 from . import models, times
-from .forms import MAX_BYTES, MAX_DEPTH, MAX_SAFE_INTEGER, TAG, TOO_DEEP, TYPED_ARRAYS, Call, Misfit, deeply, describe
+from .forms import MAX_BYTES, MAX_DEPTH, MAX_SAFE_INTEGER, TAG, TOO_DEEP, TYPED_ARRAYS, Call, Misfit, Sharing, deeply, describe
 
 _TOO_LARGE = f"is larger than {MAX_BYTES >> 20} MiB of JSON"
 _PLAIN_LEVELS = 64
@@ -96,6 +96,8 @@ def _plain_text(value: object) -> str | None:
 
 
 def _packed_text(value: object) -> str:
+    if isinstance(value, Sharing):
+        return _plain_text(value.value) or _to_text(Packer(keeps_shared=True).pack_all(value.value))
     return _to_text(Packer().pack_all(value))
 
 
@@ -179,16 +181,18 @@ def _scalar_writer(kind: type) -> Callable[[Any], object] | None:
 class Packer:
     """Builds the tree of plain and tagged forms for one value. `depth` counts the JSON containers around a form."""
 
-    def __init__(self) -> None:
-        self._open: set[int] = set()
-        # The objects that contain themselves, with their ids in the text. Holding them keeps `id()` theirs.
-        self._cyclic: dict[int, tuple[int, object]] = {}
+    def __init__(self, keeps_shared: bool = False) -> None:
+        self._keeps_shared = keeps_shared
+        # By address: the objects that a `ref` could name, and those that one does name, with their ids in the text.
+        # Holding them keeps the addresses theirs.
+        self._open: dict[int, object] = {}
+        self._named: dict[int, tuple[int, object]] = {}
         self._size = 0
         self._models = 0
 
     def pack_all(self, value: object) -> object:
         packed = self.pack(value, 0)
-        if not self._cyclic:
+        if not self._named:
             return packed
         # Only now is it known which objects need an id where they first occur.
         self._open.clear()
@@ -210,14 +214,14 @@ class Packer:
         _check_depth(depth)
         address = id(value)
         if address in self._open:
-            return {TAG: "ref", "id": self._cyclic.setdefault(address, (len(self._cyclic) + 1, value))[0]}
-        self._open.add(address)
-        if address in self._cyclic:
+            return {TAG: "ref", "id": self._named.setdefault(address, (len(self._named) + 1, value))[0]}
+        self._open[address] = value
+        if address in self._named:
             _check_depth(depth + 1)
-            return {TAG: "shared", "id": self._cyclic[address][0], "value": self._pack_object(value, depth + 1)}
+            return {TAG: "shared", "id": self._named[address][0], "value": self._pack_object(value, depth + 1)}
         packed = self._pack_object(value, depth)
-        if address not in self._cyclic:
-            self._open.remove(address)
+        if address not in self._named and not self._keeps_shared:
+            del self._open[address]
         return packed
 
     def _pack_object(self, value: Any, depth: int) -> Any:
