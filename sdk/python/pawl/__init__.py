@@ -1,6 +1,6 @@
 """Durable workflows in Python. See docs/python.md."""
 
-from .business_error import BusinessError
+from .business_error import BusinessError, StoredError
 from .client import (
     AsyncClient,
     AsyncHandle,
@@ -82,6 +82,7 @@ __all__ = [
     "ScheduleOrigin",
     "ScheduleStatus",
     "Status",
+    "StoredError",
     "Task",
     "TaskContext",
     "UnavailableError",

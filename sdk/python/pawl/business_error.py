@@ -103,8 +103,8 @@ def _descendants(kind: type[BusinessError]) -> Iterator[type[BusinessError]]:
 def _class_for(names: list[Any]) -> type[BusinessError]:
     defined = dict.fromkeys(_descendants(BusinessError))
     for name in names:
-        if namesakes := tuple(kind for kind in defined if kind.__name__ == name):
-            return namesakes[0] if len(namesakes) == 1 else _all_of(namesakes)
+        if namesakes := [kind for kind in defined if kind.__name__ == name]:
+            return namesakes[0] if len(namesakes) == 1 else _all_of(tuple[Any, ...](namesakes))
     return BusinessError
 
 

@@ -25,7 +25,7 @@ def branch(code: Callable[[], T]) -> Generator[Any, None, T]:
     while not runner.dead:
         try:
             yield outcome
-        except BaseException as error:  # noqa: BLE001 - it is raised where the code waits
+        except BaseException as error:
             runner.parent = getcurrent()
             outcome = runner.throw(type(error), error, error.__traceback__)
         else:
@@ -46,7 +46,7 @@ def block(coroutine: Coroutine[Any, Any, T]) -> T:
         while True:
             try:
                 runner.parent.switch(future)  # type: ignore[union-attr]
-            except BaseException as error:  # noqa: BLE001 - the coroutine must withdraw its step
+            except BaseException as error:
                 future = coroutine.throw(error)
             else:
                 future = coroutine.send(None)

@@ -1,14 +1,15 @@
 """Makes a Pawl job of each class, which rebuilds the object from its properties and calls `handle`."""
 
+import asyncio
 import functools
 import sys
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import pawl
 from pawl.jobs import registry
-from pawl.jobs.job import Job, Task, Workflow
+from pawl.jobs.job import Job, RetryDelay, Task, Workflow
 from pawl.values import decode
 from pawl.values.forms import Sharing
 from pawl.workflow.loop import current
@@ -93,12 +94,12 @@ def define_task(kind: type) -> None:
             attempt.set_timeout(seconds)
         return _objects.store(task.handle(), f"the result of {kind.__name__}")
 
-    def retry_delay(error: Exception) -> Any:
+    async def retry_delay(error: Exception) -> Any:
         task = vars(pawl.task_context()).get("zenaton_task")
-        return (task is not None and task.on_error_retry_delay(error)) or False
+        return (task is not None and await asyncio.to_thread(task.on_error_retry_delay, error)) or False
 
     job: Task[..., Any] = Task(kind.__name__, run)
-    job.retry_delay = retry_delay
+    job.retry_delay = cast(RetryDelay, retry_delay)
     _register(kind, job, registry.tasks)
 
 

@@ -64,7 +64,7 @@ def _has_own_form(kind: type) -> bool:
     return issubclass(kind, Enum | UUID | PurePath) or is_model(kind) or hasattr(kind, "_fields")
 
 
-def _is_attributes(kind: type) -> bool:
+def _is_attributes(kind: Any) -> bool:
     """Whether it is the program's own class, with nothing built in beneath it."""
     is_library = kind.__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}
     is_finalized = hasattr(kind, "__del__")

@@ -9,7 +9,7 @@ class Client:
     _only: ClassVar["Client | None"] = None
     app_id = api_token = app_env = ""
 
-    def __new__(cls, *args: object, **kwargs: object) -> "Client":
+    def __new__(cls, *args: object, **kwargs: object) -> "Client":  # noqa: PYI034
         Client._only = Client._only or super().__new__(cls)
         return Client._only
 

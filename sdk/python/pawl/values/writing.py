@@ -20,7 +20,19 @@ from uuid import UUID
 
 from ..business_error import BusinessError, StoredError, store_error
 from . import models, times
-from .forms import MAX_BYTES, MAX_DEPTH, MAX_SAFE_INTEGER, TAG, TOO_DEEP, TYPED_ARRAYS, Call, Misfit, Sharing, deeply, describe
+from .forms import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_SAFE_INTEGER,
+    TAG,
+    TOO_DEEP,
+    TYPED_ARRAYS,
+    Call,
+    Misfit,
+    Sharing,
+    deeply,
+    describe,
+)
 
 _TOO_LARGE = f"is larger than {MAX_BYTES >> 20} MiB of JSON"
 _PLAIN_LEVELS = 64

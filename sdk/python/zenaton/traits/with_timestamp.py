@@ -8,7 +8,7 @@ from .with_duration import WithDuration
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-WEEKDAYS = ('monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday')
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _CALENDAR = {"timestamp", "at", "day_of_month", *WEEKDAYS}
 
 
