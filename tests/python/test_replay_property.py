@@ -5,7 +5,19 @@ from pathlib import Path
 
 BOOT = Path(__file__).parent / "boots/programs.py"
 LEAVES = ["task", "task", "task", "sleep", "event", "lock", "semaphore"]
-BRANCHES = ["sequence", "gather", "race", "wait", "as_completed", "wait_for", "shield", "group", "cancel", "clean_up", "hand_over"]
+BRANCHES = [
+    "sequence",
+    "gather",
+    "race",
+    "wait",
+    "as_completed",
+    "wait_for",
+    "shield",
+    "group",
+    "cancel",
+    "clean_up",
+    "hand_over",
+]
 
 
 def tree(chance, depth):

@@ -132,6 +132,12 @@ def test_queries_and_updates(api):
     assert query(api, id, "statement") == [30]
 
 
+def test_a_run_that_has_not_begun_answers_as_if_it_had(api):
+    id = api.start("account", 1, delay=1000)
+    assert query(api, id, "statement") == []
+    assert not entries(api, id, "Decided")
+
+
 @pytest.mark.parametrize("how", ["gather", "wait", *GROUP])
 def test_cancellation_waits_for_the_clean_up_of_all_branches(api, how):
     id = api.start("cancellable", how)
@@ -177,6 +183,13 @@ def test_a_bug_is_an_incident_with_its_line(api, how, message, line):
 @pytest.mark.parametrize("serving", ["live"], indirect=True)
 def test_being_woken_from_outside_is_an_incident(api):
     assert "outside this instance" in api.reaches(api.start("buggy", "shared"), "stuck")["incidents"][0]["message"]
+
+
+def test_cancelling_an_asyncio_task_aborts_its_step(api, serving):
+    id = api.start("giving_up")
+    serving.printed("began")
+    send(api, id, "Stop")
+    serving.printed("aborted as cancelled")
 
 
 def test_loose_ends_are_warned_of(api, serving):

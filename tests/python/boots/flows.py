@@ -222,6 +222,22 @@ async def compensating():
         return await echo(undo)
 
 
+@pawl.task
+def aborted():
+    context = pawl.task_context()
+    print("began", flush=True)
+    context.wait_for_abort(30)
+    print("aborted as", context.abort_reason, flush=True)
+
+
+@pawl.workflow
+async def giving_up():
+    running = asyncio.create_task(aborted())
+    await pawl.wait_for_event("Stop")
+    running.cancel()
+    await asyncio.sleep(1000)
+
+
 @pawl.workflow
 async def releasing():
     seen = None
@@ -261,7 +277,7 @@ async def buggy(how):
     elif how == "thread":
         await asyncio.to_thread(print)
     elif how == "sleep":
-        time.sleep(1)
+        time.sleep(1)  # noqa: ASYNC251
     elif how == "shared":
         await asyncio.gather(shared.wait(), set_shared())
     elif how == "result":

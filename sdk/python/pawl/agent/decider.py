@@ -306,7 +306,7 @@ class Decider:
         elif instance.activations or instance.outcomes or has_questions:
             self._advance(instance)
         elif execution is not None:
-            self._cache.rest(instance)
+            self._cache.rest(instance, execution.weight)
         else:
             self._cache.delete(instance)
 
