@@ -264,7 +264,7 @@ test-node: $(if $(filter %.slow.test.mjs,$(NODE_TESTS)),$(CASSANDRA) $(OPENSEARC
 
 bench: ## The benchmarks; ARGS='--help' lists their options
 	@scripts/install-deps.sh build bench
-	@$(MAKE) all $(TOOLS) $(CASSANDRA) $(OPENSEARCH) build/bare-writes
+	@$(MAKE) all $(TOOLS) $(CASSANDRA) $(OPENSEARCH) build/bare-writes build/c/bench/pawl/c/agent build/c/bench/pawl/c/client
 	@bench/run $(ARGS)
 
 # ---- Style ----

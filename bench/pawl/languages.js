@@ -4,7 +4,7 @@ import { launchClient, PYTHON } from "../lib/languages.js";
 import { launchNodes, ROOT, settled } from "./processes.js";
 
 const inPython = (name) => join(import.meta.dirname, "python", name);
-const inC = (name) => join(ROOT, "build/bench", name);
+const inC = (name) => join(ROOT, "build/c/bench/pawl/c", name);
 
 async function launch(kit, agent, client) {
   const nodes = launchNodes(kit, 1);
