@@ -5,8 +5,10 @@ import { openSync, closeSync } from "node:fs";
 import http from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { home } from "./installed.js";
 import { startPostgres } from "./postgres.js";
 
+const PYTHON = join(home, "python/bin/python");
 const agent = new http.Agent({ keepAlive: true, maxFreeSockets: 1024 });
 
 /** Sends JSON to a loopback port and returns the parsed answer. Without a body it is a GET. */
@@ -65,6 +67,10 @@ export function createKit(dir) {
     return child;
   }
 
+  /** For a client of languages.js. */
+  const launchClient = (role, command, args) =>
+    launch(role, command, args, { talks: true, env: { PYTHONPATH: join(home, "lib/python") } });
+
   const running = () => children.filter(({ child }) => child.exitCode === null && child.signalCode === null);
 
   function pids() {
@@ -83,6 +89,16 @@ export function createKit(dir) {
     }
   }
 
-  const kit = { dir, launch, pids, stop, request, retry, startPostgres: (settings) => startPostgres(kit, settings) };
+  const kit = {
+    dir,
+    python: PYTHON,
+    launch,
+    launchClient,
+    pids,
+    stop,
+    request,
+    retry,
+    startPostgres: (settings) => startPostgres(kit, settings),
+  };
   return kit;
 }

@@ -1,15 +1,8 @@
 // Chains of steps whose client and worker are in Python or C. The client is a process of its own, so that no HTTP front
 // stands before it. For each line "CONCURRENCY SECONDS STEPS" on its stdin, it keeps that many workflows going for that
 // long, checks their results, and prints their latencies in ms as one line of JSON.
-import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { home } from "./installed.js";
 import { measure, reportLoad } from "./load.js";
-
-export const PYTHON = join(home, "python/bin/python");
-
-export const launchClient = (kit, role, command, args) =>
-  kit.launch(role, command, args, { talks: true, env: { PYTHONPATH: join(home, "lib/python") } });
 
 function loaderOf(client) {
   const answers = createInterface(client.stdout)[Symbol.asyncIterator]();

@@ -1,6 +1,5 @@
 // One node with its defaults, and an agent and a client in another language.
 import { join } from "node:path";
-import { launchClient, PYTHON } from "../lib/languages.js";
 import { launchNodes, ROOT, settled } from "./processes.js";
 
 const inPython = (name) => join(import.meta.dirname, "python", name);
@@ -11,12 +10,12 @@ async function launch(kit, agent, client) {
   await settled(kit, nodes);
   process.env.PAWL_URL = nodes[0].url;
   kit.launch("worker", ...agent);
-  return launchClient(kit, "client", ...client);
+  return kit.launchClient("client", ...client);
 }
 
 export function launchPython(kit) {
   const agent = ["-m", "pawl.agent", "--boot", inPython("workflows.py"), "--concurrency", "1000"];
-  return launch(kit, [PYTHON, agent], [PYTHON, [inPython("client.py")]]);
+  return launch(kit, [kit.python, agent], [kit.python, [inPython("client.py")]]);
 }
 
 export const launchC = (kit) => launch(kit, [inC("agent"), []], [inC("client"), []]);

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { connect } from "../../lib/front.js";
 import { npmFolders } from "../../lib/installed.js";
-import { launchClient, PYTHON } from "../../lib/languages.js";
 import { POSTGRES } from "../../lib/postgres.js";
 
 export default {
@@ -18,6 +17,6 @@ export default {
   async launchPython(kit) {
     const { sql } = await kit.startPostgres();
     await kit.retry(() => sql("SELECT"));
-    return launchClient(kit, "worker", PYTHON, [join(import.meta.dirname, "worker.py")]);
+    return kit.launchClient("worker", kit.python, [join(import.meta.dirname, "worker.py")]);
   },
 };

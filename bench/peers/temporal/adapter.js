@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { connect } from "../../lib/front.js";
 import { home, npmFolders } from "../../lib/installed.js";
-import { launchClient, PYTHON } from "../../lib/languages.js";
 
 const SERVER = join(home, "tools/bin/temporal");
 const PRAGMAS = { journal_mode: "WAL", synchronous: "FULL" };
@@ -55,6 +54,6 @@ export default {
   async launchPython(kit) {
     launchServer(kit);
     await kit.retry(() => promisify(execFile)(SERVER, ["operator", "namespace", "describe", "--namespace", "default"]));
-    return launchClient(kit, "worker", PYTHON, [join(import.meta.dirname, "worker.py")]);
+    return kit.launchClient("worker", kit.python, [join(import.meta.dirname, "worker.py")]);
   },
 };
