@@ -56,4 +56,5 @@ export { serverless as yield } from "./index";
 // A process may hold several copies of one release: as `pawl` and as `zenaton`, or beside a global pawl-agent.
 // The first to load stands for all, so that there is one registry.
 const copies = globalThis as Record<symbol, unknown>;
+copies[Symbol.for(`pawl@${VERSION} folder`)] ??= __dirname;
 module.exports = copies[Symbol.for(`pawl@${VERSION}`)] ??= module.exports as unknown;

@@ -137,6 +137,13 @@ static void serve_workflows(Worker *worker, Fields member)
     }
 }
 
+/* Tests assert exact times. */
+static void drop_jitter(const Session *session, TaskOptions *options)
+{
+    if (session->sessions->clock != NULL)
+        options->jitter = 0;
+}
+
 static void serve_tasks(const Session *session, Worker *worker, Fields member)
 {
     msgpack_object_map tasks = fields_map(&member, "tasks");
@@ -145,9 +152,7 @@ static void serve_tasks(const Session *session, Worker *worker, Fields member)
         Fields value = fields_of(&tasks.ptr[i].val, member.error);
         g_autoptr(Text) name = fields_text(&key, "a task's name", REQUIRED, input_name);
         TaskOptions options = fields_task_options(&value);
-        /* Tests assert exact times. */
-        if (session->sessions->clock != NULL)
-            options.jitter = 0;
+        drop_jitter(session, &options);
         if (fields_are_sound(&member))
             worker_serve_task(worker, name, &options);
     }
@@ -349,6 +354,8 @@ void handle_decide(Session *session, int64_t number, Fields *fields)
         bytes += text_size(command->decision.deliveries[i].input);
     for (size_t i = 0; i < command->decision.instruction_count; i++)
         bytes += sizeof(Instruction) + text_size(command->decision.instructions[i].entry.value);
+    for (size_t i = 0; i < command->decision.instruction_count; i++)
+        drop_jitter(session, &command->decision.instructions[i].entry.options);
     call_submit(call, fields, bytes);
 }
 

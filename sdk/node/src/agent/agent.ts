@@ -3,8 +3,9 @@ import { hostname } from "node:os";
 import { Connection, ignore, type Listener } from "../connection/connection";
 import type { WireTaskOptions, Work } from "../connection/protocol";
 import type { Settings } from "../connection/settings";
-import { ExternalZenatonError } from "../errors";
+import { ExternalZenatonError, type ZenatonError } from "../errors";
 import { onMemoryPressure } from "../heap";
+import type { StandIn } from "./attempt";
 import { Cache } from "./cache";
 import { Credit } from "./credit";
 import { Decider, type LiveInstance } from "./decider";
@@ -21,7 +22,16 @@ const ACTIVATION_WINDOW = 512;
 const SERVE_PATIENCE_MS = 5000;
 const IDLE_POLL_MS = 100;
 
+/** The test kit, for an agent inside it. The sandbox needs no pulses. */
+export interface Host {
+  readonly declaresSchedules: boolean;
+  readonly standIn: StandIn;
+  served(): void;
+  clockMoved(time: number): void;
+}
+
 export interface AgentOptions {
+  readonly host?: Host;
   readonly settings: Settings;
   /** The versions of each workflow, and the options of each task, that this agent serves. */
   readonly workflows: Map<string, string[]>;
@@ -38,6 +48,7 @@ export interface AgentOptions {
 
 /** Serves workflows and tasks over one connection, which it reopens whenever it is lost. */
 export class Agent implements Listener {
+  readonly letsExit: boolean;
   /** On a command line, a dash in front would make it an option. */
   readonly #id = randomBytes(8).toString("base64url").replace(/^-/, "_");
   readonly #options: AgentOptions;
@@ -47,8 +58,8 @@ export class Agent implements Listener {
   readonly #decider: Decider;
   readonly #runner: TaskRunner;
   readonly #rehearser: Rehearser;
-  readonly #leadPulse: (place: number) => void;
-  readonly #schedules: Declaration;
+  readonly #leadPulse: ((place: number) => void) | undefined;
+  readonly #schedules: Declaration | undefined;
   readonly #policies: string;
   /** From then on it replaces no declaration, so an old build that reconnects cannot undo a new one's. */
   #hasDeclared = false;
@@ -61,19 +72,22 @@ export class Agent implements Listener {
   #hasSaidAway = false;
 
   constructor(options: AgentOptions) {
+    const { settings, blockSeconds, post, host } = options;
     this.#options = options;
+    this.letsExit = host !== undefined;
     this.#policies = writePolicies(options);
     warnOfProperties(options);
-    this.#schedules = new Declaration(options);
+    this.#schedules = host?.declaresSchedules === false ? undefined : new Declaration(options);
     this.#connection = new Connection(options.settings, this);
     this.#credit = new Credit(this.#connection);
     this.#cache = new Cache(options.cacheSize, () => new Set(Array.from(this.#runner.held, ({ id }) => id)));
     this.#decider = new Decider(this.#connection, this.#credit, this.#cache);
     this.#runner = new TaskRunner(this.#connection, this.#credit, (id, outcome) => this.#decider.offer(id, outcome));
     this.#rehearser = new Rehearser(this.#connection);
-    onMemoryPressure(() => this.#cache.shed());
-    const { settings, blockSeconds, post } = options;
-    this.#leadPulse = startPulse({ settings, agent: this.#id, supervisor: post?.supervisor, blockSeconds });
+    if (!host) onMemoryPressure(() => this.#cache.shed());
+    this.#leadPulse = host
+      ? undefined
+      : startPulse({ settings, agent: this.#id, supervisor: post?.supervisor, blockSeconds });
     if (post?.isDrained) this.#noteDrained(true);
   }
 
@@ -96,9 +110,17 @@ export class Agent implements Listener {
     this.#connection.request(["pulse", 0, null], "once", ignore);
   }
 
+  /** Leaves at once, and aborts the tasks that are running. */
+  stop(cause: ZenatonError): void {
+    const running = [...this.#runner.held];
+    this.#cache.clear();
+    this.#connection.close(cause);
+    for (const { id, step, number } of running) this.#runner.abort(["abort", id, step, number, "lost"]);
+  }
+
   opened(): void {
-    this.#leadPulse(this.#connection.place);
-    this.#schedules.send(this.#connection, (error) => this.#options.onRefused(error));
+    this.#leadPulse?.(this.#connection.place);
+    this.#schedules?.send(this.#connection, (error) => this.#options.onRefused(error));
     const { settings, workflows, tasks, queues, post, build, concurrency } = this.#options;
     const holding = Array.from(this.#runner.held, ({ id, step, number }) => [id, step, number]);
     const declared = { policies: this.#policies, hasDeclared: this.#hasDeclared };
@@ -121,6 +143,7 @@ export class Agent implements Listener {
       const at = settings.urls.length > 1 ? `, at ${settings.urls[this.#connection.place]}` : "";
       const from = queues ? ` from ${queues.length > 1 ? "queues" : "queue"} ${queues.join(", ")}` : "";
       say(`serving ${served}${from} in namespace ${settings.namespace}, as build ${build}${at}`);
+      this.#options.host?.served();
     });
     if (this.#isDraining) this.drain();
     else this.#credit.give(concurrency - this.#runner.running, ACTIVATION_WINDOW);
@@ -136,7 +159,7 @@ export class Agent implements Listener {
         break;
       case "task":
         if (this.#isDraining || this.#isDrained) this.#runner.release(work);
-        else this.#runner.run(work);
+        else this.#runner.run(work, this.#options.host?.standIn);
         break;
       case "abort":
         this.#runner.abort(work);
@@ -144,6 +167,10 @@ export class Agent implements Listener {
       case "drained":
       case "resumed":
         this.#noteDrained(work[0] === "drained");
+        break;
+      case "clock":
+        this.#runner.virtualTime = work[1];
+        this.#options.host?.clockMoved(work[1]);
         break;
       case "rehearse":
         this.#rehearser.rehearse(work);
@@ -156,7 +183,7 @@ export class Agent implements Listener {
   }
 
   closed(cause: Error): void {
-    this.#leadPulse(NOWHERE);
+    this.#leadPulse?.(NOWHERE);
     this.#credit.reset();
     // Which decisions were stored is unknown. The server activates anew each instance that needs it.
     this.#cache.clear();

@@ -2,7 +2,7 @@ import { BusinessError } from "../business-error";
 import type { TaskMessage, Trace, Value } from "../connection/protocol";
 import { ExternalZenatonError, InvalidArgumentError, OnFailureRetryDelayRetrievalError } from "../errors";
 import { TaskContext } from "../jobs/context";
-import type { Definition } from "../jobs/definition";
+import { Definition, type Handler } from "../jobs/definition";
 import { tasks } from "../jobs/registry";
 import { toMilliseconds } from "../jobs/task-options";
 import { isThenable } from "../promises";
@@ -19,6 +19,9 @@ export interface Reporter {
   /** `retry` is a pause, false for an incident, or null to follow the task's policy. */
   failed(attempt: Attempt, error: unknown, retry: number | false | null): void;
 }
+
+/** Gives a function to run in place of the task's handler, if there is one. */
+export type StandIn = (attempt: Attempt, args: unknown[]) => Handler | undefined;
 
 /** One run of a task's handler. */
 export class Attempt implements LocalScope {
@@ -50,9 +53,9 @@ export class Attempt implements LocalScope {
     this.#definition = tasks.get(name)?.definition;
   }
 
-  run(input: Value | undefined): void {
+  run(input: Value | undefined, standIn?: StandIn): void {
     try {
-      const result = this.#within(() => this.#handle(input));
+      const result = this.#within(() => this.#handle(input, standIn));
       if (!isThenable(result)) this.#returned(result);
       else {
         // A lazy thenable, such as a query builder, does its work in `then`, which must know that it is in a task.
@@ -82,14 +85,14 @@ export class Attempt implements LocalScope {
     return withinTrace(this.#trace, () => scopes.run(this, code));
   }
 
-  #handle(input: Value | undefined): unknown {
-    const definition = this.#definition;
+  #handle(input: Value | undefined, standIn: StandIn | undefined): unknown {
+    const definition = this.#definition ?? (standIn && new Definition(this.name, {}, []));
     if (!definition) throw new ExternalZenatonError(`Task ${this.name} is not defined in this process`);
     const { args, data } = definition.decodeInput(input);
     const self = (this.#self = definition.bind(data, this.context));
     const seconds = definition.hooks.maxProcessingTime?.call(self);
     if (seconds) this.#reporter.limited(this, toMilliseconds(seconds, "What maxProcessingTime() returns", 0.001));
-    return definition.hooks.handle?.apply(self, args);
+    return (standIn?.(this, args) ?? definition.hooks.handle)?.apply(self, args);
   }
 
   #returned(result: unknown): void {

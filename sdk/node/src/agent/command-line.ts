@@ -23,6 +23,8 @@ Runs the workflows and tasks that FILE defines or loads.
   --check                  Serve nothing: replay every open instance on this code, and report those that do not fit.
                            Exits with 0 if all fit, 1 if some do not, and 2 if it could not check
   --json                   With --check, print the report as JSON
+  --replay FILE            Serve nothing: replay a history from "pawl save" on this code, with no server and no task.
+                           It may be repeated, and exits like --check. For a debugger, start it with node --inspect-brk
   --help, --version
 
 The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too, as are
@@ -41,6 +43,7 @@ export interface CommandLine {
   build: string | undefined;
   check: boolean;
   json: boolean;
+  replay: string[] | undefined;
 }
 
 function wholeNumber(flag: string, text: string, least: number): number {
@@ -82,6 +85,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
       api_token: text,
       app_env: text,
       check: { type: "boolean" },
+      replay: list,
       json: { type: "boolean" },
       help: { type: "boolean", short: "h" },
       version: { type: "boolean" },
@@ -91,6 +95,7 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
   if (values.version) return "version";
   if (!values.boot) throw new Error("--boot FILE is required");
   if (values.json && !values.check) throw new Error("--json goes with --check");
+  if (values.replay && values.check) throw new Error("--replay and --check do not go together");
   if (values.queue && !names(values.queue)) throw new Error("--queue names no queue");
 
   const { env } = process;
@@ -112,5 +117,6 @@ export function readCommandLine(args: string[]): CommandLine | "help" | "version
     build: values.build || undefined,
     check: values.check ?? false,
     json: values.json ?? false,
+    replay: values.replay,
   };
 }

@@ -11,13 +11,15 @@ import { inWords } from "../check/wording";
 import { currentSession } from "../client/session";
 import { ZenatonError } from "../errors";
 import { tasks, workflows } from "../jobs/registry";
+import { replay, ReplayError } from "../testing/replay";
 import { VERSION } from "../version";
+import { explain } from "../workflow/failure";
 import { claimException, claimRejection, prepareProcess } from "../workflow/guard";
 import { LooseEnds } from "../workflow/loose-ends";
 import { Agent } from "./agent";
 import { hashLoadedCode } from "./build";
 import { type CommandLine, readCommandLine, USAGE } from "./command-line";
-import { say } from "./output";
+import { count, say } from "./output";
 import { onStopSignal } from "./signals";
 import { endIfOrphaned, report, takePost } from "./supervised";
 import { supervise } from "./supervisor";
@@ -99,6 +101,28 @@ async function checkAndExit(commandLine: CommandLine, crash: Crash): Promise<nev
   process.exit(status);
 }
 
+async function replayAndExit(commandLine: CommandLine, crash: Crash): Promise<never> {
+  await load(commandLine.boot, crash);
+  let status = 0;
+  for (const file of commandLine.replay ?? []) {
+    try {
+      const { workflow, id, turns, hasEnded } = await replay(file);
+      say(`${file}: ${workflow} ${id} fits this code, for ${count(turns, "turn")}${hasEnded ? " and to its end" : ""}`);
+    } catch (error) {
+      if (!(error instanceof ZenatonError)) crash(error);
+      const frames =
+        error instanceof ReplayError
+          ? explain(error.cause)[1]
+              ?.match(/\n\s+at .*/g)
+              ?.join("")
+          : "";
+      say(error instanceof ReplayError ? `${file}: ${error.message}${frames ?? ""}` : error.message);
+      status = Math.max(status, error instanceof ReplayError ? 1 : 2);
+    }
+  }
+  process.exit(status);
+}
+
 async function serve(commandLine: CommandLine, crash: Crash): Promise<void> {
   await load(commandLine.boot, crash);
   const build = commandLine.build ?? (await hashLoadedCode(commandLine.boot));
@@ -125,10 +149,15 @@ function main(): void {
   }
   if (commandLine === "help") console.log(USAGE);
   else if (commandLine === "version") console.log(VERSION);
-  else if (commandLine.processes && !commandLine.check && !post) void supervise(__filename, commandLine.processes);
+  else if (commandLine.processes && !commandLine.check && !commandLine.replay && !post)
+    void supervise(__filename, commandLine.processes);
   else {
     // From a check, 1 means that instances do not fit.
-    const [run, crashStatus] = commandLine.check ? [checkAndExit, 2] : [serve, 1];
+    const [run, crashStatus] = commandLine.check
+      ? [checkAndExit, 2]
+      : commandLine.replay
+        ? [replayAndExit, 2]
+        : [serve, 1];
     const crash: Crash = (error) => exit(crashStatus, inspect(error));
     run(commandLine, crash).catch(crash);
   }

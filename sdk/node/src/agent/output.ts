@@ -8,9 +8,16 @@ export const OWN_PREFIX = "pawl-agent: ";
 /** Errors quote users' data, which must not steer the terminal. */
 export const ownLine = (line: string) => `${OWN_PREFIX}${line.replace(CONTROLS, escaped)}\n`;
 
+let saysOnlyWarnings = false;
+
+/** For the test kit, in which failures are the test's to judge. */
+export function sayOnlyWarnings(): void {
+  saysOnlyWarnings = true;
+}
+
 /** The agent's own lines go to stderr, which leaves stdout to users' code. */
 export function say(line: string): void {
-  process.stderr.write(ownLine(line));
+  if (!saysOnlyWarnings || line.startsWith("warning: ")) process.stderr.write(ownLine(line));
 }
 
 export const figure = (n: number) => n.toLocaleString("en-US");

@@ -1,7 +1,7 @@
 import { type Connection, ignore } from "../connection/connection";
 import type { AbortMessage, Message, Outcome, TaskMessage, Value } from "../connection/protocol";
 import { explain } from "../workflow/failure";
-import { Attempt, type Reporter } from "./attempt";
+import { Attempt, type Reporter, type StandIn } from "./attempt";
 import type { Credit } from "./credit";
 import { say } from "./output";
 
@@ -9,6 +9,8 @@ import { say } from "./output";
 export class TaskRunner implements Reporter {
   /** The server's clock minus this process's. */
   clockOffset = 0;
+  /** Set by the sandbox, whose clock stands still between jumps. */
+  virtualTime: number | undefined;
   /** How many slots are taken. */
   running = 0;
   readonly held = new Set<Attempt>();
@@ -22,8 +24,8 @@ export class TaskRunner implements Reporter {
     this.#onOutcome = onOutcome;
   }
 
-  run(message: TaskMessage): void {
-    this.#accept(message).run(message[5]);
+  run(message: TaskMessage, standIn?: StandIn): void {
+    this.#accept(message).run(message[5], standIn);
   }
 
   /** Hands a task back without starting it. */
@@ -51,8 +53,9 @@ export class TaskRunner implements Reporter {
   produced(attempt: Attempt, status: "value" | "error", value: Value): void {
     const { id, step, number, hasSlot } = attempt;
     this.#report(attempt, [status === "value" ? "complete" : "reject", 0, id, step, number, value]);
+    const time = this.virtualTime ?? Date.now() + this.clockOffset;
     // Whether the result of an aborted attempt still counts is for the server to say.
-    if (hasSlot) this.#onOutcome(id, ["outcome", step, status, Date.now() + this.clockOffset, value, null, number]);
+    if (hasSlot) this.#onOutcome(id, ["outcome", step, status, time, value, null, number]);
   }
 
   failed(attempt: Attempt, error: unknown, retry: number | false | null): void {

@@ -21,7 +21,7 @@ function entry<Value>(map: Map<string, Value>, key: string, make: () => Value): 
 const largestFirst = <Group extends { count: number }>(groups: Map<string, Group>) =>
   [...groups.values()].sort((a, b) => b.count - a.count);
 
-function locate({ error }: Failure, definedAt: readonly string[]) {
+export function locate({ error }: Failure, definedAt: readonly string[]) {
   const [message, stack] = explain(error);
   const place = placeIn(stack) ?? placeIn(definedAt.join("\n"));
   return { message: message.split("\n", 1)[0] as string, file: place?.file ?? null, line: place?.line ?? null };

@@ -19,8 +19,11 @@ export function newCommandId(): string {
 export class Session {
   readonly #connection: Connection;
 
-  constructor(readonly settings: Settings) {
-    this.#connection = new Connection(settings);
+  constructor(
+    readonly settings: Settings,
+    connection = new Connection(settings),
+  ) {
+    this.#connection = connection;
   }
 
   get isIdle(): boolean {
@@ -48,6 +51,8 @@ export class Session {
 
 let options: ClientOptions = {};
 let current: Session | undefined;
+/** The test kit's say in where calls go. It comes before all settings. */
+let detour: (() => Session | undefined) | undefined;
 const sessions = new Map<string, Session>();
 
 /** Sets where this process's calls go from now on. What is left out stays as it was. */
@@ -56,15 +61,22 @@ export function configure(changes: ClientOptions): void {
   current = undefined;
 }
 
+/** @internal */
+export function setDetour(choose: () => Session | undefined): void {
+  detour = choose;
+}
+
 /** The environment is read at the first call and not on load, so that a program may load its .env file in between. */
 export function currentSession(): Session {
-  return (current ??= sessionWith(resolveSettings(options)));
+  return detour?.() ?? (current ??= sessionWith(resolveSettings(options)));
 }
 
 /** The process's own servers, in another namespace. */
 export function sessionIn(namespace: string): Session {
   const session = currentSession();
-  return session.settings.namespace === namespace ? session : sessionWith(resolveSettings({ ...options, namespace }));
+  return session.settings.namespace === namespace || detour?.()
+    ? session
+    : sessionWith(resolveSettings({ ...options, namespace }));
 }
 
 function sessionWith(settings: Settings): Session {

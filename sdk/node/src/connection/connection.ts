@@ -31,6 +31,8 @@ interface Request {
 
 /** A connection with a listener stays open, and keeps the process alive. One without opens when there is a request. */
 export interface Listener {
+  /** Keeps it alive only while there is a request. */
+  readonly letsExit?: boolean;
   /** What this sends goes ahead of the requests that are repeated. */
   opened?(): void;
   received?(work: Work): void;
@@ -75,6 +77,8 @@ export class Connection {
   /** Why this end is closing the socket. */
   #reasonToLeave: Error | undefined;
   #pause = FIRST_PAUSE_MS;
+  /** Set once it has been closed for good. */
+  #end: ZenatonError | undefined;
 
   constructor(settings: Settings, listener?: Listener) {
     this.#settings = settings;
@@ -103,8 +107,19 @@ export class Connection {
     this.#leave("another address is preferred");
   }
 
+  /** Closes it for good. Every request gets that error, from now on too. */
+  close(error: ZenatonError): void {
+    if (this.#end) return;
+    this.#end = error;
+    this.#socket?.terminate();
+    this.#socket = this.#transport = undefined;
+    this.#unread.length = 0;
+    for (const r of this.#requests.keys()) this.#settle(r, error);
+  }
+
   /** Sends a request, filling in its number. `reply` is called exactly once, and never before this returns. */
   request(message: Message, persistence: Persistence, reply: Reply): void {
+    if (this.#end) return queueMicrotask(() => reply(this.#end));
     if (!this.#transport && !this.#isConnecting) this.#connect();
     const weight = weigh(message);
     message[1] = ++this.#lastRequest;
@@ -142,6 +157,7 @@ export class Connection {
   };
 
   #connect(): void {
+    if (this.#end) return;
     this.#socket = openSocket(this.#settings.urls[this.place] as string, this.#settings, this.#failover.handshakeMs, {
       opened: (transport) => this.#opened(transport),
       received: (frame) => this.#received(frame),
@@ -168,6 +184,7 @@ export class Connection {
   }
 
   #received(frame: Buffer): void {
+    if (this.#end) return;
     this.#pause = FIRST_PAUSE_MS;
     this.#failover.answered();
     if (this.#unread.push(unpackFrame(frame)) === 1) this.#readSlice();
@@ -194,7 +211,7 @@ export class Connection {
   }
 
   #letExitIfIdle(): void {
-    if (this.backlog === 0 && !this.#listener) this.#transport?.unref();
+    if (this.backlog === 0 && (!this.#listener || this.#listener.letsExit)) this.#transport?.unref();
   }
 
   #settle(r: number, error: ZenatonError | undefined, result?: unknown): void {
@@ -238,6 +255,7 @@ export class Connection {
   }
 
   #closed(cause: Error): void {
+    if (this.#end) return;
     while (this.#unread.length > 0) this.#readSlice();
     this.#socket = this.#transport = this.#reasonToLeave = undefined;
     const hasTriedAll = this.#failover.closed();

@@ -154,7 +154,11 @@ export type Verdict = "value" | "error" | "accepted" | "again" | "refused" | "un
 
 export type DrainedMessage = [type: "drained" | "resumed"];
 
-export type Work = ActivateMessage | TaskMessage | AbortMessage | DrainedMessage | RehearseMessage | AskMessage;
+/** Only from the sandbox. */
+export type ClockMessage = [type: "clock", time: number];
+
+export type Work =
+  ClockMessage | ActivateMessage | TaskMessage | AbortMessage | DrainedMessage | RehearseMessage | AskMessage;
 
 export type ErrorMessage = [type: "error", r: number, status: number, code: string, detail: string, id?: string | null];
 
