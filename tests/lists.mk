@@ -18,7 +18,7 @@ ON_BOTH := $(filter-out %.slow.test.mjs,$(END_TO_END)) \
 	$(call slow,api/bulk api/incidents api/jobs api/live api/retention api/schedules camunda/fetching distribution/gates protocol/leases sdk/agent sdk/generator)
 ON_POSTGRES := $(ON_BOTH) $(call slow,api/queues camunda/random-models cli/repairs dashboard/tasks distribution/breakers distribution/changes \
 	distribution/policies durability/crash durability/stats durability/workflow-pause protocol/rehearsal protocol/routing sdk/cancellation \
-	sdk/continuation sdk/queries sdk/restarts sdk/updates)
+	sdk/continuation sdk/queries sdk/restarts sdk/saved-history sdk/updates)
 ON_CASSANDRA := $(filter-out tests/sdk/replay-property.test.mjs,$(ON_BOTH))
 
 POSTGRES_TESTS := $(if $(EVERY),$(END_TO_END),$(ON_POSTGRES))

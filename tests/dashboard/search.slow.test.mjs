@@ -156,7 +156,7 @@ test("the pages show the search index's state, and a filter is still answered wh
   await shows(card(page, "Search index"), /Lag .* the store answers searches/);
 });
 
-test("an attribute leads to its search, and a finished instance is erased", async (t) => {
+test("an attribute leads to its search, and a finished instance is saved and erased", async (t) => {
   const api = freshSpace(server);
   const { id } = await start(api, "Order", { key: "mine", attributes: { customer: HOSTILE } });
   await start(api, "Order", { key: "other", attributes: { customer: "Bo" } });
@@ -165,6 +165,9 @@ test("an attribute leads to its search, and a finished instance is erased", asyn
   await page.getByRole("list", { name: "Attributes" }).getByRole("link").click();
   await hasRows(page, 1);
   await page.getByRole("link", { name: "mine" }).click();
+  const download = page.waitForEvent("download");
+  await page.getByRole("link", { name: "Save history" }).click();
+  assert.equal(JSON.parse(await text(await (await download).createReadStream())).id, id);
   await button(page, "Erase").click();
   await confirm(page, "Erase");
   await shows(page.locator("tbody"), /^ ?Running other Order[^]*$/);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { defer, Process, ROOT, run, startAgent, startServer, tempDir } from "../support/index.mjs";
+import { defer, PAWL_BIN, Process, ROOT, run, startAgent, startServer, tempDir } from "../support/index.mjs";
 
 const FILES = {
   "package.json": "{}",
@@ -15,6 +15,12 @@ const FILES = {
     import "./boot.js";
     const run = await Workflow("Welcome")({ name: "world" }).dispatch();
     console.log(await run.result());`,
+  "kit.mjs": `
+    import Welcome from "./boot.js";
+    import { startKit } from "pawl/testing";
+    const kit = await startKit();
+    console.log(await (await Welcome({ name: "kit" }).dispatch({ delay: 3600 })).result());
+    await kit.stop();`,
 };
 
 async function succeed(command, args, options) {
@@ -29,6 +35,8 @@ test("the packed package works as pawl and as zenaton, with no install script an
   const tarball = await succeed("npm", ["pack", "--silent", join(ROOT, "sdk/node")], { cwd });
   const flags = ["--ignore-scripts", "--omit=optional", "--prefer-offline", "--no-audit", "--no-fund"];
   await succeed("npm", ["install", ...flags, `zenaton@file:${tarball}`, `pawl@file:${tarball}`], { cwd });
+
+  assert.equal(await succeed(process.execPath, ["kit.mjs"], { cwd, env: { PAWL_BIN } }), "Hello, kit");
 
   const server = await startServer(t);
   const options = { cwd, env: server.env };

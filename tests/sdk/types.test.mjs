@@ -7,7 +7,7 @@ test("arguments and results are inferred from end to end", async () => {
   const modules = join(ROOT, "sdk/node/node_modules");
   const options = ["--noEmit", "--strict", "--target", "es2022", "--module", "node16"];
   const types = ["--typeRoots", join(modules, "@types"), "--types", "node"];
-  const sources = ["types", "generator-types"].map((name) => join(ROOT, `tests/sdk/fixtures/${name}.mts`));
+  const sources = ["types", "generator-types", "kit-types"].map((name) => join(ROOT, `tests/sdk/fixtures/${name}.mts`));
   const { code, stdout } = await run(process.execPath, [
     join(modules, "typescript/bin/tsc"),
     ...options,

@@ -44,6 +44,7 @@ static void send_abort(void *session, const AttemptId *attempt, const char *reas
     GString *out = session_begin(session, "abort", 4);
     pack_attempt(out, attempt);
     pack_string(out, reason);
+    sessions_note_abort(((Session *)session)->sessions, attempt);
 }
 
 static GString *describe_turn(G_GNUC_UNUSED void *session, const Record *record, bool is_live)

@@ -406,5 +406,6 @@ void sessions_free(Sessions *sessions)
 {
     sessions_flush(sessions);
     g_assert(sessions->open.length == 0);
+    g_queue_clear_full(&sessions->aborts, g_free);
     g_free(sessions);
 }

@@ -10,6 +10,7 @@ struct Sessions {
     uv_loop_t *loop;
     Engine *engine;
     VirtualClock *clock; /* NULL but in the sandbox. */
+    GQueue aborts;       /* The recent ones there. */
     GQueue open;
     GQueue to_flush;
     bool is_stopping;
@@ -130,6 +131,7 @@ void handle_schedule(Session *session, int64_t number, Fields *fields);
 
 /* sandbox/ */
 void session_tell_time(Session *session);
+void sessions_note_abort(Sessions *sessions, const AttemptId *attempt);
 void handle_sleep(Session *session, int64_t number, Fields *fields);
 void handle_idle(Session *session, int64_t number, Fields *fields);
 void handle_steps(Session *session, int64_t number, Fields *fields);

@@ -52,6 +52,7 @@ export class KitSession extends Session {
 
   adopt(attempt: Attempt): void {
     attempts.set(attempt.context, { attempt, session: this });
+    attempt.context.signal.addEventListener("abort", () => this.stir());
     this.stir();
   }
 
@@ -144,7 +145,7 @@ export class KitSession extends Session {
       "idle",
       this.#unanswered + Number(isBusy),
       this.#testWaits > 0,
-      Array.from(resting, ({ id, step, number }) => [id, step, number]),
+      [...resting].filter(({ hasSlot }) => hasSlot).map(({ id, step, number }) => [id, step, number]),
     ]);
   }
 }

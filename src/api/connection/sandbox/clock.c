@@ -10,6 +10,13 @@
 #include "engine/outlook.h"
 
 #define STATUS_CONFLICT 409
+/* For how long a task that has been aborted holds the clock while it is said to rest. */
+#define ABORT_PATIENCE (2 * SECOND)
+
+typedef struct {
+    AttemptId attempt;
+    int64_t forget_at;
+} RecentAbort;
 
 typedef struct {
     Call call;
@@ -86,6 +93,30 @@ void handle_idle(Session *session, G_GNUC_UNUSED int64_t number, Fields *fields)
         g_array_append_val(session->resting, attempt);
     }
     session->is_idle = unanswered == session->calls.length;
+}
+
+void sessions_note_abort(Sessions *sessions, const AttemptId *attempt)
+{
+    RecentAbort abort = {*attempt, g_get_monotonic_time() / 1000 + ABORT_PATIENCE};
+    if (sessions->clock != NULL)
+        g_queue_push_tail(&sessions->aborts, g_memdup2(&abort, sizeof abort));
+}
+
+/* Whether the kit has yet to hear of one. Its task should do so at the time at which it happened. */
+static bool has_unheard_abort(Sessions *sessions, const GArray *resting)
+{
+    for (const RecentAbort *oldest;
+         (oldest = g_queue_peek_head(&sessions->aborts)) != NULL && oldest->forget_at <= g_get_monotonic_time() / 1000;)
+        g_free(g_queue_pop_head(&sessions->aborts));
+    FOR_EACH_IN (AttemptId, each, resting) {
+        FOR_EACH_LINK (link, &sessions->aborts) {
+            const AttemptId *aborted = &((const RecentAbort *)link->data)->attempt;
+            if (each->step == aborted->step && each->attempt == aborted->attempt &&
+                each->id.ordinal == aborted->id.ordinal && address_equal(&each->id.address, &aborted->id.address))
+                return true;
+        }
+    }
+    return false;
 }
 
 void sessions_prepare_turn(Sessions *sessions)
@@ -179,7 +210,8 @@ bool sessions_pass_time(Sessions *sessions)
             return false;
     }
     bool is_waited_for = waits.wants_time && waits.sleeps->len + waits.results->len > 0;
-    if (sessions->is_stopping || (!is_waited_for && waits.next_waking > clock->now))
+    if (sessions->is_stopping || (!is_waited_for && waits.next_waking > clock->now) ||
+        has_unheard_abort(sessions, waits.resting))
         return false;
     Outlook outlook = engine_outlook(sessions->engine, waits.resting);
     if (!outlook.is_quiet)

@@ -74,10 +74,15 @@ static void add_wait(Inquest *inquest, const Record *record, const Step *step)
     if (step_due(step) != 0)
         g_string_append_printf(out, " until %s", time_format(step_due(step)).text);
     g_autoptr(Text) queue = step->phase == PHASE_QUEUED ? task_group(record, step) : NULL;
+    if (queue != NULL && step->placement.queue != NULL)
+        g_string_append_printf(out, " in the queue %s", step->placement.queue->data);
     if (queue != NULL && !engine_serves(inquest->engine, queue))
-        g_string_append(out, ", which no agent serves. Load its code, or replace it");
-    else if (queue != NULL || step->phase == PHASE_RUNNING)
-        g_string_append(out, queue != NULL ? ", which a limit holds back" : ", which is running");
+        g_string_append(out, step->placement.queue != NULL ? ", which no agent serves. Add it to the kit's queues"
+                                                           : ", which no agent serves. Load its code, or replace it");
+    else if (queue != NULL && !record_is_halted(record))
+        g_string_append(out, ", which a limit holds back");
+    else if (step->phase == PHASE_RUNNING)
+        g_string_append(out, step->until != 0 ? ", which is running" : ", which is running with no time limit");
 }
 
 static void add_standing(Inquest *inquest, const Record *record)
@@ -90,6 +95,8 @@ static void add_standing(Inquest *inquest, const Record *record)
     GString *out = standing == NULL ? NULL : begin_line(inquest, record);
     if (out != NULL)
         g_string_append(out, standing);
+    if (out != NULL && record->run.placement.queue != NULL)
+        g_string_append_printf(out, " (its queue is %s)", record->run.placement.queue->data);
 }
 
 /* Returns a step that is stuck, or NULL. It adds the addresses of the children. */

@@ -1,0 +1,2 @@
+import "./support.mjs";
+import "../../examples/order/order.test.mjs";
