@@ -1,7 +1,7 @@
 """Starts instances, and reaches those that there are."""
 
 from .blocking import Client, Handle, Run, Schedule, Update
-from .client import AsyncClient, default_client, using_default
+from .client import AsyncClient, default_client
 from .handle import AsyncHandle, AsyncRun, AsyncUpdate, Status
 from .schedules import AsyncSchedule, Firing, ScheduleStatus
 from .search import Found, search_filter
@@ -23,5 +23,4 @@ __all__ = [
     "Update",
     "default_client",
     "search_filter",
-    "using_default",
 ]

@@ -25,7 +25,7 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 
-def _finish(call: Awaitable[T]) -> T:
+def finish(call: Awaitable[T]) -> T:
     try:
         next(call.__await__())
     except StopIteration as end:
@@ -37,7 +37,7 @@ def _finish(call: Awaitable[T]) -> T:
 def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
     while True:
         try:
-            yield _finish(anext(items))
+            yield finish(anext(items))
         except StopAsyncIteration:
             return
 
@@ -47,12 +47,12 @@ def _wrapped(
 ) -> Callable[Concatenate[Any, P], T]:
     @functools.wraps(method)
     def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return wrap(_finish(method(self._twin, *args, **kwargs)))
+        return wrap(finish(method(self._twin, *args, **kwargs)))
 
     return call
 
 
-def _blocking(method: Callable[Concatenate[Any, P], Awaitable[R]]) -> Callable[Concatenate[Any, P], R]:
+def blocking(method: Callable[Concatenate[Any, P], Awaitable[R]]) -> Callable[Concatenate[Any, P], R]:
     return _wrapped(method, lambda result: result)
 
 
@@ -62,7 +62,7 @@ class Update:
     def __init__(self, twin: AsyncUpdate) -> None:
         self._twin, self.id = twin, twin.id
 
-    result = _blocking(AsyncUpdate.result)
+    result = blocking(AsyncUpdate.result)
 
 
 class Handle(Generic[R]):
@@ -76,19 +76,19 @@ class Handle(Generic[R]):
 
     def result(self, timeout: Duration | None = None) -> R:
         """Waits for the instance to finish. See `AsyncHandle.result`."""
-        return _finish(self._twin.result(timeout))
+        return finish(self._twin.result(timeout))
 
-    status = _blocking(AsyncHandle.status)
-    send = _blocking(AsyncHandle.send)
-    begin = _blocking(AsyncHandle.begin)
-    pause = _blocking(AsyncHandle.pause)
-    resume = _blocking(AsyncHandle.resume)
-    cancel = _blocking(AsyncHandle.cancel)
-    kill = _blocking(AsyncHandle.kill)
-    query = _blocking(AsyncHandle.query)
-    update = _blocking(AsyncHandle.update)
+    status = blocking(AsyncHandle.status)
+    send = blocking(AsyncHandle.send)
+    begin = blocking(AsyncHandle.begin)
+    pause = blocking(AsyncHandle.pause)
+    resume = blocking(AsyncHandle.resume)
+    cancel = blocking(AsyncHandle.cancel)
+    kill = blocking(AsyncHandle.kill)
+    query = blocking(AsyncHandle.query)
+    update = blocking(AsyncHandle.update)
     start_update = _wrapped(AsyncHandle.start_update, Update)
-    update_result = _blocking(AsyncHandle.update_result)
+    update_result = blocking(AsyncHandle.update_result)
 
 
 class Run(Handle[R]):
@@ -104,13 +104,13 @@ class Schedule:
     def __init__(self, twin: AsyncSchedule) -> None:
         self._twin, self.name = twin, twin.name
 
-    status = _blocking(AsyncSchedule.status)
-    pause = _blocking(AsyncSchedule.pause)
-    resume = _blocking(AsyncSchedule.resume)
+    status = blocking(AsyncSchedule.status)
+    pause = blocking(AsyncSchedule.pause)
+    resume = blocking(AsyncSchedule.resume)
     run = _wrapped(AsyncSchedule.run, lambda run: Run(run) if run else None)
-    backfill = _blocking(AsyncSchedule.backfill)
-    stop_backfill = _blocking(AsyncSchedule.stop_backfill)
-    delete = _blocking(AsyncSchedule.delete)
+    backfill = blocking(AsyncSchedule.backfill)
+    stop_backfill = blocking(AsyncSchedule.stop_backfill)
+    delete = blocking(AsyncSchedule.delete)
 
 
 class _Twin(AsyncClient):
@@ -119,6 +119,8 @@ class _Twin(AsyncClient):
 
 class Client:
     """`AsyncClient` with methods that block. Threads may share it, and a forked child may go on using it."""
+
+    _twin: AsyncClient
 
     def __init__(
         self,
@@ -154,7 +156,7 @@ class Client:
     ) -> Run[Any]: ...
     def start(self, job: Any, /, *args: Any, **options: Any) -> Run[Any]:  # type: ignore[misc]
         """Starts a workflow, or a task on its own, and returns once that is stored. `kwargs` go to the job."""
-        return Run(_finish(self._twin.start(job, *args, **options)))
+        return Run(finish(self._twin.start(job, *args, **options)))
 
     def start_or_send(
         self,
@@ -167,7 +169,7 @@ class Client:
         **options: Unpack[StartOptions],
     ) -> Run[R]:
         """Sends an event to the open instance with the job's key. If there is none, starts one in the same commit."""
-        return Run(_finish(self._twin.start_or_send(job, *args, event=event, data=data, kwargs=kwargs, **options)))
+        return Run(finish(self._twin.start_or_send(job, *args, event=event, data=data, kwargs=kwargs, **options)))
 
     def where(self, job: Job[..., R] | str, key: Key) -> Handle[R]:
         """Addresses the workflow's latest instance with that key."""
@@ -189,5 +191,5 @@ class Client:
         return _iterate(self._twin.search(q, sort=sort, limit=limit))
 
     set_schedule = _wrapped(AsyncClient.set_schedule, Schedule)
-    count = _blocking(AsyncClient.count)
-    close = _blocking(AsyncClient.close)
+    count = blocking(AsyncClient.count)
+    close = blocking(AsyncClient.close)

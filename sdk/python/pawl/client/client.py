@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ..connection import Settings, resolve_settings
@@ -197,26 +196,13 @@ class AsyncClient:
         return int((await self._get("/v1/search/counts", {"q": q}))["total"])
 
     async def _get(self, path: str, query: Mapping[str, Any]) -> Any:
-        return await self._session.block(functools.partial(search.get, self.settings, path, {**query}))
+        return await self._session.block(functools.partial(search.get, path=path, query={**query}))
 
 
 _clients: dict[Settings, AsyncClient] = {}
-_replacements: list[AsyncClient] = []
 
 
 def default_client() -> AsyncClient:
     """The client that `dispatch` and `where` use outside a workflow. It follows `configure` and the environment."""
-    if _replacements:
-        return _replacements[-1]
     settings = resolve_settings()
     return _clients.get(settings) or _clients.setdefault(settings, AsyncClient())
-
-
-@contextmanager
-def using_default(client: AsyncClient) -> Iterator[None]:
-    """Makes that client the whole process's default for a while."""
-    _replacements.append(client)
-    try:
-        yield
-    finally:
-        _replacements.remove(client)

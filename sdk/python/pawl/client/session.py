@@ -7,8 +7,9 @@ import secrets
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ..connection import Connection, Message, Patience, Settings
 from ..errors import PawlError
@@ -50,8 +51,30 @@ def _overloaded() -> PawlError:
     return PawlError(f"Calls of over {MAX_BACKLOG >> 20} MiB are waiting for the server. Await some before making more")
 
 
-def _timed_out(seconds: float | None) -> TimeoutError:
+def timed_out(seconds: float | None) -> TimeoutError:
     return TimeoutError(f"There is no result after {seconds} s. The work goes on")
+
+
+class Detour(Protocol):
+    """A test kit. It takes the calls of every client, so that none reaches a real server. One that `blocks` never suspends."""
+
+    async def call(self, message: Message, seconds: float | None, blocks: bool) -> Any: ...
+
+    async def block(self, function: Callable[[Settings], T], blocks: bool) -> T: ...
+
+
+detours: list[Detour] = []
+"""The test kit that is running, if any."""
+own_detour: ContextVar[Detour | None] = ContextVar("pawl.detour", default=None)
+"""The kit that has started the calling code, which may outlive it."""
+
+
+def _detour() -> Detour | None:
+    return own_detour.get() or (detours[0] if detours else None)
+
+
+def background_loop() -> asyncio.AbstractEventLoop:
+    return _processes[-1].loop or _processes[-1].background_loop()
 
 
 class Session:
@@ -67,6 +90,8 @@ class Session:
 
     def call(self, message: Message, patience: Patience = "bounded", seconds: float | None = None) -> Awaitable[Any]:
         """Gives the reply's result, or raises TimeoutError after `seconds`."""
+        if detour := _detour():
+            return detour.call(message, seconds, False)
         loop = asyncio.get_running_loop()
         connection = (self._connections.get(loop) or self._connect(loop))[0]
         if connection.backlog > MAX_BACKLOG:
@@ -74,10 +99,12 @@ class Session:
         reply = connection.ask(message, patience)
         return reply if seconds is None else self._within(reply, seconds)
 
-    async def block(self, function: Callable[[], T]) -> T:
-        """Runs a function that blocks."""
+    async def block(self, function: Callable[[Settings], T]) -> T:
+        """Runs a function that blocks, and tells it where the server is."""
         refuse_in_workflow("A client's call")
-        return await asyncio.to_thread(function)
+        if detour := _detour():
+            return await detour.block(function, False)
+        return await asyncio.to_thread(function, self.settings)
 
     def close(self) -> None:
         connections, self._connections = self._connections, {}
@@ -89,7 +116,7 @@ class Session:
         try:
             return await asyncio.wait_for(reply, seconds)
         except asyncio.TimeoutError:
-            raise _timed_out(seconds) from None
+            raise timed_out(seconds) from None
 
     def _connect(self, loop: asyncio.AbstractEventLoop) -> tuple[Connection, object]:
         refuse_in_workflow("A client's call")
@@ -117,7 +144,9 @@ class BlockingSession(Session):
 
     async def call(self, message: Message, patience: Patience = "bounded", seconds: float | None = None) -> Any:
         refuse_in_workflow("A client's call")
-        loop = _processes[-1].loop or _processes[-1].background_loop()
+        if detour := _detour():
+            return await detour.call(message, seconds, True)
+        loop = background_loop()
         replies: SimpleQueue[tuple[PawlError | None, Any]] = SimpleQueue()
         loop.call_soon_threadsafe(self._request, loop, message, patience, replies)
         try:
@@ -125,15 +154,16 @@ class BlockingSession(Session):
         except BaseException as interruption:
             loop.call_soon_threadsafe(self._forget, loop, message)
             if isinstance(interruption, Empty):
-                raise _timed_out(seconds) from None
+                raise timed_out(seconds) from None
             raise
         if error:
             raise error
         return result
 
-    async def block(self, function: Callable[[], T]) -> T:
+    async def block(self, function: Callable[[Settings], T]) -> T:
         refuse_in_workflow("A client's call")
-        return function()
+        detour = _detour()
+        return await detour.block(function, True) if detour else function(self.settings)
 
     def _request(
         self, loop: asyncio.AbstractEventLoop, message: Message, patience: Patience, replies: "SimpleQueue[Any]"

@@ -12,7 +12,7 @@ from typing import Any, cast
 from ..errors import PawlError
 from .options import Duration, seconds_of
 
-_aborts = threading.Condition()
+aborts = threading.Condition()
 
 
 def parse_time(text: str) -> datetime:
@@ -80,16 +80,16 @@ class TaskContext:
 
     def wait_for_abort(self, timeout: Duration | None = None) -> bool:
         """For a plain task: a sleep that an abort cuts short. Returns `is_aborted`."""
-        with _aborts:
-            return _aborts.wait_for(lambda: self.is_aborted, None if timeout is None else seconds_of(timeout, "A wait"))
+        with aborts:
+            return aborts.wait_for(lambda: self.is_aborted, None if timeout is None else seconds_of(timeout, "A wait"))
 
     def set_timeout(self, timeout: Duration) -> None:
         """Sets this attempt's time limit, counted from its start. A task that no agent runs has none."""
 
     def abort(self, reason: str) -> None:
-        with _aborts:
+        with aborts:
             self.abort_reason = reason
-            _aborts.notify_all()
+            aborts.notify_all()
 
 
 running_task: ContextVar[TaskContext | None] = ContextVar("pawl.task", default=None)
