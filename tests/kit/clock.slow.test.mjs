@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as realSleep } from "node:timers/promises";
-import { continueAsNew, onQuery, onUpdate, schedule, Task, Wait, Workflow } from "pawl";
+import { continueAsNew, count, onQuery, onUpdate, schedule, Task, Wait, Workflow } from "pawl";
 import { bpmn } from "../support/camunda.mjs";
 import { seededRandom, tempDir } from "../support/index.mjs";
 import { DAY, kitFor, START } from "./support.mjs";
@@ -47,7 +47,10 @@ test("whatever waits at once, each learns of its end at its exact time", async (
     (seconds) => kit.sleep(seconds),
     async (seconds) => {
       const run = await Patient(seconds + 0.001).dispatch();
-      const sent = kit.after(seconds, async () => (await run.status(), run.send("Go", "in time")));
+      const sent = kit.after(
+        seconds,
+        async () => (await run.status(), await count('state = "running"'), run.send("Go", "in time")),
+      );
       assert.deepEqual(await Promise.all([run.result(), sent]), ["in time", undefined]);
     },
   ];

@@ -5,7 +5,7 @@ import { ExternalZenatonError, InternalZenatonError, InvalidArgumentError, Zenat
 import type { Attributes } from "../jobs/attributes";
 import { decodeListing } from "../values/decode";
 import { refuseInWorkflow, type Status } from "./handle";
-import { currentSession } from "./session";
+import { currentSession, held } from "./session";
 
 const PAGE_SIZE = 1000;
 const PATIENCE_SECONDS = 10;
@@ -79,7 +79,7 @@ async function ask(
   for (let tries = 1, place = randomInt(urls.length); ; tries++, place++) {
     const url = urls[place % urls.length] as string;
     try {
-      return await askOne(url, settings, `${path}?${new URLSearchParams(query).toString()}`, read);
+      return await held(askOne(url, settings, `${path}?${new URLSearchParams(query).toString()}`, read));
     } catch (cause) {
       if (cause instanceof ExternalZenatonError) throw cause;
       if (tries % urls.length !== 0) continue;

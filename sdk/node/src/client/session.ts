@@ -30,6 +30,11 @@ export class Session {
     return this.#connection.backlog === 0;
   }
 
+  /** For work that goes around the connection. A test kit lets no time pass until it is done. */
+  hold<T>(work: Promise<T>): Promise<T> {
+    return work;
+  }
+
   /** Resolves to what `read` makes of the reply. */
   call<T>(message: Message, read: (result: unknown) => T, persistence: Persistence = "limited"): Promise<T> {
     return new Promise((resolve, reject) => {
@@ -64,6 +69,11 @@ export function configure(changes: ClientOptions): void {
 /** @internal */
 export function setDetour(choose: () => Session | undefined): void {
   detour = choose;
+}
+
+/** @internal See Session's `hold`. */
+export function held<T>(work: Promise<T>): Promise<T> {
+  return detour?.()?.hold(work) ?? work;
 }
 
 /** The environment is read at the first call and not on load, so that a program may load its .env file in between. */

@@ -95,8 +95,7 @@ export class KitSession extends Session {
     });
   }
 
-  /** No time passes until the promise settles. */
-  hold<T>(promise: Promise<T>): Promise<T> {
+  override hold<T>(promise: Promise<T>): Promise<T> {
     this.#holds++;
     this.stir();
     return promise.finally(() => {
