@@ -7,8 +7,10 @@ import os
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Coroutine
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..check.commands import check_and_end, is_debugged, replay_and_end
 from ..client import default_client
@@ -84,6 +86,17 @@ async def _serve(options: Namespace, boot: Path) -> NoReturn:
     end(0, await _drain(agent, options.drain_timeout))
 
 
+def _run(serving: Coroutine[Any, Any, NoReturn]) -> NoReturn:
+    """asyncio lets sys.exit() in any of its tasks end the loop. Here that only fails whoever awaits the task."""
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    task = loop.create_task(serving)
+    while not task.done():
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_until_complete(task)
+    task.result()
+
+
 def main() -> NoReturn:
     _fix_hash_seed()
     post = own_post()
@@ -98,4 +111,4 @@ def main() -> NoReturn:
         (check_and_end if options.check else replay_and_end)(options, lambda: _boot(options.boot, 2))
     if options.processes and not post:
         end(asyncio.run(supervise(options.processes)))
-    asyncio.run(_serve(options, _boot(options.boot)))
+    _run(_serve(options, _boot(options.boot)))

@@ -21,14 +21,16 @@ PULSE_SECONDS = 1
 NOWHERE = 255
 PULSES_BEFORE_RETURN = 5  # For longer than the agent takes to notice that its server is frozen.
 _VARIABLE = "PAWL_AGENT_PULSE"
+# From before the boot file's directory is added, whose files may have the names of standard modules.
+_OWN_PATH = [*sys.path[1:], str(Path(__file__).parents[2])]
 
 # Nothing is imported in the first second, when the agent needs the processor and its lease is new.
 _PROGRAM = f"""
-import os, select, signal, sys
+import sys; sys.path[:] = sys.argv[1:]
+import select, signal
 for number in signal.SIGINT, signal.SIGTERM: signal.signal(number, signal.SIG_IGN)
 pipe = select.poll(); pipe.register(0, select.POLLHUP)
 if not pipe.poll({PULSE_SECONDS * 1000}):
-    sys.path[:] = sys.argv[1:]
     from pawl.agent.pulse import keep; keep()
 """
 
@@ -38,7 +40,7 @@ class Pulse:
 
     def __init__(self, settings: Settings, agent: str, block_seconds: float) -> None:
         orders = json.dumps([astuple(settings), agent, block_seconds, os.getpid()])
-        command = [sys.executable, "-I", "-c", _PROGRAM, *_OWN_PATH]
+        command = [sys.executable, "-S", "-c", _PROGRAM, *_OWN_PATH]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0, env={**os.environ, _VARIABLE: orders}
         )
@@ -55,10 +57,6 @@ class Pulse:
         self._pipe.close()
         self._process.kill()
         self._process.wait()
-
-
-# From before the boot file's directory is added, whose files may have the names of standard modules.
-_OWN_PATH = [*sys.path[1:], str(Path(__file__).parents[2])]
 
 
 class _Keeper:

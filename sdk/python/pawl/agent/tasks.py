@@ -110,17 +110,19 @@ class Attempt(TaskContext):
                         self._is_on_loop = True
                         result = await result
             except BusinessError as error:
-                self._produce("reject", "error", encode_error(error, f"the error of {job.name}"))
+                verb, status, value = "reject", "error", encode_error(error, f"the error of {job.name}")
             except GeneratorExit:
                 raise
             except BaseException as error:
                 self._is_on_loop = False
-                self._fail(*await self._ask_for_retry(job, error))
+                return self._fail(*await self._ask_for_retry(job, error))
             else:
-                self._produce("complete", "value", encode(result, job.result_label))
+                verb, status, value = "complete", "value", encode(result, job.result_label)
         except Exception as error:
             # The input or the result cannot cross. Another attempt would end in the same way.
             self._fail(error, False)
+        else:
+            self._produce(verb, status, value)
         finally:
             self._is_on_loop = False
             del runner.unfinished[self]

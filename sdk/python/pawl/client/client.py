@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ..connection import Settings, resolve_settings
@@ -102,7 +102,7 @@ class AsyncClient:
 
     async def close(self) -> None:
         """Lets go of the connection, and fails the calls that wait. A later call opens another."""
-        self._session.close()
+        await self._session.close()
 
     @overload
     async def start(
@@ -195,8 +195,8 @@ class AsyncClient:
         """How many instances match a filter."""
         return int((await self._get("/v1/search/counts", {"q": q}))["total"])
 
-    async def _get(self, path: str, query: Mapping[str, Any]) -> Any:
-        return await self._session.block(functools.partial(search.get, path=path, query={**query}))
+    async def _get(self, path: str, query: dict[str, Any]) -> Any:
+        return await self._session.block(functools.partial(search.get, path=path, query=query))
 
 
 _clients: dict[Settings, AsyncClient] = {}

@@ -59,7 +59,7 @@ class AsyncUpdate:
         if state == "abandoned":
             raise AbandonedError(f"{instance} ended before it had answered update {self.id}")
         if state == "failed":
-            error = json.loads(value)
+            error = json.loads(value or "null")
             is_cancellation = isinstance(error, dict) and "reason" in error
             raise _cancelled(error["message"], error["reason"]) if is_cancellation else decode_error(value)
         return decode(value, f"the result of update {self.id}", self._returns)

@@ -16,6 +16,7 @@ from ..errors import PawlError
 from ..workflow.loop import refuse_in_workflow
 
 T = TypeVar("T")
+_Keeper = AsyncGenerator[None, None]
 
 MAX_BACKLOG = 256 << 20
 
@@ -82,7 +83,7 @@ class Session:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, object]] = {}
+        self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, _Keeper]] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -106,11 +107,15 @@ class Session:
             return await detour.block(function, False)
         return await asyncio.to_thread(function, self.settings)
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        self._let_go()
+        await asyncio.sleep(0)
+
+    def _let_go(self) -> None:
         connections, self._connections = self._connections, {}
-        for loop, (connection, _) in list(connections.items()):
+        for loop, (_, keeper) in list(connections.items()):
             with suppress(RuntimeError):  # The loop is closed already.
-                loop.call_soon_threadsafe(connection.close)
+                loop.call_soon_threadsafe(_advance, keeper)
 
     async def _within(self, reply: Awaitable[T], seconds: float) -> T:
         try:
@@ -118,25 +123,29 @@ class Session:
         except asyncio.TimeoutError:
             raise timed_out(seconds) from None
 
-    def _connect(self, loop: asyncio.AbstractEventLoop) -> tuple[Connection, object]:
+    def _connect(self, loop: asyncio.AbstractEventLoop) -> tuple[Connection, _Keeper]:
         refuse_in_workflow("A client's call")
         for other in list(self._connections):
             if other.is_closed():
                 self._connections.pop(other, None)
         connection = Connection(self.settings)
         keeper = _keep_open(connection)
-        with suppress(StopIteration):
-            keeper.asend(None).send(None)
+        _advance(keeper)
         self._connections[loop] = (connection, keeper)
         return connection, keeper
 
 
-async def _keep_open(connection: Connection) -> AsyncGenerator[None, None]:
+async def _keep_open(connection: Connection) -> _Keeper:
     """A loop finalizes a generator when it shuts down or the generator is dropped, so no client has to be closed."""
     try:
         yield
     finally:
         connection.close()
+
+
+def _advance(keeper: _Keeper) -> None:
+    with suppress(StopIteration, StopAsyncIteration):
+        keeper.asend(None).send(None)
 
 
 class BlockingSession(Session):
@@ -164,6 +173,9 @@ class BlockingSession(Session):
         refuse_in_workflow("A client's call")
         detour = _detour()
         return await detour.block(function, True) if detour else function(self.settings)
+
+    async def close(self) -> None:
+        self._let_go()
 
     def _request(
         self, loop: asyncio.AbstractEventLoop, message: Message, patience: Patience, replies: "SimpleQueue[Any]"

@@ -19,6 +19,7 @@ FIRST_PAUSE = 0.02
 LONGEST_PAUSE = 0.25
 SHORT_PATIENCE = 10  # Seconds for which a request is repeated while the server has never answered, or answers 503.
 RESTART_PATIENCE = 60  # The same, while a server that was there is away.
+MAX_FORGOTTEN = 10_000  # The server keeps a wait for a result until its connection ends, and takes only so many.
 
 Message = list[Any]
 Reply = Callable[[PawlError | None, Any], None]
@@ -70,7 +71,7 @@ class Connection:
         self._pack = self._packer.pack
         self._requests: dict[int, tuple[bytes, Reply, Patience]] = {}
         self._trouble_since: dict[int, float] = {}
-        self._last_request = 0
+        self._last_request = self._forgotten = 0
         self._outbox: list[bytes] = []
         self._unread: deque[Message] = deque()
         self._socket: Socket | None = None  # Also while it opens, and during the pause after it has ended.
@@ -130,9 +131,10 @@ class Connection:
 
     def forget(self, number: int) -> None:
         """Nobody waits for that request any more."""
-        if request := self._requests.pop(number, None):
-            self.backlog -= len(request[0])
-            self._trouble_since.pop(number, None)
+        if self._take(number):
+            self._forgotten += 1
+            if self._forgotten > MAX_FORGOTTEN and not self._listener:
+                self._leave("it holds many waits that have been given up")
 
     def post(self, message: Message) -> None:
         """Sends a message that has no reply, if the connection is open."""
@@ -193,6 +195,7 @@ class Connection:
         assert self._socket
         self._failover.opened(self._socket)
         self.is_open = self._has_opened = True
+        self._forgotten = 0
         waiting = list(self._requests.values())
         if self._listener:
             self._listener.opened()
@@ -231,10 +234,16 @@ class Connection:
             if unread and not self._is_flush_due:
                 self._flush_soon()
 
+    def _take(self, number: int) -> Reply | None:
+        if not (request := self._requests.pop(number, None)):
+            return None
+        self.backlog -= len(request[0])
+        self._trouble_since.pop(number, None)
+        return request[1]
+
     def _fail(self, number: int, error: PawlError) -> None:
-        if request := self._requests.get(number):
-            self.forget(number)
-            request[1](error, None)
+        if done := self._take(number):
+            done(error, None)
 
     def _refused(self, number: int, error: PawlError) -> None:
         if error.status == 503 and error.code != "busy":

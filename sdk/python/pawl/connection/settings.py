@@ -1,5 +1,6 @@
 """Where calls go, and in whose name."""
 
+import functools
 import os
 import re
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ def zenaton_namespace(app_id: str | None, app_env: str | None) -> str | None:
     return f"{app_id}.{app_env}" if app_id and app_env else None
 
 
+@functools.lru_cache
 def _check_url(text: str) -> str:
     url = text.strip().rstrip("/")
     if "@" in url:

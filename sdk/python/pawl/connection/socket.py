@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import socket
 from collections.abc import Callable
 
@@ -21,6 +22,9 @@ MAX_REFUSAL_BYTES = 4096
 KEEP_ALIVE_SECONDS = 10
 # The server reads headers as UTF-8. Newer releases of the library write them as Latin-1.
 HEADER_ENCODING = "utf-8" if "é".encode() in Headers(name="é").serialize() else "latin-1"
+# In a program that logs at the DEBUG level, the library would log the token.
+_QUIET = logging.getLogger("pawl.websocket")
+_QUIET.disabled = True
 
 
 def refusal(url: str, status: int, body: bytes | bytearray) -> PawlError:
@@ -45,7 +49,9 @@ class Socket(asyncio.Protocol):
         self.bytes_read = 0
         self._url, self._opened, self._received = url, opened, received
         self._uri = parse_uri(f"ws{url.removeprefix('http')}/v1/connect")
-        self._protocol = ClientProtocol(self._uri, subprotocols=[Subprotocol("pawl.v1")], max_size=MAX_INCOMING_BYTES)
+        self._protocol = ClientProtocol(
+            self._uri, subprotocols=[Subprotocol("pawl.v1")], max_size=MAX_INCOMING_BYTES, logger=_QUIET
+        )
         self._headers = {name: value.encode().decode(HEADER_ENCODING) for name, value in settings.headers.items()}
         self._transport: asyncio.Transport | None = None
         self._fragments: list[bytes] = []
