@@ -1,5 +1,6 @@
 """One real server for the session, and a namespace for each test or module."""
 
+import signal
 import textwrap
 import uuid
 
@@ -7,6 +8,15 @@ import pytest
 from support import Api, Server, start_agent
 
 import pawl
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    """A result that never comes fails its test, and does not hang the run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("The test has taken over two minutes"))
+    signal.alarm(120)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(scope="session")

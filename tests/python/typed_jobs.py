@@ -31,3 +31,13 @@ async def order(total: int) -> int:
 
 
 pawl.task(retries=3)  # type: ignore[call-overload]
+
+
+async def clients(client: pawl.Client, other: pawl.AsyncClient) -> int:
+    client.start(order, "1")  # type: ignore[arg-type]
+    client.start(order, 1, keys="k")  # type: ignore[call-overload]
+    client.where(order, "k").send(1)  # type: ignore[arg-type]
+    client.start(order, 1, key="k").result().upper()  # type: ignore[attr-defined]
+    (await other.where(order, "k").result()).upper()  # type: ignore[attr-defined]
+    note: str = client.start(charge, 1, kwargs={"note": "x"}).result()
+    return await (await other.start(ship, note)).result() + client.count(pawl.search_filter("key = {}", note))
