@@ -86,7 +86,7 @@ def _origin(kind: type) -> tuple[str | None, str]:
 
 
 def define_task(kind: type) -> None:
-    def run(*arguments: Any) -> Sharing:
+    def run(*arguments: Any) -> Any:
         attempt = pawl.task_context()
         task = vars(attempt)["zenaton_task"] = _rebuild(kind, arguments)
         task._context = TaskContext(attempt.idempotency_key, attempt.retry_index)
@@ -104,7 +104,7 @@ def define_task(kind: type) -> None:
 
 
 def _workflow_function(kind_now: Callable[[], type]) -> Any:
-    async def run(*arguments: Any) -> Sharing:
+    async def run(*arguments: Any) -> Any:
         execution, kind = current(), kind_now()
         if execution is None:
             raise ExternalError(f"Run {kind.__name__} with its own execute() or dispatch()")

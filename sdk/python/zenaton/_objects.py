@@ -12,7 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 from uuid import UUID
 
-from pawl.values.forms import Misfit, Sharing, deeply
+from pawl.values.forms import Misfit, Sharing, deeply, describe
 from pawl.values.hints import fitter
 from pawl.values.models import is_model
 
@@ -77,6 +77,9 @@ def _flatten(value: Any, done: dict[int, Any]) -> Any:
         return done[id(value)]
     if _has_own_form(kind):
         return {CLASS: kind.__name__, VALUE: value}
+    for member in value if isinstance(value, dict | set | frozenset) else ():
+        if _has_own_form(type(member)) or dataclasses.is_dataclass(member):
+            raise Misfit(f"has {describe(member)} as a key or in a set, where it would lose its class")
     if isinstance(value, list | tuple):
         flat: Any = [None] * len(value)
         members: Iterable[tuple[Any, Any]] = enumerate(value)

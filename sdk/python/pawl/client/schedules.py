@@ -13,7 +13,7 @@ from ..jobs.context import parse_time
 from ..jobs.job import Job
 from ..jobs.options import Attributes, Duration, Key, camel_case, encode_attributes, seconds_of, timestamp_of
 from ..limits import check_key
-from ..values import decode
+from ..values import decode_listing
 from .handle import AsyncRun
 from .session import Session, new_command_id
 
@@ -113,7 +113,7 @@ def write_schedule(job: Job[..., Any], args: tuple[Any, ...], options: Mapping[s
 
 async def ask(session: Session, action: str, name: str | None, body: str | None = None) -> Any:
     command_id = None if action in ("get", "list") else new_command_id()
-    return decode(await session.call(["schedule", 0, command_id, action, name, body]), "the schedule")
+    return decode_listing(await session.call(["schedule", 0, command_id, action, name, body]) or "null")
 
 
 class AsyncSchedule:

@@ -22,7 +22,7 @@ from ..connection.socket import refusal
 from ..errors import InvalidArgumentError, PawlError, RefusedError, UnavailableError
 from ..jobs.context import parse_time
 from ..jobs.options import timestamp_of
-from ..values import decode
+from ..values import decode_listing
 from .handle import Status
 from .schedules import from_answer
 
@@ -91,7 +91,7 @@ def _get_from(url: str, settings: Settings, target: str) -> Any:
         raise UnavailableError(f"No answer from {url} ({cause})") from None
     if response.status != 200:
         raise refusal(url, response.status, body)
-    answer = decode(body.decode(), "the search's answer")
+    answer = decode_listing(body.decode())
     if missing := answer.get("missing"):
         raise PawlError(f"The partitions {missing['partitions']} cannot be reached")
     return answer

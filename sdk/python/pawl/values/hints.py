@@ -7,21 +7,14 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from enum import Enum
 from functools import cache, lru_cache
-from pathlib import PurePath
 from typing import Any, get_args, get_origin
-from uuid import UUID
 
-from . import models, times
-from .forms import MAX_SAFE_INTEGER, Misfit, describe
+from . import models
+from .forms import Misfit
+from .scalars import Fitter, Memo, WrongType, choice_fitter, enum_fitter, name_of, scalar_fitter, wrong
 
-# What each container became under each hint, or why it did not. That keeps cycles and shared objects, and
-# keeps nested unions linear.
-Memo = dict[tuple[int, object], Any]
-Fitter = Callable[[Any, Memo], Any]
 # A generic's type variables, with the fitters of its arguments.
 Scope = tuple[tuple[object, Fitter], ...]
 
@@ -66,7 +59,7 @@ def _compile(hint: Any, scope: Scope) -> Fitter:
     if origin is typing.Union or origin is types.UnionType:
         return _union(hint, scope)
     if origin is typing.Literal:
-        return _choice(arguments, _name(hint))
+        return choice_fitter(arguments, name_of(hint))
     if arguments and getattr(origin, "__name__", None) in _WRAPPERS:
         return fitter(arguments[0], scope)
     if hasattr(origin, "__supertype__"):
@@ -80,7 +73,7 @@ def _compile(hint: Any, scope: Scope) -> Fitter:
     if hasattr(origin, "__pydantic_validator__"):
         return _remembering(_model(origin))
     if issubclass(origin, Enum):
-        return _enum(origin)
+        return enum_fitter(origin)
     if dataclasses.is_dataclass(origin):
         return _remembering(_dataclass(origin, _members(origin, arguments, scope)))
     if hasattr(origin, "__required_keys__"):
@@ -94,26 +87,10 @@ def _compile(hint: Any, scope: Scope) -> Fitter:
         return _remembering(_mapping(origin, *(*inside, keep, keep)[:2]))
     if issubclass(origin, list | tuple | collections.deque | abc.Set) or origin in _SEQUENCES:
         return _remembering(_collection(origin, inside[0] if inside else keep))
-    return keep if getattr(origin, "_is_protocol", False) else _scalar(origin)
+    return keep if getattr(origin, "_is_protocol", False) else scalar_fitter(origin)
 
 
 _SEQUENCES = (abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable)
-
-
-def _name(hint: Any) -> str:
-    if hint is type(None):
-        return "None"
-    if get_origin(hint) in (typing.Union, types.UnionType):
-        return " | ".join(map(_name, get_args(hint)))
-    return repr(hint).replace("typing.", "") if get_args(hint) else getattr(hint, "__name__", repr(hint))
-
-
-class _WrongType(Misfit):
-    """The value is of another type altogether, so a union has better things to report."""
-
-
-def _wrong(value: object, expected: str) -> Misfit:
-    return _WrongType(f"is {describe(value)}, not {expected}")
 
 
 def fit_member(fit: Fitter, value: Any, memo: Memo, step: object) -> Any:
@@ -139,85 +116,6 @@ def _remembering(build: Builder) -> Fitter:
         if isinstance(result := memo[key], Misfit):
             raise result.with_traceback(None)
         return result
-
-    return fit
-
-
-def _to_float(value: int) -> float:
-    # JavaScript prints a large float with zeros for the digits that it does not have.
-    if (number := float(value)) == value or Decimal(repr(number)) == value:
-        return number
-    raise Misfit("is an int that a float would round")
-
-
-def _to_int(value: float) -> int:
-    if value.is_integer() and abs(value) <= MAX_SAFE_INTEGER:
-        return int(value)
-    raise _wrong(value, "int")
-
-
-# The other ways in which JSON spells a type. None of them loses anything.
-_SPELLINGS: dict[type, dict[type, Callable[[Any], Any]]] = {
-    float: {int: _to_float},
-    int: {float: _to_int},
-    bytearray: {bytes: bytearray},
-    memoryview: {bytes: memoryview},
-    Decimal: {str: Decimal, int: Decimal, float: lambda value: Decimal(repr(value))},
-    datetime: {str: times.read_datetime},
-    date: {str: times.read_date},
-    time: {str: times.read_time},
-    timedelta: {str: times.read_duration},
-}
-
-
-def _scalar(kind: type) -> Fitter:
-    spellings = _SPELLINGS.get(kind)
-    if spellings is None and issubclass(kind, UUID | PurePath):
-        spellings = {str: kind}
-    if spellings is None and kind is not bool:
-        spellings = {base: kind for base in (str, int, float, bytes) if issubclass(kind, base)}
-    is_exact = kind in _SPELLINGS
-
-    def fit(value: Any, memo: Memo) -> Any:
-        if type(value) is kind or (not is_exact and isinstance(value, kind)):
-            return value
-        if not spellings or type(value) not in spellings:
-            raise _wrong(value, _name(kind))
-        try:
-            return spellings[type(value)](value)
-        except (ValueError, ArithmeticError):
-            raise Misfit(f"is {describe(value)} that is not a valid {_name(kind)}") from None
-
-    return fit
-
-
-def _is_written_as(choice: Any, value: Any) -> bool:
-    if isinstance(choice, Enum):
-        return _is_written_as(choice.value, value)
-    if isinstance(choice, tuple | list) and isinstance(value, tuple | list):
-        return len(choice) == len(value) and all(map(_is_written_as, choice, value))
-    return bool(choice == value) and isinstance(choice, bool) == isinstance(value, bool)
-
-
-def _choice(choices: abc.Collection[Any], name: str) -> Fitter:
-    def fit(value: Any, memo: Memo) -> Any:
-        for choice in choices:
-            if _is_written_as(choice, value):
-                return choice
-        raise Misfit(f"is {describe(value)} that is not in {name}")
-
-    return fit
-
-
-def _enum(kind: type[Enum]) -> Fitter:
-    search = _choice(kind.__members__.values(), kind.__name__)
-
-    def fit(value: Any, memo: Memo) -> Any:
-        try:
-            member = kind(value)  # It also knows the combinations of flags.
-        except (ValueError, TypeError):
-            return search(value, memo)
-        return member if _is_written_as(member, value) else search(value, memo)
 
     return fit
 
@@ -255,9 +153,9 @@ def _union(hint: Any, scope: Scope) -> Fitter:
             records.append(result)
         if records:
             return _best_record(records, value)
-        if near := [misfit for misfit in misfits if not isinstance(misfit, _WrongType)]:
+        if near := [misfit for misfit in misfits if not isinstance(misfit, WrongType)]:
             raise max(near, key=lambda misfit: len(misfit.path))
-        raise _wrong(value, _name(hint))
+        raise wrong(value, name_of(hint))
 
     return fit
 
@@ -282,7 +180,7 @@ def _collection(kind: type, fit: Fitter) -> Builder:
 
     def build(value: Any, memo: Memo, key: tuple[int, object]) -> Any:
         if not isinstance(value, list | tuple) and not (takes_sets and isinstance(value, set | frozenset)):
-            raise _wrong(value, kind.__name__)
+            raise wrong(value, kind.__name__)
         members: list[Any] = []
         if make is list:
             memo[key] = members
@@ -305,7 +203,7 @@ def _collection(kind: type, fit: Fitter) -> Builder:
 def _fixed_tuple(fits: list[Fitter]) -> Builder:
     def build(value: Any, memo: Memo, key: object) -> Any:
         if not isinstance(value, list | tuple):
-            raise _wrong(value, "tuple")
+            raise wrong(value, "tuple")
         if len(value) != len(fits):
             raise Misfit(f"has {len(value)} members, not {len(fits)}")
         return tuple([fit_member(fit, value[index], memo, index) for index, fit in enumerate(fits)])
@@ -326,7 +224,7 @@ def _fit_key(fit: Fitter, key: Any, memo: Memo) -> Any:
 def _mapping(kind: type, fit_key: Fitter, fit: Fitter) -> Builder:
     def build(value: Any, memo: Memo, key: tuple[int, object]) -> Any:
         if not isinstance(value, dict):
-            raise _wrong(value, kind.__name__)
+            raise wrong(value, kind.__name__)
         result = memo[key] = kind() if issubclass(kind, dict) else {}
         for name, member in value.items():
             result[_fit_key(fit_key, name, memo)] = fit_member(fit, member, memo, name)
@@ -385,7 +283,7 @@ def _members(kind: type, arguments: tuple[Any, ...], scope: Scope) -> Members:
 
 def _check_fields(kind: type, value: Any, required: abc.Iterable[str], known: abc.Container[str] | None) -> None:
     if not isinstance(value, dict):
-        raise _wrong(value, kind.__name__)
+        raise wrong(value, kind.__name__)
     for name in required:
         if name not in value:
             raise Misfit(f"is missing, and {kind.__name__} needs it", (name,))
@@ -472,7 +370,7 @@ def _model(kind: Any) -> Builder:
             return models.validate(kind, value)
         except Misfit as misfit:
             if not isinstance(value, dict):
-                raise (misfit if misfit.path else _WrongType(misfit.problem)) from None
+                raise (misfit if misfit.path else WrongType(misfit.problem)) from None
         # A strict model takes no list for a tuple and no string for an enum, and JSON has nothing else.
         return models.validate(kind, {name: prepare(name, part, memo) for name, part in value.items()})
 

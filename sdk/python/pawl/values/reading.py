@@ -28,6 +28,14 @@ def decode(text: str | None, what: str, hint: Any = Any) -> Any:
         raise misfit.refusal("read", what) from None
 
 
+def decode_listing(text: str) -> Any:
+    """For lists of others' values, which one of them must not end: what Python cannot hold stays a tagged form."""
+    try:
+        return deeply(_parse_forms, text, False)
+    except Misfit as misfit:
+        raise misfit.refusal("read", "the server's answer") from None
+
+
 def decode_error(text: str | None) -> BusinessError:
     return restore_error(decode(text, "a business error"))
 
@@ -46,12 +54,12 @@ def parse(text: str | None) -> Any:
     return deeply(_parse_forms, text)
 
 
-def _parse_forms(text: str) -> Any:
+def _parse_forms(text: str, refuses: bool = True) -> Any:
     try:
         tree = json.loads(text)
     except ValueError as error:
         raise Misfit(f"is not JSON that Python can read: {error}") from None
-    return Reviver().revive(tree)
+    return Reviver(refuses).revive(tree)
 
 
 def _bytes(text: str) -> bytes:
@@ -130,15 +138,21 @@ def _hashable(value: Any, allowance: list[int]) -> Any:
 class Reviver:
     """Revives a parsed tree. A container gets its `name` before its members, which may refer to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, refuses: bool) -> None:
+        self._refuses = refuses
         self._shared: dict[object, Any] = {}
         self._allowance = [4_000_000]
 
     def revive(self, node: Any, name: object = None) -> Any:
         if type(node) is dict:
             tag = node.get(TAG)
-            if type(tag) is str and (value := self._from_form(tag, node, name)) is not _MALFORMED:
-                return self._name(name, value)
+            try:
+                if type(tag) is str and (value := self._from_form(tag, node, name)) is not _MALFORMED:
+                    return self._name(name, value)
+            except Misfit:
+                if self._refuses:
+                    raise
+                return node
         elif type(node) is not list:
             return self._name(name, node)
         self._name(name, node)

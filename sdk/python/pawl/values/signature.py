@@ -10,8 +10,9 @@ from typing import Any, Optional, get_args, get_origin
 
 from ..errors import InvalidArgumentError
 from .forms import MAX_SAFE_INTEGER, Call, Misfit, deeply
-from .hints import Fitter, Memo, fit_member, fitter, resolve
+from .hints import fit_member, fitter, resolve
 from .reading import parse
+from .scalars import Fitter, Memo
 from .writing import encode
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
