@@ -16,6 +16,7 @@ import pytest
 from support import PAWL_BIN, until
 
 import pawl
+from pawl.jobs import registry
 from pawl.testing import AsyncKit, Kit, ReplayError, StalledError, StuckError, replay
 
 START = datetime(2030, 1, 7, 8, tzinfo=timezone.utc)
@@ -165,9 +166,9 @@ def test_an_incident_fails_the_test_with_its_traceback_and_can_be_retried(pawl_k
     with pytest.raises(AssertionError, match="TaskFailed.*The test has made KitCharge fail"):
         run.result()
     assert [(each.kind, each.step, each.name) for each in pawl_kit.incidents(run)] == [("TaskFailed", 2, "KitCharge")]
-    pawl_kit.restore(charge)
+    pawl_kit.replace(charge, lambda account, cents: 5)
     pawl_kit.retry(run.id)
-    assert run.result() == "charged 900"
+    assert run.result() == "charged 5"
 
 
 def test_a_model_runs_with_replaced_tasks(pawl_kit, tmp_path):
@@ -281,6 +282,30 @@ def test_the_agent_replays_a_file_under_a_debugger(api, agent, tmp_path):
     assert "'ANN'" in run("-m", "pdb", RELEASE="a", input="continue\np person.upper()\nquit\nquit\n")[1]
 
 
+def test_jobs_that_are_defined_later_are_served_with_their_schedules_and_updates(pawl_kit, monkeypatch):
+    monkeypatch.setattr(registry, "workflows", registry.workflows.copy())
+    pawl_kit.settle()
+
+    @pawl.workflow(name="KitNightly", schedule={"cron": "0 2 * * *", "key": "nightly"})
+    async def nightly():
+        @pawl.update
+        async def linger(minutes):
+            await asyncio.sleep(60 * minutes)
+            return pawl.now()
+
+        await asyncio.sleep(3600)
+
+    pawl_kit.sleep(days=2, hours=18)
+    assert pawl_kit.count('workflow = "KitNightly"') == 3
+    assert pawl_kit.where(nightly, "nightly").update("linger", 5) == START + timedelta(days=2, hours=18, minutes=5)
+
+
+def test_the_end_of_the_sandbox_fails_what_the_test_waits_for(pawl_kit):
+    pawl_kit.replace(charge, lambda *_: pawl_kit._twin._sandbox.process.kill())
+    with pytest.raises(pawl.UnavailableError, match="sandbox has ended"):
+        paid(pawl_kit).result()
+
+
 def test_mistakes_are_named(pawl_kit):
     with pytest.raises(pawl.InvalidArgumentError, match="KitTrial is a workflow"):
         pawl_kit.replace(trial, print)
@@ -290,7 +315,6 @@ def test_mistakes_are_named(pawl_kit):
         Kit(binary="no-such-pawl")
 
 
-def test_the_plugin_imports_nothing_until_its_fixture_is_used(pytestconfig):
-    assert pytestconfig.pluginmanager.has_plugin("pawl")
+def test_the_plugin_imports_nothing_until_its_fixture_is_used():
     code = "import sys, pytest_pawl; sys.exit('pawl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

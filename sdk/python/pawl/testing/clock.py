@@ -24,8 +24,6 @@ from .sandbox import Sandbox
 
 T = TypeVar("T")
 
-__tracebackhide__ = True
-
 ROUNDS = 20  # Turns of its loop in which async code must make its next call, to make it at the same virtual time.
 WAITS = ("result", "updateResult", "sleep")
 
@@ -87,7 +85,7 @@ class Clock:
                 raise PawlError("This call would block the loop that runs the kit's tasks. Await its async form")
         elif not ready.done():
             await self.wait(Waiter(ready, False, blocks))
-        return await self.wait(waiter, message[0] == "sleep", message, seconds)
+        return await self.wait(waiter, message, seconds)
 
     async def block(self, function: Callable[[Settings], T], blocks: bool) -> T:
         if self.end:
@@ -95,19 +93,17 @@ class Clock:
         with self.busy():
             return function(self.settings) if blocks else await asyncio.to_thread(function, self.settings)
 
-    async def wait(
-        self, waiter: Waiter, is_abortable: bool = False, request: Message | None = None, seconds: float | None = None
-    ) -> Any:
-        """An async task is cancelled when it is aborted. So is a plain one, in a wait that `is_abortable`."""
-        future, task = waiter.future, waiter.task if is_abortable else None
+    async def wait(self, waiter: Waiter, request: Message | None = None, seconds: float | None = None) -> Any:
+        """An abort cancels a task that waits for time to pass, also a plain one."""
+        future, task = waiter.future, waiter.task if waiter.lets_time_pass else None
+        reason = task and task.abort_reason
+        if reason and (not request or request[0] == "sleep"):
+            raise asyncio.CancelledError
         future.add_done_callback(lambda _: self._stir(waiter.loop))
         self._stir(waiter.loop)
-        self._change(self._waiters.add, waiter)
-        if request:
-            self._soon(self._send, request, waiter)
+        self._soon(self._begin, waiter, request)
         try:
             if waiter.blocks:
-                reason = task and task.abort_reason
                 future.add_done_callback(_wake_threads)
                 with aborts:
                     aborts.wait_for(lambda: future.done() or (task and task.abort_reason != reason), seconds)
@@ -115,9 +111,13 @@ class Clock:
                 # Unlike wait_for, it leaves the future as it is when the caller gives up.
                 await asyncio.wait([_ending_of(future)], timeout=seconds)
             if future.done():
+                if error := future.exception():
+                    raise error
                 return future.result()
-            raise asyncio.CancelledError if task else timed_out(seconds)
+            raise asyncio.CancelledError if task and task.abort_reason != reason else timed_out(seconds)
         finally:
+            if not future.done():
+                self._stir(waiter.loop)
             self._change(self._waiters.discard, waiter)
 
     @contextmanager
@@ -140,6 +140,12 @@ class Clock:
         """The calls that wait raise `cause`, and so do later ones."""
         self.end = self.end or cause
         self._soon(lambda: self._connection.close())
+
+    def _begin(self, waiter: Waiter, request: Message | None) -> None:
+        """In one go, since a task that was said to rest before its sleep was sent would miss its time."""
+        self._change(self._waiters.add, waiter)
+        if request:
+            self._send(request, waiter)
 
     def _send(self, message: Message, waiter: Waiter) -> None:
         def answered(error: PawlError | None, result: Any) -> None:
@@ -215,7 +221,7 @@ class Clock:
             for busy in self._busy
         )
         waits = not is_busy and any(waiter.task is None for waiter in waiters)
-        resting = {waiter.task.key for waiter in waiters if isinstance(waiter.task, Attempt)}
+        resting = {task.key for waiter in waiters if isinstance(task := waiter.task, Attempt) and not task.is_aborted}
         self._connection.post(["idle", self._unanswered, waits, [] if is_busy else list(resting)])
 
 

@@ -38,8 +38,6 @@ T = TypeVar("T")
 Instance = AsyncHandle[Any] | Handle[Any] | str
 Named = Job[..., Any] | type | str
 
-__tracebackhide__ = True
-
 _AS_IT_WAS: Any = object()
 _STOPPED = "The test kit has stopped"
 
@@ -290,7 +288,7 @@ class Kit(_Controls, Client):
 
     def wait_for(self, future: Future[T]) -> T:
         """In a plain task: lets time pass while it waits for a future, such as one that the test will resolve."""
-        result: T = finish(self._staff.clock.wait(Waiter(future, blocks=True), is_abortable=True))
+        result: T = finish(self._staff.clock.wait(Waiter(future, blocks=True)))
         return result
 
     def close(self) -> None:

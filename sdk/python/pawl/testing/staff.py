@@ -6,10 +6,12 @@ import asyncio
 import copy
 import inspect
 import logging
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,7 +54,8 @@ def _with_function(job: Any, function: Function) -> Any:
     changed = copy.copy(job)
     changed.function = function
     if job.function is None and not hasattr(job, "__wrapped__"):
-        changed.signature = Signature(function)
+        with suppress(TypeError, ValueError):  # Built-in functions and some mocks have none.
+            changed.signature = Signature(function)
     return changed
 
 
@@ -86,12 +89,13 @@ class Staff:
         self.clock = Clock(sandbox, loop, self.prepare)
 
     def script(self, task: object) -> Script:
-        """For a task that is to be served, even if this process does not define it."""
+        """For a task that is to be served, even if this process does not define it. It ends a fault that has no end."""
         name = name_of(task)
         if isinstance(task, Workflow) or (name in registry.workflows and name not in registry.tasks):
             raise InvalidArgumentError(f"{name} is a workflow, and no task. Use replace_workflow()")
         script = self.scripts[name]
         script.job = registry.tasks.get(name) or (task if isinstance(task, Task) else script.job) or Task(name, None)
+        script.faults = [(fault, times) for fault, times in script.faults if times < math.inf]
         return script
 
     def replace_task(self, task: object, function: Function) -> None:
