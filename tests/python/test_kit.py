@@ -110,7 +110,7 @@ def test_tasks_fail_time_out_and_take_virtual_time(pawl_kit):
 
     pawl_kit.fail("KitCharge", pawl.BusinessError("Declined"))
     run = paid(pawl_kit)
-    assert run.result() == "Declined" == str(pawl_kit.steps(run)[-1].result)
+    assert run.result() == "Declined" == str(pawl_kit.steps(run)[-1].error)
     pawl_kit.restore(charge)
     assert paid(pawl_kit).result() == "charged 900"
 
@@ -255,8 +255,9 @@ def test_a_saved_history_is_replayed_on_todays_code(pawl_kit, tmp_path, monkeypa
     assert isinstance(raised.value.__cause__, KeyError)
 
     monkeypatch.setenv("KIT_NAME", "bob")
-    with pytest.raises(ReplayError, match=r"(?s)ModifiedDecider.*test_kit.py.*at step 1"):
+    with pytest.raises(ReplayError, match=r"(?s)ModifiedDecider.*test_kit.py.*at step 1") as raised:
         replay(file)
+    assert (raised.value.kind, raised.value.step, raised.value.file) == ("ModifiedDecider", 1, __file__)
     for text in "", "[]", '{"format": 2}', file.read_text().replace('["start"', '["stop"'):
         file.write_text(text)
         with pytest.raises(pawl.InvalidArgumentError, match="Cannot replay .*history.json"):

@@ -56,4 +56,9 @@ class CompletedAnyway(asyncio.CancelledError):
 
 
 class ReplayError(PawlError):
-    """A saved history does not fit the code. `code` is the kind of incident that it would be."""
+    """A saved history does not fit the code. `kind` is that of the incident that it would be."""
+
+    kind: str
+    step: int
+    file: str | None
+    line: int | None

@@ -72,7 +72,9 @@ def _parser() -> _Parser:
         "instead of serving", "These exit with 0 if the code fits, 1 if it does not, and 2 if they cannot tell."
     ).add_mutually_exclusive_group()
     instead.add_argument("--check", action="store_true", help="Replay every open instance on this code")
-    instead.add_argument("--replay", metavar="FILE", help="Replay a history that `pawl save` has written")
+    instead.add_argument(
+        "--replay", metavar="FILE", action="append", help="Replay a history that `pawl save` has written"
+    )
     add("--json", action="store_true", help="With --check, print the report as JSON")
     add("--version", action="version", version=__version__)
     for flag in _ZENATON_FLAGS:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from ..agent.boot import describe_crash, select_jobs
-from ..agent.output import count
+from ..agent.output import count, say
 from ..agent.process import end
 from ..connection import resolve_settings
 from ..errors import PawlError, ReplayError
@@ -49,17 +49,23 @@ def check_and_end(options: Namespace, boot: Callable[[], object]) -> NoReturn:
     end(1 if report["misfit"] else 0)
 
 
-def replay_and_end(options: Namespace, boot: Callable[[], object]) -> NoReturn:
-    boot()
+def _replay_one(file: str) -> int:
     try:
-        replayed = replay(options.replay)
-    except ReplayError as error:
-        if not is_debugged():
-            end(1, str(error))
-        # A debugger stops where the code has raised it.
-        raise error.__cause__ or error from None
+        replayed = replay(file)
     except PawlError as error:
-        end(2, str(error))
+        if isinstance(error, ReplayError) and is_debugged():
+            # A debugger stops where the code has raised it.
+            raise error.__cause__ or error from None
+        say(str(error))
+        return 1 if isinstance(error, ReplayError) else 2
     version = "this code" if replayed.version == replayed.workflow else f"version {replayed.version}"
     print(f"Replayed {count(replayed.turns, 'turn')} of {replayed.workflow} {replayed.id}: it fits {version}.")
-    sys.exit(0)
+    return 0
+
+
+def replay_and_end(options: Namespace, boot: Callable[[], object]) -> NoReturn:
+    boot()
+    status = max(map(_replay_one, options.replay))
+    if is_debugged():
+        sys.exit(status)  # The debugger goes on.
+    end(status)

@@ -1,7 +1,6 @@
 """Sums up instances as they are examined. Its memory grows with the causes, and not with the instances."""
 
 import re
-import traceback
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timezone
@@ -10,11 +9,12 @@ from typing import Any
 
 from ..jobs import registry
 from ..workflow.execution import Execution
-from ..workflow.failure import NOT_THE_USERS, Failure, message_of
+from ..workflow.failure import Failure
 from ..workflow.history import RecordedTurn
 from ..workflow.replay import Replay
 from .course import Course
 from .repair import Release, propose
+from .trial import difference_of, locate
 
 # Names that are made from data could give each instance a cause of its own. Past this, they share one.
 MAX_GROUPS = 200
@@ -24,23 +24,6 @@ Group = dict[str, Any]
 
 def _listed_versions(workflow: str) -> list[str]:
     return [version.name for version in registry.workflows[workflow].versions if version.name != workflow]
-
-
-def _locate(failure: Failure, execution: Execution) -> Group:
-    """At the innermost place that is the user's. A library's counts only if there is no other."""
-    raised = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(failure.error.__traceback__)]
-    own = [place for place in raised if not place[0].startswith(NOT_THE_USERS)]
-    places = [frame[:2] for frame in failure.place] or own or [frame[:2] for frame in execution.defined_at()]
-    places.sort(key=lambda place: not re.search(r"^<|[/\\](site-packages|dist-packages|python3\.\d+)[/\\]", place[0]))
-    file, line = places[-1] if places else (None, None)
-    return {"message": message_of(failure.error).partition("\n")[0][:1000], "file": file, "line": line}
-
-
-def _difference(execution: Execution) -> Group:
-    failure = execution.failure
-    assert failure
-    detail = failure.detail or {"step": execution.next_step, "recorded": None, "asked": None}
-    return {"version": execution.name, "kind": failure.kind, **detail, **_locate(failure, execution)}
 
 
 def _signature(difference: Group) -> str:
@@ -81,7 +64,7 @@ class Findings:
         self.fit += 1
         self._needed_versions.add(execution.name)
         if next_failure:
-            workflow, where = execution.workflow.name, _locate(next_failure, execution)
+            workflow, where = execution.workflow.name, locate(next_failure, execution)
             warning = {"workflow": workflow, "count": 0, "sample": execution.id, **where}
             self._warnings.setdefault(f"{workflow}\n{where['file']}:{where['line']}", warning)["count"] += 1
 
@@ -93,7 +76,7 @@ class Findings:
             cause = "edited" if replayed else "removed"
         else:
             cause = "unmatched" if _listed_versions(workflow) else "changed"
-        differences = [_difference(each.execution) for each in replayed.misfits] if replayed else []
+        differences = [difference_of(each.execution) for each in replayed.misfits] if replayed else []
         subject = f"{workflow}\n{version}\n"
         key = subject + "\n".join(map(_signature, differences))
         if len(self._problems) >= MAX_GROUPS and key not in self._problems:

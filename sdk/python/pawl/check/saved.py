@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import InvalidArgumentError, ReplayError
 from ..workflow.replay import candidates, catch_up
 from ..workflow.replay import replay as replay_items
+from .trial import difference_of
 
 FORMAT = 1
 
@@ -52,6 +53,7 @@ def replay(file: str | os.PathLike[str]) -> Replayed:
         # A traceback ends with the message, but for its causes.
         text = trace if message.partition("\n")[0] in trace else f"{message}\n{trace}"
         incident = ReplayError(f"{workflow} {id} {what} ({failure.kind}):\n{text}")
-        incident.code = failure.kind
+        difference = difference_of(execution)
+        vars(incident).update({name: difference[name] for name in ("kind", "step", "file", "line")})
         raise incident from failure.error if failure.error.__traceback__ else None
     return Replayed(id, workflow, execution.name, replayed.outline.turns, execution.is_finished)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
+from ..business_error import BusinessError
 from ..jobs import registry
 from ..values import Signature, decode, decode_error
 
@@ -17,7 +18,7 @@ _UNTYPED = Signature(None)
 
 @dataclass(frozen=True)
 class Step:
-    """The `input` of a job with several arguments is their tuple. A failed step's `result` is its BusinessError."""
+    """The `input` of a job with several arguments is their tuple."""
 
     step: int
     kind: str
@@ -25,6 +26,7 @@ class Step:
     state: Literal["open", "stuck", "completed", "failed", "timeout", "event", "cancelled", "killed"]
     input: Any
     result: Any
+    error: BusinessError | None
     key: str | None
     event: str | None
     events: list[str]
@@ -66,7 +68,8 @@ def read_step(row: dict[str, Any]) -> Step:
     except ValueError:
         # A step whose values do not fit their hints is just what a test may want to look at.
         input, result = _read_values(row, _UNTYPED)
-    row |= {"input": input, "result": result}
+    error = decode_error(row["result"]) if row["state"] == "failed" else None
+    row |= {"input": input, "result": result, "error": error}
     row["started_at"] = EPOCH + row.pop("startedAt") * MILLISECOND
     row["ended_at"] = (ended := row.pop("endedAt")) and EPOCH + ended * MILLISECOND
     return Step(**{name: row[name] for name in Step.__annotations__})
@@ -77,4 +80,4 @@ def _read_values(row: dict[str, Any], signature: Signature) -> tuple[Any, Any]:
     input = args if len(args) > 1 else args[0] if args else None
     if row["state"] == "completed" and row["kind"] in ("task", "child"):
         return input, signature.decode_result(text, "a step's result")
-    return input, decode_error(text) if row["state"] == "failed" else decode(text, "a step's result")
+    return input, None if row["state"] == "failed" else decode(text, "a step's result")
