@@ -38,9 +38,9 @@ gated, hog = pawl.remote_task("gated"), pawl.remote_task("hog")
 def hogs(server, module_namespace, module_agent):
     """These take longer than a lease, so they run while the other tests do."""
     client = pawl.Client(server.url, namespace=module_namespace)
-    runs = client.start(hog, 10), client.start(hog, 600, queue="hung")
-    module_agent(HOGS, wait=False)
-    return runs[0], module_agent(HOGS, "--queue", "hung", "--block-timeout", "2", wait=False)
+    client.start(hog, 600, queue="hung")
+    slow = module_agent(HOGS, wait=False)
+    return client.start(hog, 10), slow, module_agent(HOGS, "--queue", "hung", "--block-timeout", "2", wait=False)
 
 
 @pytest.mark.parametrize(
@@ -163,10 +163,13 @@ def test_no_server_and_a_refusal_are_told_apart(own_server):
 
 
 def test_a_hung_agent_is_ended(hogs):
-    hogs[1].printed("blocked the event loop for over 2 s")
-    assert hogs[1].wait() == -signal.SIGKILL
+    _, _, hung = hogs
+    hung.printed("blocked the event loop for over 2 s")
+    assert hung.wait() == -signal.SIGKILL
 
 
-def test_a_task_that_holds_the_interpreter_keeps_its_lease(hogs, server, module_namespace):
-    assert hogs[0].result(timeout=30) == 1
-    assert "lost" not in str(Api(server.url, module_namespace).history(hogs[0].id)).lower()
+def test_a_task_that_holds_the_interpreter_keeps_its_lease(hogs):
+    run, slow, _ = hogs
+    assert run.result() == 1
+    assert slow.stop() == 0
+    assert "waiting for a server" not in slow.output

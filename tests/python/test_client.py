@@ -250,3 +250,15 @@ def test_a_program_forks_is_interrupted_and_exits_with_no_client_closed(api):
         "waiting",
         "running",
     ]
+
+
+def test_waits_that_are_given_up_are_shed_with_their_connection(client, monkeypatch):
+    monkeypatch.setattr("pawl.connection.connection.MAX_FORGOTTEN", 2)
+    run = client.start(post, Parcel(1, "Doha"))
+    with ThreadPoolExecutor() as threads:
+        patient = threads.submit(run.result)
+        for _ in range(10):
+            with pytest.raises(TimeoutError):
+                run.result(timeout=0.002)
+        run.send("Go")
+        assert patient.result() == Parcel(1, "Doha")

@@ -120,7 +120,7 @@ class Attempt(TaskContext):
                 verb, status, value = "complete", "value", encode(result, job.result_label)
         except Exception as error:
             # The input or the result cannot cross. Another attempt would end in the same way.
-            self._fail(error, False)
+            self._fail(error.with_traceback(None) if isinstance(error, PawlError) else error, False)
         else:
             self._produce(verb, status, value)
         finally:

@@ -106,7 +106,7 @@ def get(settings: Settings, path: str, query: dict[str, Any]) -> Any:
     while True:
         for url in settings.urls[first:] + settings.urls[:first]:
             try:
-                return _get_from(url, settings, f"{path}?{urlencode(query, errors='replace')}")
+                return _get_from(url, settings, f"{path}?{urlencode(query, errors='surrogatepass')}")
             except (RefusedError, InvalidArgumentError):
                 raise
             except PawlError as error:

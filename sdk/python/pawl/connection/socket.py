@@ -91,7 +91,10 @@ class Socket(asyncio.Protocol):
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, KEEP_ALIVE_SECONDS)
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
         request = self._protocol.connect()
-        request.headers.update(self._headers)
+        # The settings have checked these. Some releases of the library refuse a namespace beyond Latin-1.
+        add_header = getattr(request.headers, "set_insecure", request.headers.__setitem__)
+        for name, value in self._headers.items():
+            add_header(name, value)
         self._protocol.send_request(request)
         self._write()
 
