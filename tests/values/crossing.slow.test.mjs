@@ -48,7 +48,10 @@ test("a bare integer keeps its digits, and digits in strings and fractions stay 
 
 test("a workflow and a task pass on what HTTP gave, or name the field that they cannot read", async (t) => {
   const { api } = await stage(t);
-  assert.deepEqual(JSON.parse(await relay(api, "Relay", "9007199254740993")).result, form("BigInt", "9007199254740993"));
+  assert.deepEqual(
+    JSON.parse(await relay(api, "Relay", "9007199254740993")).result,
+    form("BigInt", "9007199254740993"),
+  );
 
   const run = await api.post("/v1/instances", { workflow: "Relay", input: { price: form("Decimal", "0.10") } });
   const { kind, message } = await incidentOf(api, run);
@@ -81,9 +84,8 @@ test("a model passes every case on, and writes shared objects out", async (t) =>
     ["a shared object", "[[1],[1]]"],
   ]);
   for (const { name, text } of cases) {
-    const [, result] = /"result":\{"v":(.*)\},"(?:attributes|incidents|waitingFor|\w+At)"/.exec(
-      await relay(api, "through", `{"v":${text}}`),
-    );
+    const answer = await relay(api, "through", `{"v":${text},"z":0}`);
+    const [, result] = /"result":\{"v":(.*?),"z":0\}/.exec(answer) ?? assert.fail(answer);
     assert.equal(read(result), changed.get(name) ?? read(text), name);
   }
   const inner = { text: '{"$pawl":"ref","id":1}' };

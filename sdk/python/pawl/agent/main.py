@@ -105,7 +105,8 @@ def main() -> NoReturn:
     except InvalidArgumentError as error:
         end(2, f"{error}\nSee python -m pawl.agent --help.")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)
+        # Unbuffered, print() writes its text and its line end apart, and tasks in threads would mix their lines.
+        sys.stdout.reconfigure(line_buffering=True, write_through=False)
     gc.set_threshold(YOUNG_OBJECTS)
     if options.check or options.replay is not None:
         (check_and_end if options.check else replay_and_end)(options, lambda: _boot(options.boot, 2))
