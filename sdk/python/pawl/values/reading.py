@@ -16,6 +16,7 @@ from .forms import TAG, TYPED_ARRAYS, Call, Misfit, deeply
 from .hints import fitter
 
 _scan = json.JSONDecoder().raw_decode
+_CALL_OPENING = '{"$pawl":"call","arguments":['
 _INTEGER = re.compile(r"-?[0-9]+")
 _TYPE_CODES = {tag: code for code, tag in TYPED_ARRAYS.items()}
 
@@ -44,13 +45,17 @@ def parse(text: str | None) -> Any:
     """The value as it is without a hint."""
     if text is None:
         return None
-    if TAG not in text:
-        try:
+    try:
+        if TAG not in text:
             value, end = _scan(text)
             if end == len(text):
                 return value
-        except (ValueError, RecursionError):
-            pass
+        elif text.startswith(_CALL_OPENING) and text.count(TAG) == 1:
+            arguments, end = _scan(text, len(_CALL_OPENING) - 1)
+            if end == len(text) - 1:
+                return Call(arguments)
+    except (ValueError, RecursionError):
+        pass
     return deeply(_parse_forms, text)
 
 
