@@ -278,7 +278,8 @@ typedef struct {
     pawl_task_function *function;
     void *data;
     pawl_task_options options;
-    const char *policy; /* JSON text: {"concurrency": {"limit": 2, "key": "customer"}} */
+    const char *policy;    /* JSON text: {"concurrency": {"limit": 2, "key": "customer"}} */
+    const char *schedules; /* JSON text: [{"cron": "0 9 * * *", "input": 7}] */
 } pawl_task_definition;
 
 typedef struct {
@@ -292,15 +293,16 @@ typedef struct {
     void *data;
     const pawl_version *versions; /* In place of `function`: oldest first, and ending with {NULL, NULL}. */
     const char *policy;
+    const char *schedules;
 } pawl_workflow_definition;
 
 typedef struct {
     pawl_settings settings;
     int concurrency;               /* How many tasks run at once. 100 by default. */
-    int cache_size;                /* How many live functions are kept. 10,000 by default. */
-    size_t stack_size;             /* Of each live function, in bytes. 256 KiB by default. */
+    int cache_size;                /* How many live functions are kept. 10,000 by default, and none if negative. */
+    size_t stack_size;             /* Of each live function, in bytes. 1 MiB by default. */
     const char *queues;            /* Names, with commas between them. */
-    const char *build;             /* A label for this release of the code. PAWL_BUILD by default. */
+    const char *build;             /* A label for this release of the code. */
     double grace;                  /* How long a stop waits for running tasks before it aborts them. 30 by default. */
     bool stops_on_signals;         /* Handle SIGINT and SIGTERM while it runs. */
     void (*log)(const char *line); /* Standard error by default. */

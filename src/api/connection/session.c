@@ -349,8 +349,8 @@ void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space)
         .link.data = session,
         .out = g_string_new(NULL),
     };
-    session->socket =
-        websocket_new(sessions->loop, socket->descriptor, &session->socket_ops, session, socket->transport);
+    session->socket = websocket_new(sessions->loop, socket->descriptor, WEBSOCKET_SERVER, &session->socket_ops, session,
+                                    socket->transport);
     g_queue_push_tail_link(&sessions->open, &session->link);
     if (sessions->clock != NULL)
         session_tell_time(session);

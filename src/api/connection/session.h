@@ -3,8 +3,8 @@
 
 #include "api/connection/fields.h"
 #include "api/connection/sessions.h"
-#include "api/connection/websocket.h"
 #include "engine/work/workers.h"
+#include "wire/websocket.h"
 
 struct Sessions {
     uv_loop_t *loop;

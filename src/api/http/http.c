@@ -1,7 +1,7 @@
 #include "api/camunda/rest.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
-#include "api/linger.h"
+#include "wire/linger.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -14,7 +14,14 @@ typedef struct {
     void (*release)(void *transport);
 } WebSocketOps;
 
-WebSocket *websocket_new(uv_loop_t *loop, int descriptor, const WebSocketOps *ops, void *owner, void *transport);
+typedef enum {
+    WEBSOCKET_SERVER,
+    WEBSOCKET_CLIENT,
+} WebSocketEnd;
+
+/* The handshake is over. */
+WebSocket *websocket_new(uv_loop_t *loop, int descriptor, WebSocketEnd end, const WebSocketOps *ops, void *owner,
+                         void *transport);
 /* Bytes that came with the handshake. */
 void websocket_feed(WebSocket *socket, const char *bytes, size_t size);
 /* Sends what it can without waiting, and frees the socket. */

@@ -1,8 +1,8 @@
-#include "api/connection/websocket.h"
+#include "wire/websocket.h"
 
-#include "api/linger.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "wire/linger.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -23,6 +23,7 @@ struct WebSocket {
     void *owner;
     void *transport;
     wslay_event_context_ptr context;
+    bool is_client;
     bool is_broken;
     GError *error;
 
@@ -72,6 +73,12 @@ static ssize_t send_bytes(wslay_event_context_ptr context, const uint8_t *bytes,
     return -1;
 }
 
+static int make_mask(G_GNUC_UNUSED wslay_event_context_ptr context, uint8_t *mask, size_t size,
+                     G_GNUC_UNUSED void *data)
+{
+    return uv_random(NULL, NULL, mask, size, 0, NULL) == 0 ? 0 : -1;
+}
+
 static void begin_frame(G_GNUC_UNUSED wslay_event_context_ptr context,
                         const struct wslay_event_on_frame_recv_start_arg *frame, void *data)
 {
@@ -81,11 +88,11 @@ static void begin_frame(G_GNUC_UNUSED wslay_event_context_ptr context,
         return;
     if (socket->partial == NULL)
         socket->partial = g_string_sized_new(MIN(frame->payload_length, READ_BYTES));
+    size_t limit = socket->is_client ? 2 * FRAME_BYTES_MAX : FRAME_BYTES_MAX;
     if (frame->opcode == WSLAY_TEXT_FRAME)
         fail(&socket->error, PAWL_ERROR_INVALID, "frames must be binary, and this one is text");
-    else if (frame->payload_length > FRAME_BYTES_MAX - socket->partial->len)
-        fail(&socket->error, PAWL_ERROR_TOO_LARGE, "the frame is larger than the limit of %zu MiB",
-             FRAME_BYTES_MAX / MIB);
+    else if (frame->payload_length > limit - socket->partial->len)
+        fail(&socket->error, PAWL_ERROR_TOO_LARGE, "the frame is larger than the limit of %zu MiB", limit / MIB);
 }
 
 static void take_chunk(G_GNUC_UNUSED wslay_event_context_ptr context,
@@ -162,19 +169,23 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         watch(socket);
 }
 
-WebSocket *websocket_new(uv_loop_t *loop, int descriptor, const WebSocketOps *ops, void *owner, void *transport)
+WebSocket *websocket_new(uv_loop_t *loop, int descriptor, WebSocketEnd end, const WebSocketOps *ops, void *owner,
+                         void *transport)
 {
     static const struct wslay_event_callbacks CALLBACKS = {
         .recv_callback = give_bytes,
         .send_callback = send_bytes,
+        .genmask_callback = make_mask,
         .on_frame_recv_start_callback = begin_frame,
         .on_frame_recv_chunk_callback = take_chunk,
         .on_msg_recv_callback = end_message,
     };
     WebSocket *socket = g_new(WebSocket, 1);
     *socket = (WebSocket){.descriptor = descriptor, .ops = ops, .owner = owner, .transport = transport};
-    if (uv_poll_init(loop, &socket->poll, descriptor) != 0 ||
-        wslay_event_context_server_init(&socket->context, &CALLBACKS, socket) != 0)
+    socket->is_client = end == WEBSOCKET_CLIENT;
+    int status = socket->is_client ? wslay_event_context_client_init(&socket->context, &CALLBACKS, socket)
+                                   : wslay_event_context_server_init(&socket->context, &CALLBACKS, socket);
+    if (status != 0 || uv_poll_init(loop, &socket->poll, descriptor) != 0)
         g_error("out of memory for a connection");
     socket->poll.data = socket;
     wslay_event_config_set_no_buffering(socket->context, 1);
@@ -206,7 +217,7 @@ void websocket_close(WebSocket *socket, uint16_t status)
     wslay_event_queue_close(socket->context, status, NULL, 0);
     write_out(socket);
     uv_close((uv_handle_t *)&socket->poll, websocket_free);
-    if (!socket->is_broken)
+    if (!socket->is_broken && !socket->is_client)
         linger(socket->poll.loop, socket->descriptor);
     socket->ops->release(socket->transport);
 }

@@ -1,4 +1,4 @@
-#include "api/linger.h"
+#include "wire/linger.h"
 
 #include <errno.h>
 #include <glib.h>

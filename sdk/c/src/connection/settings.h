@@ -1,0 +1,17 @@
+/* Where the servers are, and who asks. */
+#pragma once
+
+#include <pawl.h>
+
+typedef struct {
+    char **urls; /* Without a slash at the end, or a login. */
+    unsigned url_count;
+    char *namespace_name;
+    char *token;
+    char *authorities; /* A file of certificates, or NULL for the system's. */
+    int64_t timeout;   /* In milliseconds, or -1 for the defaults. */
+} Settings;
+
+/* Fills in from the environment what `given` lacks. */
+bool settings_init(Settings *settings, const pawl_settings *given, pawl_error **error);
+void settings_clear(Settings *settings);

@@ -1,0 +1,20 @@
+/* Between Jansson's values and the text that is stored. */
+#pragma once
+
+#include "base/text.h"
+
+#include <pawl.h>
+
+/* The largest integer that every language's JSON reads exactly. */
+#define SAFE_INTEGER_MAX INT64_C(9007199254740991)
+
+/* Names a value in errors: {"the input", "Charge"}. */
+typedef struct {
+    const char *part;
+    const char *owner;
+} Subject;
+
+/* Consumes `value`. NULL gives NULL, for no value. */
+bool encode(json_t *value, Subject subject, Text **text, pawl_error **error);
+/* No value gives json_null(). */
+json_t *decode(const Text *text, Subject subject, pawl_error **error);
