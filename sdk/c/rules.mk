@@ -16,6 +16,9 @@ LIBPAWL_INCLUDES := -Isdk/c/include -iquote sdk/c/src
 build/libpawl/%.o: %.c Makefile | libraries
 	$(call compile,-c $(LIBPAWL_RELEASE) -fPIC -fvisibility=hidden $(LIBPAWL_INCLUDES))
 
+# Without link-time optimisation, GCC warns of msgpack-c's parser template.
+build/libpawl/src/base/pack.o: WARNINGS += -Wno-maybe-uninitialized
+
 build/asan/libpawl/%.o: %.c Makefile | libraries
 	$(call compile,-c $(SANITIZE) -fvisibility=hidden $(LIBPAWL_INCLUDES))
 

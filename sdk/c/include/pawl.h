@@ -241,9 +241,13 @@ bool pawl_dispatch_workflow(pawl_workflow *workflow, const char *name, json_t *i
 bool pawl_workflow_send(pawl_workflow *workflow, pawl_target target, const char *event, json_t *data);
 bool pawl_workflow_control(pawl_workflow *workflow, pawl_target target, pawl_action action, const char *reason);
 
+/* Zeroed memory that lasts as long as the live function, and is freed with it. */
+void *pawl_alloc(pawl_workflow *workflow, size_t size);
+
 /* Queries and updates run while the function is blocked, so `data` may point to its local variables. They take no
  * steps, and only an update's handler may change anything. They fail by pawl_reject(). `check` may be NULL, and refuses
- * an update in that way before it is recorded. */
+ * an update in that way before it is recorded. Once the function has returned, a query is answered only if its `data`
+ * is NULL or from pawl_alloc(). */
 typedef json_t *pawl_handler(pawl_workflow *workflow, json_t *input, void *data);
 void pawl_on_query(pawl_workflow *workflow, const char *name, pawl_handler *handler, void *data);
 void pawl_on_update(pawl_workflow *workflow, const char *name, pawl_handler *check, pawl_handler *handler, void *data);

@@ -47,7 +47,7 @@ void attempt_run(void *data)
         return;
     const char *name = task->definition->name;
     g_autoptr(pawl_error) fault = NULL;
-    json_auto_t *input = decode(task->input, (Subject){"the input", name}, &fault);
+    json_auto_t *input = decode_input(task->input, name, &fault);
     g_clear_pointer(&task->input, text_unref);
     json_t *result = input == NULL ? NULL : task->definition->function(task, input);
     if (task->error == NULL) {

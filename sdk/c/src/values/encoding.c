@@ -159,3 +159,14 @@ json_t *decode(const Text *text, Subject subject, pawl_error **error)
         invalid(error, "Cannot read %s of %s: %s, at byte %d", subject.part, subject.owner, fault.text, fault.position);
     return value;
 }
+
+json_t *decode_input(const Text *text, const char *job, pawl_error **error)
+{
+    json_t *input = decode(text, (Subject){"the input", job}, error);
+    const char *keyword = json_object_iter_key(json_object_iter(json_object_get(input, "keywords")));
+    if (keyword == NULL || g_strcmp0(json_string_value(json_object_get(input, "$pawl")), "call") != 0)
+        return input;
+    invalid(error, "Cannot read the input of %s: %s is a keyword argument, which C lacks", job, keyword);
+    json_decref(input);
+    return NULL;
+}

@@ -18,3 +18,5 @@ typedef struct {
 bool encode(json_t *value, Subject subject, Text **text, pawl_error **error);
 /* No value gives json_null(). */
 json_t *decode(const Text *text, Subject subject, pawl_error **error);
+/* The same for the input of a task or a workflow. */
+json_t *decode_input(const Text *text, const char *job, pawl_error **error);

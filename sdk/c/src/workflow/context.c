@@ -64,6 +64,12 @@ json_t *pawl_continue_as_new(pawl_workflow *workflow, json_t *input)
     return NULL;
 }
 
+void *pawl_alloc(pawl_workflow *workflow, size_t size)
+{
+    workflow->memory = g_slist_prepend(workflow->memory, g_malloc0(size));
+    return workflow->memory->data;
+}
+
 int64_t pawl_now(const pawl_workflow *workflow)
 {
     return workflow->clock;

@@ -63,6 +63,7 @@ void execution_free(pawl_workflow *workflow)
     failure_clear(&workflow->failure);
     pawl_error_free(workflow->pending);
     pawl_error_free(workflow->caught);
+    g_slist_free_full(workflow->memory, g_free);
     json_decref(workflow->input);
     json_decref(workflow->attributes);
     text_unref(workflow->next_input);
@@ -168,8 +169,7 @@ static void finish(pawl_workflow *workflow, json_t *result)
 static void run_function(void *data)
 {
     pawl_workflow *workflow = data;
-    workflow->input =
-        decode(workflow->start.value, (Subject){"the input", workflow->version->name}, &workflow->pending);
+    workflow->input = decode_input(workflow->start.value, workflow->version->name, &workflow->pending);
     g_clear_pointer(&workflow->start.value, text_unref);
     json_t *result = workflow->input == NULL ? NULL : workflow->version->function(workflow, workflow->input);
     workflow->has_returned = true;

@@ -96,6 +96,7 @@ struct pawl_workflow {
     bool continues;
     Text *next_input;
     json_t *attributes;
+    GSList *memory;
 
     struct Handlers *handlers;
     bool is_in_handler;

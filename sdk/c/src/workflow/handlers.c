@@ -205,9 +205,11 @@ Verdict handlers_query(pawl_workflow *workflow, const Text *name, const Text *in
     const Handler *handler = find(workflow, false, name->data);
     if (handler == NULL)
         return unknown(workflow, false, name);
-    if (workflow->has_returned)
-        return (Verdict){"broken", text_printf("The C function of %s has returned, so the data of query %s is gone",
-                                               workflow->version->name, name->data)};
+    if (workflow->has_returned && handler->data != NULL && g_slist_find(workflow->memory, handler->data) == NULL)
+        return (Verdict){
+            "broken",
+            text_printf("The function of %s has returned, so the data of query %s is gone. Get it from pawl_alloc()",
+                        workflow->version->name, name->data)};
     g_autoptr(pawl_error) error = read_only(workflow, handler, handler->run, input, &result);
     if (error != NULL)
         return (Verdict){"broken", text_printf("Query %s failed: %s", name->data, error->message)};
