@@ -26,3 +26,10 @@ CASSANDRA_TESTS := $(if $(EVERY),$(END_TO_END),$(ON_CASSANDRA))
 
 # These simulate whole engines for many seconds.
 SLOW_C_TESTS := $(patsubst %,build/asan/tests/c/%_test,engine gates loans schedule sharing stored_search)
+
+# What the tests of the other languages run.
+LANGUAGE_PROGRAMS := $(PYTHON_TOOLS) $(addprefix build/asan/c/,tests/conformance/c/agent tests/conformance/c/client examples/three-languages/decode)
+build/asan/c/tests/conformance/c/agent: $(patsubst %,build/asan/libpawl/tests/conformance/c/%.o,tasks workflows)
+server-tools: $(LANGUAGE_PROGRAMS)
+test-node: $(if $(filter %.slow.test.mjs,$(NODE_TESTS)),$(LANGUAGE_PROGRAMS))
+test-postgres test-cassandra: $(if $(EVERY),$(LANGUAGE_PROGRAMS))

@@ -13,17 +13,19 @@ export class Process {
   stderr = "";
   #child;
 
-  constructor(command, args, { env = {}, cwd, uid, gid } = {}) {
+  constructor(command, args, { env = {}, cwd, uid, gid, stdin = "ignore" } = {}) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(PAWL_|ZENATON_|NODE_TEST_)/.test(name));
     const child = spawn(command, args, {
       cwd,
       uid,
       gid,
       env: { ...Object.fromEntries(inherited), ...env },
-      stdio: ["ignore", "pipe", "pipe"],
+      stdio: [stdin, "pipe", "pipe"],
     });
     this.#child = child;
     this.pid = child.pid;
+    this.stdin = child.stdin;
+    this.stdoutStream = child.stdout;
     this.stderrStream = child.stderr;
     alive.add(child);
     child.stdout.setEncoding("utf8").on("data", (text) => (this.stdout += text));
