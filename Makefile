@@ -203,8 +203,8 @@ node-test = node --test --test-timeout=480000 --test-reporter=spec --test-report
 	--test-reporter=./tests/support/digest.mjs --test-reporter-destination=$(FAILURES)/node
 
 demo: ## Install what is missing, build, and run the examples
-	@scripts/install-deps.sh build
-	@$(MAKE) all $(TOOLS)
+	@scripts/install-deps.sh build demo
+	@$(MAKE) all $(TOOLS) $(PYTHON_TOOLS) build/c/examples/three-languages/decode
 	@scripts/demo.sh
 
 cluster: ## Install what is missing, build, and run a small cluster; ARGS='--nodes 5' sets its options

@@ -1,18 +1,18 @@
 #!/usr/bin/env bash
-# Runs the examples on a server with a store of its own, an agent and an external-task worker.
+# Runs the examples on a server with a store of its own, agents in three languages and an external-task worker.
 # On a terminal they then stay up until Ctrl-C. Otherwise they stop at once.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 pawl=${PAWL_BIN:-build/pawl}
+decode=${DECODE_BIN:-build/c/examples/three-languages/decode}
 work=$(mktemp -d)
 server=
-agent=
 workers=
 
 stop() {
     trap '' INT TERM
-    for pid in $workers $agent $server; do
+    for pid in $workers $server; do
         kill "$pid" 2>/dev/null || true
         wait "$pid" 2>/dev/null || true
     done
@@ -41,9 +41,13 @@ fi
 echo "Pawl is listening on $PAWL_URL"
 
 node sdk/node/bin/pawl-agent.js --boot examples/boot.mjs &
-agent=$!
-node examples/bpmn-order/js/workers.mjs &
 workers=$!
+build/python/bin/python -m pawl.agent --boot examples/three-languages/tariff.py &
+workers+=" $!"
+"$decode" &
+workers+=" $!"
+node examples/bpmn-order/js/workers.mjs &
+workers+=" $!"
 
 printf '\n== Orders, with compensation (examples/order) ==\n'
 node examples/order/run.mjs
@@ -51,6 +55,8 @@ printf '\n== Customer acquisition (examples/customer-acquisition) ==\n'
 node examples/customer-acquisition/run.mjs
 printf "\n== Orders in BPMN, served by Camunda's own client (examples/bpmn-order) ==\n"
 node examples/bpmn-order/run.mjs
+printf '\n== A BPMN model calls a Node workflow with tasks in Python and C (examples/three-languages) ==\n'
+node examples/three-languages/run.mjs
 printf '\n== pawl list ==\n'
 "$pawl" list
 echo

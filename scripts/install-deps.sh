@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: install-deps.sh [build] [test] [bench] [cluster]      (default: build test)
+# usage: install-deps.sh [build] [demo] [test] [bench] [cluster]      (default: build test)
 # Installs the system packages that those jobs need and that are missing. With nothing missing it does nothing.
 set -eu
 
@@ -45,6 +45,9 @@ for job in "$@"; do
       need duktape-dev has_duktape_source
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
       ;;
+    demo)
+      need python3-venv has_venv
+      ;;
     test)
       need libcmocka-dev has_module cmocka
       need clang-format has_command clang-format
@@ -69,7 +72,7 @@ for job in "$@"; do
       need maven has_command mvn
       need chromium has_chromium
       ;;
-    *) die "unknown job '$job': choose from build, test, bench and cluster" ;;
+    *) die "unknown job '$job': choose from build, demo, test, bench and cluster" ;;
   esac
 done
 
