@@ -122,7 +122,7 @@ static char *remark_on_wait(Fragment wait)
     if (member_exists(wait, "why"))
         return explain_wait(wait);
     bool is_any_event = member_is_text(wait, "type", "event") && !member_exists(wait, "step");
-    return is_any_event ? g_strdup("any event, for onEvent") : NULL;
+    return is_any_event ? g_strdup("any event, for its handler") : NULL;
 }
 
 static const Remark ROLE_REMARKS[] = {

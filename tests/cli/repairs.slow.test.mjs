@@ -181,7 +181,7 @@ test("show explains a wait for any event, and an abandoned task", async (t) => {
   const listener = await agent.start("W");
   await agent.takeTurn();
   await agent.call("decide", listener, 0, Date.now(), null, true, [], []);
-  assert.match(await pawl.text("show", listener), /^event +- +- +any event, for onEvent$/m);
+  assert.match(await pawl.text("show", listener), /^event +- +- +any event, for its handler$/m);
   const hasty = await begin(agent, "W", [task(), complete()]);
   assert.match(await pawl.text("show", hasty), /TaskAbandoned +1 +T +the workflow ended without waiting for it$/m);
 });

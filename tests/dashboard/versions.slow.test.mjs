@@ -27,7 +27,7 @@ test("an instance that fits no version names its build, and where to add it", as
   const { page } = await stuckBetween(t, "plain", "versioned");
   const incident = card(page, "ModifiedDecider");
   await shows(incident, /began on build plain, .* fits none of Signup_a, Signup_b\./);
-  await shows(incident, '// "Signup_a" // Restored (new) // "Signup_b"');
+  await shows(incident, '// "Signup_a" // restored (new) // "Signup_b"');
   assert.doesNotMatch(await incident.innerText(), /V1, V2/);
 });
 

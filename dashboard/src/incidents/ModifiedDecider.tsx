@@ -3,6 +3,7 @@ import type { Cause } from "../api/types";
 import { namedVersions } from "../api/versions";
 import { Code } from "../ui/Code";
 import { Comparison } from "./Comparison";
+import { dialectOf } from "./dialects";
 import { differenceIn, type Difference } from "./difference";
 import { Remedy } from "./Remedy";
 
@@ -11,9 +12,6 @@ export interface Subject {
   workflow: string;
   version: string | null;
 }
-
-/** The folder, file and line at the top of a stack. */
-const FIRST_FRAME = /^ +at .*?((?:[^/ (]+\/)?[^/ (]+:\d+):\d+\)?$/m;
 
 function headline({ workflow, version }: Subject, difference?: Difference): string {
   if (difference?.versions) {
@@ -25,8 +23,9 @@ function headline({ workflow, version }: Subject, difference?: Difference): stri
     : "The workflow's code was changed while instances were in the middle of it.";
 }
 
-export function ModifiedDecider({ subject, cause: { detail, stack } }: { subject: Subject; cause: Cause }) {
-  const place = stack && FIRST_FRAME.exec(stack)?.[1];
+export function ModifiedDecider({ subject, cause: { message, detail, stack } }: { subject: Subject; cause: Cause }) {
+  const dialect = dialectOf(message);
+  const place = stack && dialect.place?.exec(stack)?.slice(1).join(":");
   const difference = differenceIn(detail);
   return (
     <div className="columns explanation">
@@ -48,13 +47,15 @@ export function ModifiedDecider({ subject, cause: { detail, stack } }: { subject
         <h3>How to fix it</h3>
         <ol className="instructions">
           <li>
-            <Remedy workflow={subject.workflow} version={subject.version} difference={difference} />
+            <Remedy workflow={subject.workflow} version={subject.version} difference={difference} dialect={dialect} />
           </li>
-          <li>
-            Check that every open instance fits. This changes nothing, and tells you if some began on a release that the
-            list still lacks.
-            <Code label="Command" text="pawl-agent --boot boot.js --check" />
-          </li>
+          {dialect.check && (
+            <li>
+              Check that every open instance fits. This changes nothing, and tells you if some began on a release that
+              the list still lacks.
+              <Code label="Command" text={dialect.check} />
+            </li>
+          )}
           <li>Restart the agents with that code, and retry. No finished task runs again.</li>
         </ol>
       </div>

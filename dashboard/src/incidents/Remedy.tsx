@@ -1,28 +1,26 @@
 // The change to the code that ends a ModifiedDecider. It depends on whether the workflow has versions already.
 import { namedVersions } from "../api/versions";
 import { Code } from "../ui/Code";
+import type { Dialect } from "./dialects";
 import type { Difference } from "./difference";
 
 interface Props {
   workflow: string;
   version: string | null;
   difference?: Difference;
+  dialect: Dialect;
 }
 
 const quote = JSON.stringify;
 
-function addVersion(variable: string, name: string, code: string): string[] {
-  return [`const ${variable} = Workflow(`, `  ${quote(name)},`, `  ${code},`, ");"];
-}
-
-export function Remedy({ workflow, version, difference }: Props) {
+export function Remedy({ workflow, version, difference, dialect }: Props) {
   if (difference?.versions) {
     const { versions, recordedBy } = difference;
-    const order = versions.map((name) => quote(name)).toSpliced(-1, 0, "Restored (new)");
+    const order = versions.map((name) => quote(name)).toSpliced(-1, 0, "restored (new)");
     const lines = [
-      ...addVersion("Restored", `${workflow}_${recordedBy ?? "restored"}`, "restoredCode"),
-      "// Your Version list then has, in this order:",
-      ...order.map((name) => `//   ${name}`),
+      ...dialect.version("restored", `${workflow}_${recordedBy ?? "restored"}`),
+      `${dialect.comment} Your list of versions then has, in this order:`,
+      ...order.map((name) => `${dialect.comment}   ${name}`),
     ];
     return (
       <>
@@ -34,8 +32,8 @@ export function Remedy({ workflow, version, difference }: Props) {
   }
   if (namedVersions(workflow, [version]).length > 0) {
     const lines = [
-      ...addVersion("Next", `${workflow}_next`, "editedCode"),
-      "// Add Next at the end of your Version list.",
+      ...dialect.version("edited", `${workflow}_next`),
+      `${dialect.comment} Add it at the end of your list of versions.`,
     ];
     return (
       <>
@@ -45,17 +43,11 @@ export function Remedy({ workflow, version, difference }: Props) {
       </>
     );
   }
-  const lines = [
-    `const name = ${quote(workflow)};`,
-    'const V1 = Workflow(name + "_v1", oldCode);',
-    'const V2 = Workflow(name + "_v2", newCode);',
-    "module.exports = Version(name, [V1, V2]);",
-  ];
   return (
     <>
       Bring the old code back from version control, and list it before the new code. Open instances then finish on the
       code that they began with, and new ones take the last in the list.
-      <Code label="Version list" text={lines.join("\n")} />
+      <Code label="Version list" text={dialect.firstList(workflow).join("\n")} />
     </>
   );
 }

@@ -7,6 +7,7 @@ import { hostOf, number } from "../format";
 import { Link } from "../navigation/Link";
 import { href, workflowHref } from "../navigation/location";
 import { PostButton } from "../ui/actions";
+import { AgentCommands } from "../ui/AgentCommands";
 import { Badge } from "../ui/Badge";
 import { Card, Empty, Facts, Loaded, PageHeader } from "../ui/layout";
 import { QueueTable } from "../ui/QueueTable";
@@ -62,7 +63,7 @@ function AgentCard({ agent }: { agent: Agent }) {
       <Facts
         facts={{
           Build: agent.build,
-          Node: agent.nodeUrl && <Link href={href("/cluster")}>{hostOf(agent.nodeUrl)}</Link>,
+          "Cluster node": agent.nodeUrl && <Link href={href("/cluster")}>{hostOf(agent.nodeUrl)}</Link>,
           Connected: <Time at={agent.connectedAt} />,
           "Tasks running": number(agent.running),
           "Free slots": number(agent.free),
@@ -102,8 +103,8 @@ export function AgentsPage() {
           ) : (
             <Card>
               <Empty icon={Server} title="No agent is connected">
-                Start one with <code>pawl-agent --boot boot.js</code>. It finds this server through{" "}
-                <code>PAWL_URL</code>, and this namespace through <code>PAWL_NAMESPACE</code>.
+                Start one with <AgentCommands />. It finds this server through <code>PAWL_URL</code>, and this namespace
+                through <code>PAWL_NAMESPACE</code>.
               </Empty>
             </Card>
           )

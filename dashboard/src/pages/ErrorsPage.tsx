@@ -31,7 +31,7 @@ export function ErrorsPage() {
       ) : (
         <>
           Nothing is stuck. Watch instances start and complete on the <Link href={href("/workflows")}>Workflows</Link>{" "}
-          page, and run <code>pawl-agent --boot boot.js --check</code> before your next release.
+          page, and run your agent with <code>--check</code> before your next release.
         </>
       )}
     </Empty>

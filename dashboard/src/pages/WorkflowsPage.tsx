@@ -10,6 +10,7 @@ import { count, number } from "../format";
 import { Link } from "../navigation/Link";
 import { workflowHref } from "../navigation/location";
 import { Retention } from "../retention/Retention";
+import { AgentCommands } from "../ui/AgentCommands";
 import { StatusBadge } from "../ui/Badge";
 import { countColumns } from "../ui/counts";
 import { Card, Empty, Loaded, PageHeader } from "../ui/layout";
@@ -53,8 +54,8 @@ export function WorkflowTable({ items }: { items: Workflow[] }) {
   ];
   const empty = (
     <Empty icon={WorkflowIcon} title="No workflows yet">
-      Start an agent with <code>pawl-agent --boot boot.js</code>, then an instance with <code>pawl start WORKFLOW</code>
-      . Or drop a <code>.bpmn</code> file on this page. If you expected some here, check the namespace.
+      Start an agent with <AgentCommands />. Then start an instance with <code>pawl start WORKFLOW</code>. Or drop a{" "}
+      <code>.bpmn</code> file on this page. If you expected some here, check the namespace.
     </Empty>
   );
   return <Table items={items} columns={columns} keyOf={({ name }) => name} empty={empty} />;

@@ -56,7 +56,7 @@ function describe(wait: Wait, { timeline }: Props): [ReactNode, ReactNode] | und
     case "decision":
       return ["The next turn of its code", why];
     case "event":
-      if (!wait.events) return ["Any event", "Its onEvent takes whichever comes"];
+      if (!wait.events) return ["Any event", "Its event handler takes whichever comes"];
       return [`The event ${wait.events?.join(" or ")}`, until ? <>Gives up {until}</> : "With no deadline"];
     case "timer":
       return ["A timer", until ? <>Ends {until}</> : "With no deadline"];
