@@ -1,10 +1,12 @@
 """Decorators and their options, with no server."""
 
 import asyncio
+import inspect
 import math
 import pickle
 import random
 import re
+import sys
 import time
 from datetime import datetime, timedelta
 
@@ -22,6 +24,26 @@ def own_registry(monkeypatch):
 
 async def work(value=None):
     return value
+
+
+def test_a_method_is_a_job_only_if_it_is_static_or_bound():
+    class Service:
+        async def charge(self, amount):
+            return amount
+
+        @staticmethod
+        @pawl.task
+        async def refund(amount):
+            return -amount
+
+    with pytest.raises(pawl.InvalidArgumentError, match=r"Service\.charge is a method"):
+        pawl.task(Service.charge)
+    assert asyncio.run(pawl.task(Service().charge)(1)) == 1
+    assert asyncio.run(Service().refund(1)) == -1
+
+
+def test_decorators_see_a_job_as_a_coroutine_function():
+    assert (inspect if sys.version_info >= (3, 12) else asyncio).iscoroutinefunction(pawl.task(work))
 
 
 def test_options_get_the_servers_names_and_units():

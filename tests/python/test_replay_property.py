@@ -1,9 +1,15 @@
 """Random programs do the same live and when another process replays them. A replay compares the result too."""
 
+import json
 import random
+import sys
 from pathlib import Path
 
+from support import Process
+
 BOOT = Path(__file__).parent / "boots/programs.py"
+RECORDED = Path(__file__).parent / "fixtures/recorded.jsonl"
+"""Saved histories of these programs, one a line, from several releases of Python. Add to them, and change none."""
 LEAVES = ["task", "task", "task", "sleep", "event", "lock", "semaphore"]
 BRANCHES = [
     "sequence",
@@ -17,6 +23,8 @@ BRANCHES = [
     "cancel",
     "clean_up",
     "hand_over",
+    "late",
+    "failing_group",
 ]
 
 
@@ -43,3 +51,15 @@ def test_programs_replay_exactly_in_another_process(api, agent):
         assert api.post(f"/v1/instances/{id}/query", {"name": "trace"})["result"][: len(result)] == result
     run_all(api, range(60, 75))
     assert "Traceback" not in live.output + forgetful.output
+
+
+def test_recorded_histories_still_replay(tmp_path):
+    histories = [
+        line for line in RECORDED.read_text().splitlines() if sys.version_info >= (3, 11) or "group" not in line
+    ]
+    for history in histories:
+        (tmp_path / f"{json.loads(history)['id']}.json").write_text(history)
+    script = "import sys, pawl.testing, programs; print(sum(pawl.testing.replay(f).has_ended for f in sys.argv[1:]))"
+    process = Process(sys.executable, "-c", script, *tmp_path.iterdir(), cwd=BOOT.parent)
+    process.wait()
+    assert process.output == f"{len(histories)}\n"

@@ -85,7 +85,26 @@ async def program(tree):
 
         return await asyncio.gather(asyncio.wait_for(queue.get(), 0.05), produce())
 
+    async def late(_, *parts):
+        tasks = [asyncio.create_task(run(part)) for part in parts]
+        await asyncio.wait(tasks[:1])
+        return [await asyncio.gather(tasks[0], return_exceptions=True), await asyncio.gather(*tasks)]
+
+    async def failing_group(label, *parts):
+        async def fail():
+            await run(parts[0])
+            raise pawl.BusinessError(label)
+
+        if sys.version_info < (3, 11):
+            return await sequence(label, *parts)
+        with contextlib.suppress(Exception):
+            async with asyncio.TaskGroup() as tasks:
+                for each in fail(), *map(run, parts[1:]):
+                    tasks.create_task(each)
+
     forms = {
+        "failing_group": failing_group,
+        "late": late,
         "task": echo,
         "sleep": lambda label, delay: asyncio.sleep(delay, label),
         "event": lambda label, delay: pawl.wait_for_event("Never", delay),

@@ -6,7 +6,7 @@ import datetime
 import random as _random
 import uuid
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, overload
 
@@ -137,6 +137,7 @@ def on_event(handler: EventHandler, /) -> EventHandler:
     _checked(handler, "What on_event decorates")
     if execution := _any_workflow("on_event"):
         execution.on_event = lambda name, text: handler(name, decode(text, f"the data of event {name}"))
+        execution.event_context = copy_context()
     return handler
 
 

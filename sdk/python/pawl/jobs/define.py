@@ -40,11 +40,19 @@ class _WorkflowDecorator(Protocol):
     def __call__(self, function: Callable[P, Coroutine[Any, Any, R]], /) -> Workflow[P, R]: ...
 
 
+def _takes_self(function: Callable[..., Any]) -> bool:
+    is_in_class = not f"<locals>.{function.__qualname__}".rpartition(".")[0].endswith("<locals>")
+    return is_in_class and next(iter(inspect.signature(function).parameters), None) in ("self", "cls")
+
+
 def _name_of(function: Any, name: str | None, kind: str) -> Any:
     if not callable(function) or isinstance(function, Job):
         raise InvalidArgumentError(f'@{kind} decorates a function. Give a name as @{kind}(name="…")')
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise InvalidArgumentError(f"{function.__name__} is a generator, so it cannot be a {kind}")
+    if inspect.isfunction(function) and _takes_self(function):
+        instead = f"Use a function or a staticmethod, or give a bound method: pawl.{kind}(service.method)"
+        raise InvalidArgumentError(f"{function.__qualname__} is a method, so it cannot be a {kind}. {instead}")
     return getattr(function, "__name__", None) if name is None else name
 
 

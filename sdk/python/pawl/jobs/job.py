@@ -6,6 +6,7 @@ import asyncio
 import copy
 import functools
 import inspect
+import sys
 import uuid
 from collections.abc import Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, ParamSpec, TypeVar, cast
@@ -45,6 +46,8 @@ class Job(Generic[P, R]):
     """A task or a workflow. `function` is the code as it was written, or None if the job is served elsewhere."""
 
     kind: ClassVar[Literal["task", "workflow"]]
+    # Decorators such as backoff's ask whether they are given a coroutine function.
+    _is_coroutine = getattr(asyncio.coroutines, "_is_coroutine", None)
 
     def __init__(self, name: str, function: Callable[..., Any] | None) -> None:
         if function is not None:
@@ -110,6 +113,10 @@ class Job(Generic[P, R]):
         self, function: Callable[..., Any], args: Arguments, kwargs: dict[str, Any]
     ) -> Coroutine[Any, Any, Any]:
         raise NotImplementedError
+
+
+if sys.version_info >= (3, 12):
+    inspect.markcoroutinefunction(Job)
 
 
 class Task(Job[P, R]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import math
 import os
@@ -188,7 +189,7 @@ class Wait(Coroutine[Any, Any, T]):
         command = ["wait", self._condition and "condition", None, description, None, options]
         step = execution.perform(command)
         if self._condition:
-            execution.talking().conditions[step] = self._condition
+            execution.talking().conditions[step] = functools.partial(contextvars.copy_context().run, self._condition)
         elif self._events and (task := asyncio.current_task()) and self._is(task.get_coro()):
             join_races(execution, task, step, command)
         try:

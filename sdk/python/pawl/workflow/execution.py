@@ -9,13 +9,16 @@ import inspect
 import json
 import math
 import random
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import CancelledError, CompletedAnyway, KilledError
 from ..values import decode_error
+from .blocking import guard_drivers
 from .ending import Ending, is_answer
 from .failure import Command, Failure, Frame, Place, modified, not_durable
+from .loop import Task
 from .talk import Talk
 
 if TYPE_CHECKING:
@@ -31,6 +34,15 @@ CANCELLATION = -(2**53 - 1)
 
 _END_OF_SLEEP = vars(asyncio.futures)["_set_result_unless_cancelled"]
 _EMPTY_CONTEXT = contextvars.Context()
+
+
+class _CountingMain(Task):
+    """Before 3.11 a plain task does not count its cancellations."""
+
+    __hash__ = object.__hash__
+
+
+_Main = asyncio.Task if sys.version_info >= (3, 11) else _CountingMain
 
 
 def padded(item: Item, length: int) -> Item:
@@ -101,6 +113,8 @@ class Execution(Ending):
     events_seen = 0
     deliveries = 0
     on_event: Callable[[str, str | None], object] | None = None
+    event_context = _EMPTY_CONTEXT
+    """The context variables that `on_event` begins with."""
     on_command: Callable[[Command], None] | None = None
     """Told of each command, from the code that gives it."""
     attributes: dict[str, Any] | None = None
@@ -172,8 +186,9 @@ class Execution(Ending):
         try:
             if not self.has_begun:
                 self.has_begun = True
+                guard_drivers()
                 # It must not see the context variables of whatever is running in the agent.
-                self.main = _EMPTY_CONTEXT.copy().run(asyncio.Task, self.run_main(self.start[2]), loop=self)
+                self.main = _EMPTY_CONTEXT.copy().run(_Main, self.run_main(self.start[2]), loop=self)
                 self.tasks[self.main] = None
                 self._settle()
             for outcome in outcomes:
@@ -307,12 +322,12 @@ class Execution(Ending):
             self._last_event = ref
             self.events_seen += 1
             if self.on_event:
-                self.beside(functools.partial(self.on_event, name, value))
+                self.beside(functools.partial(self.on_event, name, value), self.event_context)
 
-    def beside(self, code: Callable[[], object]) -> None:
+    def beside(self, code: Callable[[], object], context: contextvars.Context) -> None:
         """Runs a handler beside the main function. The instance does not end before it has."""
         self.handlers += 1
-        task = _EMPTY_CONTEXT.copy().run(self.create_task, self.run_handler(code))
+        task = context.copy().run(self.create_task, self.run_handler(code))
         task.is_handler = True
 
     def _cancel(self, reason: str | None, outcomes: Sequence[Outcome], turn: Turn) -> None:

@@ -25,6 +25,7 @@ NOT_THE_USERS = tuple(
     os.path.join(folder, "")
     for folder in (os.path.join(_PACKAGES, "pawl"), os.path.join(_PACKAGES, "zenaton"), *asyncio.__path__)
 )
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 _NO_STEP = "no further step"
 _OUTLINES = {
     "wait": "a wait",
@@ -66,6 +67,13 @@ def _users(frames: list[FrameType]) -> Place:
         Frame(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
         for frame in frames
         if not frame.f_code.co_filename.startswith(NOT_THE_USERS)
+    )
+
+
+def is_installed(file: str) -> bool:
+    """Whether it is of the standard library or of a package."""
+    return file.startswith((_STANDARD_LIBRARY, "<frozen ")) or any(
+        folder in ("site-packages", "dist-packages") for folder in file.split(os.sep)
     )
 
 

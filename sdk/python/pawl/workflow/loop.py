@@ -9,16 +9,19 @@ import weakref
 from asyncio import _get_running_loop, _set_running_loop
 from collections import deque
 from collections.abc import AsyncGenerator, Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from ..errors import PawlError
-from .failure import Failure, Place, awaiting, callers, not_durable
+from .aside import is_collecting
+from .failure import Failure, Place, awaiting, callers, is_installed, not_durable
 
 if TYPE_CHECKING:
     from .execution import Execution
 
 _MAX_CALLBACKS = 2_000_000
 _CALLBACKS = range(_MAX_CALLBACKS)
+_MAX_MAKERS = 32
+"""How many frames a task keeps of the tasks that have led to it, which may be a chain of any length."""
 _UNWINDINGS = range(1000)
 # From 3.14 a thread has one current task. Before, each loop had its own.
 _swap_task = vars(asyncio.tasks)["_swap_current_task"] if sys.version_info >= (3, 14) else None
@@ -57,6 +60,9 @@ class Future(asyncio.Future[Any]):
     number: int
 
     def __hash__(self) -> int:
+        # Numbered late, so that the futures that asyncio makes for itself, which vary with its release, do not count.
+        if not hasattr(self, "number"):
+            self.number = cast(Loop, self.get_loop()).next_number()
         return self.number
 
 
@@ -67,6 +73,20 @@ class Task(asyncio.Task[Any]):
 
     def __hash__(self) -> int:
         return self.number
+
+    if sys.version_info < (3, 11):
+        _requests = 0
+
+        def cancel(self, msg: Any = None) -> bool:
+            self._requests += not self.done()
+            return super().cancel(msg)
+
+        def cancelling(self) -> int:
+            return self._requests
+
+        def uncancel(self) -> int:
+            self._requests = max(0, self._requests - 1)
+            return self._requests
 
 
 class Loop(asyncio.AbstractEventLoop):
@@ -81,6 +101,7 @@ class Loop(asyncio.AbstractEventLoop):
     unhandled: BaseException | None = None
     """An error that is no bug, but that nothing has looked at."""
     _last_number = 0
+    _abandoned: list[AsyncGenerator[Any, Any]] | None = None
     _failed: weakref.WeakSet[Task] | None = None
 
     get_debug: Any = bool  # Each future asks.
@@ -97,7 +118,9 @@ class Loop(asyncio.AbstractEventLoop):
             self.failure = failure
 
     def refuse(self, call: str) -> NoReturn:
-        self.fail(not_durable(f"Workflow {self.name} calls {call}, which is not durable", self.place()))
+        place = self.place()
+        own = tuple(frame for frame in place if not is_installed(frame.file))
+        self.fail(not_durable(f"Workflow {self.name} calls {call}, which is not durable", own or place))
         raise Dropped
 
     def place(self) -> Place:
@@ -148,23 +171,30 @@ class Loop(asyncio.AbstractEventLoop):
             tasks, self.tasks = self.tasks, {}
             for task in tasks:
                 self.unwind(task.get_coro())
+        while self._abandoned:
+            self._finalize(self._abandoned.pop())
         self.ready.clear()
 
     def _finalize(self, generator: AsyncGenerator[Any, Any]) -> None:
-        if _get_running_loop() is self and not self.is_muted:
+        if self.is_muted:
+            self.unwind(generator.athrow(Dropped()), is_started=False)
+        elif _get_running_loop() is self and not is_collecting():
             self.create_task(generator.aclose())
         else:
-            self.unwind(generator.athrow(Dropped()), is_started=False)
+            # The collector would come at another time in a replay.
+            self._abandoned = self._abandoned or []
+            self._abandoned.append(generator)
 
     def unwind(self, coroutine: Any, is_started: bool = True) -> None:
         """A `finally` block may wait again, and is then unwound in its turn."""
         was_muted, self.is_muted = self.is_muted, True
         before = self.enter()
+        context = contextvars.Context()  # What it sets must not reach the agent's.
         try:
             if not is_started:
-                coroutine.send(None)
+                context.run(coroutine.send, None)
             for _ in _UNWINDINGS:
-                coroutine.throw(Dropped())
+                context.run(coroutine.throw, Dropped())
             _undying.append(coroutine)
         except KeyboardInterrupt:
             raise
@@ -180,16 +210,15 @@ class Loop(asyncio.AbstractEventLoop):
         return self._last_number
 
     def create_future(self) -> Future:
-        future = Future(loop=self)
-        future.number = self.next_number()
-        return future
+        return Future(loop=self)
 
     def create_task(self, coro: Any, **options: Any) -> Task:
         task = Task.__new__(Task)
         task.number = self.next_number()
         if self.is_tracing:
-            task.made_at = self.place()
+            task.made_at = self.place()[-_MAX_MAKERS:]
         options.pop("eager_start", None)
+        options["name"] = options.get("name") or f"Task-{task.number}"
         Task.__init__(task, coro, loop=self, **{name: value for name, value in options.items() if value is not None})
         self.tasks[task] = None
         task.add_done_callback(self._forget)

@@ -73,12 +73,13 @@ def read(
     turn, execution.turn = execution.turn, None
     generator, execution.random = execution.random, random.Random(0)
     result, error, has_waited = None, None, False
+    context = handler.context.copy()
     before = execution.enter()
     try:
-        result = handler.call(code, input)
+        result = context.run(handler.call, code, input)
         if inspect.iscoroutine(result):
             try:
-                result.send(None)
+                context.run(result.send, None)
                 has_waited = True
                 execution.unwind(result)
             except StopIteration as stop:

@@ -6,10 +6,9 @@ Everywhere else, also in other threads, they do what they did.
 from __future__ import annotations
 
 import asyncio
-import ctypes
 import datetime
 import functools
-import gc
+import inspect
 import random
 import sys
 import time
@@ -18,7 +17,11 @@ from asyncio import _get_running_loop
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from . import combinators
+from .aside import is_aside, watch_collector
+from .blocking import guard_standard_library, set_member
 from .execution import Execution
+from .loop import Future
 
 
 def _in_workflows(original: Any, stable: Callable[..., Any]) -> Any:
@@ -27,7 +30,9 @@ def _in_workflows(original: Any, stable: Callable[..., Any]) -> Any:
     @functools.wraps(original)
     def replacement(*args: Any, **kwargs: Any) -> Any:
         loop = _get_running_loop()
-        return stable(loop, *args, **kwargs) if type(loop) is Execution else original(*args, **kwargs)
+        if type(loop) is Execution and not is_aside():
+            return stable(loop, *args, **kwargs)
+        return original(*args, **kwargs)
 
     return replacement
 
@@ -53,10 +58,19 @@ def _replace(module: Any, name: str, stable: Callable[..., Any], replaced: dict[
 
 
 def _replace_in_class(owner: type, name: str, stable: Callable[..., Any]) -> None:
-    """A built-in class refuses setattr, and a subclass in its place would break `type(x) is datetime`."""
-    members = gc.get_referents(vars(owner))[0]
-    members[name] = classmethod(_in_workflows(members[name], stable))
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+    set_member(owner, name, classmethod(_in_workflows(vars(owner)[name], stable)))
+
+
+def _replace_in_asyncio(name: str, stable: Callable[..., Any], replaced: dict[int, Any]) -> None:
+    original = getattr(asyncio, name)
+    call = _in_workflows(original, stable)
+
+    @functools.wraps(original)
+    async def awaiting(*args: Any, **kwargs: Any) -> Any:
+        return await call(*args, **kwargs)
+
+    replacement = awaiting if inspect.iscoroutinefunction(original) else call
+    replaced[id(original)] = vars(asyncio)[name] = vars(asyncio.tasks)[name] = replacement
 
 
 def _rebind(replaced: dict[int, Any]) -> None:
@@ -93,22 +107,29 @@ class _SetInGivenOrder(set[Any]):
         return super().pop()
 
 
+async def _wait_in_given_order(original: Any, execution: Execution, fs: Iterable[Any], **options: Any) -> Any:
+    """For 3.10, whose asyncio.wait has a set that is out of reach."""
+    given = [asyncio.ensure_future(each) for each in dict.fromkeys(fs)]
+    return tuple(_SetInGivenOrder(filter(part.__contains__, given)) for part in await original(given, **options))
+
+
 def _hash_of_gathering(future: Any) -> int:
-    loop = future.get_loop()
-    if type(loop) is not Execution:
-        return object.__hash__(future)
-    if not hasattr(future, "number"):
-        future.number = loop.next_number()
-    return int(future.number)
-
-
-def _sleep(original: Callable[[float], None]) -> Callable[[Execution, float], None]:
-    # A debugger sleeps in the thread that it has stopped.
-    return lambda execution, seconds: original(seconds) if execution.is_tracing else execution.refuse("time.sleep()")
+    return Future.__hash__(future) if type(future.get_loop()) is Execution else object.__hash__(future)
 
 
 def _now(execution: Execution, cls: Any, tz: datetime.tzinfo | None = None) -> Any:
     return cls.fromtimestamp(execution.time(), tz)
+
+
+def _defaulting_to_now(original: Callable[..., Any], position: int) -> Callable[..., Any]:
+    """For a function whose argument at that position is a time: seconds if it is the first, or else a struct_time."""
+
+    def stable(execution: Execution, *args: Any) -> Any:
+        if args[position:] in ((), (None,)):
+            args = *args[:position], time.localtime(execution.time()) if position else execution.time()
+        return original(*args)
+
+    return stable
 
 
 def _drawing(method: str) -> Callable[..., Any]:
@@ -128,14 +149,27 @@ def stabilize() -> None:
     for name in "time", "monotonic", "perf_counter":
         _replace(time, name, Execution.time, replaced)
         _replace(time, f"{name}_ns", lambda execution: int(execution.clock) * 1_000_000, replaced)
-    _replace(time, "sleep", _sleep(time.sleep), replaced)
+    for name, position in ("gmtime", 0), ("localtime", 0), ("ctime", 0), ("strftime", 1):
+        _replace(time, name, _defaulting_to_now(getattr(time, name), position), replaced)
+    _replace(time, "sleep", lambda execution, seconds: execution.refuse("time.sleep()"), replaced)
     _replace(uuid, "uuid4", lambda execution: uuid.UUID(int=execution.random.getrandbits(128), version=4), replaced)
     for name in "random", "getrandbits", "gauss":
         _replace(random, name, _drawing(name), replaced)
     _replace(random, "seed", _seed, replaced)
     # The module's other functions are methods of this object, and draw through these two.
     vars(vars(random)["_inst"]).update(random=random.random, getrandbits=random.getrandbits)
+    _replace_in_asyncio("wait_for", combinators.wait_for, replaced)
+    _replace_in_asyncio("gather", functools.partial(combinators.gather, asyncio.gather), replaced)
+    _replace_in_asyncio("shield", combinators.shield, replaced)
+    if sys.version_info < (3, 11):
+        _replace_in_asyncio("wait", functools.partial(_wait_in_given_order, asyncio.wait), replaced)
+    elif sys.version_info < (3, 13):
+        leave = asyncio.TaskGroup.__aexit__
+        leave = _in_workflows(leave, functools.partial(combinators.leave_group, leave))
+        set_member(asyncio.TaskGroup, "__aexit__", leave)
     _rebind(replaced)
+    guard_standard_library()
+    watch_collector()
 
     utc = datetime.timezone.utc
     _replace_in_class(datetime.datetime, "now", _now)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import inspect
 from collections.abc import Callable
@@ -24,6 +25,8 @@ class Handler:
         self.label = label
         self.function = function
         self.check = check
+        self.context = contextvars.copy_context()
+        """Each call begins with a copy of the context variables at its definition."""
 
     @functools.cached_property
     def _signature(self) -> Signature:
@@ -66,8 +69,8 @@ class Talk:
 
     def _start(self, outcome: Outcome) -> None:
         _, _, _, _, input, name, id = outcome
-        if name in self.updates:
-            self._execution.beside(functools.partial(self._run, self.updates[name], name, id, input))
+        if update := self.updates.get(name):
+            self._execution.beside(functools.partial(self._run, update, name, id, input), update.context)
         else:
             self._early.append(outcome)
 
