@@ -4,7 +4,7 @@ import { after, test } from "node:test";
 import { LANGUAGES, PYTHON } from "../conformance/languages.mjs";
 import { defer, Process, ROOT, run, startAgent, startServer } from "../support/index.mjs";
 import { claim, freshSpace, start } from "../support/shortcuts.mjs";
-import { card, diagram, goTo, main, marked, openPage, shows, startBrowser, visit } from "./browser.mjs";
+import { card, diagram, goTo, main, marked, openPage, shows, startBrowser, timeline, visit } from "./browser.mjs";
 
 const file = { after };
 const server = await startServer(file);
@@ -34,6 +34,7 @@ test("the example's model calls a Node workflow with tasks in Python and C", asy
   const [bill] = await server.list("/v1/instances?workflow=MeterBill&state=completed");
   await visit(page, server, `/instances/${bill.id}`);
   await shows(main(page), /DecodeFrame <53 bytes>.*PriceDays \[\{"start": Jun 1, 2026/);
+  assert.equal(await timeline(page).getByText("On agent").count(), 3);
   await goTo(page, "Agents");
   for (const task of ["SendBill", "PriceDays", "DecodeFrame"]) await shows(main(page), task);
 });

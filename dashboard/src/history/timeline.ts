@@ -118,7 +118,11 @@ export class Timeline {
     this.paths.add(entry);
     if (entry.token !== undefined && this.#addToActivity(entry, entry.token)) return;
     if (type.startsWith("Update") && this.#addToUpdate(entry, entry.key!)) return;
-    if (type === "AgentMet" && entry.agent && entry.name) this.#agentNames.set(entry.agent, entry.name);
+    if (type === "AgentMet" && entry.agent && entry.name) {
+      // A workflow whose tasks run elsewhere meets its agents by turns, and one row for each says enough.
+      if (this.#agentNames.has(entry.agent)) return;
+      this.#agentNames.set(entry.agent, entry.name);
+    }
     if (type === "StepCancelled" && this.#meetCondition(entry)) return;
     if (type === "StepCancelled") this.#move(this.step(entry.cancelled!), "cancelled", time);
     if (type === "Restarted") this.#discard(entry.from!, time);
