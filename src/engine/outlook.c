@@ -37,9 +37,12 @@ void engine_read_now(Engine *engine, void (*read)(Store *store, void *data), voi
 }
 
 /* One that has been asked to stop is expected to, whatever it has said before. */
-static bool is_resting(Store *store, const AttemptId *attempt)
+static bool is_resting(const Engine *engine, Store *store, const AttemptId *attempt)
 {
-    g_autoptr(Record) record = query_record(store, &attempt->id.address, false, NULL);
+    const Slot *slot = cache_find(&engine->cache, &attempt->id.address);
+    bool is_cached = slot != NULL && slot->record != NULL;
+    g_autoptr(Record) loaded = is_cached ? NULL : query_record(store, &attempt->id.address, false, NULL);
+    const Record *record = is_cached ? slot->record : loaded;
     const Step *task = record == NULL ? NULL : record_step(record, attempt->step);
     return task != NULL && record->run.ordinal == attempt->id.ordinal && task->phase == PHASE_RUNNING &&
            task->attempt == attempt->attempt && task->lease == 0 && !record_is_winding_down(record);
@@ -69,7 +72,7 @@ static void survey_hints(Store *store, void *data)
     if (running > survey->resting->len)
         return;
     FOR_EACH_IN (AttemptId, attempt, survey->resting)
-        running -= is_resting(store, attempt);
+        running -= is_resting(survey->engine, store, attempt);
     survey->outlook.is_quiet = running <= 0;
 }
 

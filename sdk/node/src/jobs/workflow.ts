@@ -109,7 +109,8 @@ export class KeyHandle<Result = unknown, T = Talks> extends Handle<Result, T> {
     const { session } = this;
     const status = await this.status();
     if (!status) return null;
-    const { inspect } = await import("../client/inspect.js");
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- It is loaded late, and Jest refuses import().
+    const { inspect } = require("../client/inspect") as typeof import("../client/inspect");
     const { definition, args, self, context } = await inspect(session, status);
     const job = new WorkflowJob<Result, T>(definition, args, dataOf(self));
     const { prototype } = workflows.get(definition.name)?.jobClass as { prototype: object };

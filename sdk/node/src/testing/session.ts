@@ -40,6 +40,7 @@ export class KitSession extends Session {
   constructor(settings: Settings) {
     const connection = new Connection(settings, {
       letsExit: true,
+      opened: () => this.stir(),
       received: (work) => work[0] === "clock" && this.noteTime(work[1]),
     });
     super(settings, connection);

@@ -212,8 +212,9 @@ class Packer {
   #checkInstance(value: object): object {
     const isOrdinary = Object.prototype.toString.call(value) === "[object Object]" && !(value instanceof EventEmitter);
     const isHidden = isOrdinary && hasHiddenState(value);
-    if (isOrdinary && !isHidden && Object.keys(value).length > 0) return value;
     const { constructor } = value as { constructor?: { name?: string } };
+    // Under Jest, the plain objects that Node itself makes have another realm's Object.
+    if (isOrdinary && !isHidden && (Object.keys(value).length > 0 || constructor?.name === "Object")) return value;
     const reason = isHidden ? ", which has private state. Convert it to plain data" : "";
     throw this.#refuse(`an instance of ${constructor?.name || "a class"}${reason}`);
   }
