@@ -82,7 +82,7 @@ static pawl_task_definition tasks[] = {
     {.name = "Double", .function = twice},
     {.name = "Echo", .function = echo},
     {.name = "Hold", .function = hold},
-    {.name = "HoldBriefly", .function = hold, .options = {.timeout = 1}},
+    {.name = "HoldBriefly", .function = hold, .options = {.timeout = 0.05}},
     {.name = "HoldOnce", .function = hold, .options = {.at_most_once = true}},
     {.name = "Flaky", .function = flaky, .options = {.attempts = 3, .delay = 0.01}},
     {.name = "Decline", .function = decline, .options = {.attempts = 3}},

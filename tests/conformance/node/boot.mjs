@@ -40,7 +40,7 @@ function flaky(goodAttempt) {
 const Double = task("Double", (n) => n * 2);
 const Echo = task("Echo", (value) => value);
 const Hold = task("Hold", hold);
-task("HoldBriefly", hold, { timeout: 1 });
+task("HoldBriefly", hold, { timeout: 0.05 });
 task("HoldOnce", hold, { atMostOnce: true });
 task("Flaky", flaky, { retry: { attempts: 3, backoff: 0.01 } });
 task("Decline", (limit) => Promise.reject(new BusinessError("Declined", { code: "limit", data: { limit } })), {

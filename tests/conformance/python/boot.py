@@ -49,7 +49,7 @@ def holding(name, **options):
 
 
 hold = holding("Hold")
-holding("HoldBriefly", timeout=1)
+holding("HoldBriefly", timeout=0.05)
 holding("HoldOnce", at_most_once=True)
 
 
