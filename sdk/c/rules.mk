@@ -51,7 +51,7 @@ build/lib/pkgconfig/pawl.pc: sdk/c/pawl.pc.in src/base/version.h
 	@mkdir -p $(@D)
 	@$(call describe-libpawl,$(CURDIR)/sdk/c/include,$(CURDIR)/build/lib) >$@
 
-all server-tools: libpawl
+all: libpawl
 libpawl: build/lib/libpawl.a build/lib/$(LIBPAWL_SONAME) build/lib/pkgconfig/pawl.pc ## The C SDK, in build/lib
 
 install-libpawl: libpawl ## Install the C SDK under PREFIX=/usr/local, within DESTDIR
@@ -71,6 +71,9 @@ build/asan/c/%: build/asan/libpawl/%.o build/asan/libpawl.a
 	@mkdir -p $(@D)
 	@echo 'LD $@'
 	@$(CC) $(SANITIZE_LINK) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBPAWL_LIBS)
+
+server-tools test-node: libpawl $(addprefix build/asan/c/tests/libpawl/,agent client)
+build/asan/c/tests/libpawl/client: private LIBPAWL_LIBS += -lcmocka
 
 .PRECIOUS: build/libpawl/%.o build/asan/libpawl/%.o
 

@@ -25,7 +25,8 @@ static json_t *inspect(UNUSED pawl_task *task, json_t *input)
     else if (pawl_get_double(input, &real))
         json_object_set_new(found, "double", pawl_double(real));
     if (pawl_get_date(input, &integer))
-        json_object_update_new(found, json_pack("{so so}", "microseconds", json_sprintf("%" PRId64, integer), "date", pawl_date(integer)));
+        json_object_update_new(
+            found, json_pack("{so so}", "microseconds", json_sprintf("%" PRId64, integer), "date", pawl_date(integer)));
     void *bytes = pawl_get_bytes(input, &size);
     if (bytes != NULL)
         json_object_set_new(found, "bytes", pawl_bytes(bytes, size));
@@ -164,13 +165,14 @@ int main(void)
         {.name = "Nap", .function = nap},
     };
     const pawl_workflow_definition workflows[] = {
-        {.name = "Relay", .function = relay},       {.name = "Pay", .function = pay},
-        {.name = "Hoard", .function = hoard},       {.name = "Stubborn", .function = stubborn},
-        {.name = "Misuse", .function = misuse},     {.name = "Buggy", .function = buggy},
+        {.name = "Relay", .function = relay},   {.name = "Pay", .function = pay},
+        {.name = "Hoard", .function = hoard},   {.name = "Stubborn", .function = stubborn},
+        {.name = "Misuse", .function = misuse}, {.name = "Buggy", .function = buggy},
         {.name = "Till", .function = till},
     };
     pawl_error *error = NULL;
-    pawl_agent_options options = {.cache_size = (int)number_in("CACHE"), .grace = number_in("GRACE"), .stops_on_signals = true};
+    pawl_agent_options options = {
+        .cache_size = (int)number_in("CACHE"), .grace = number_in("GRACE"), .stops_on_signals = true};
     pawl_agent *agent = pawl_agent_new(&options, &error);
     for (size_t i = 0; i < sizeof tasks / sizeof *tasks; i++)
         pawl_agent_add_task(agent, &tasks[i]);

@@ -145,7 +145,8 @@ TEST(bad_arguments)
     assert_invalid(pawl_control(client, pawl_by_id("x"), 9, NULL, &error), "no action 9");
     assert_invalid(pawl_client_new(&(pawl_settings){.url = "localhost:1"}, &error), "PAWL_URL");
     assert_invalid(pawl_client_new(&(pawl_settings){.token = "a\r\nb"}, &error), "one line");
-    assert_fails(pawl_start(client, "Relay", NULL, &(pawl_start_options){.attributes = "[]"}, id, &error), PAWL_REFUSED, "invalid", "attributes");
+    assert_fails(pawl_start(client, "Relay", NULL, &(pawl_start_options){.attributes = "[]"}, id, &error), PAWL_REFUSED,
+                 "invalid", "attributes");
     assert_null(pawl_result(client, "", NULL));
     assert_null(pawl_bigint("1e3"));
     assert_null(pawl_date(INT64_MIN));
@@ -181,7 +182,8 @@ TEST(bad_definitions)
     assert_true(serve(good, (pawl_workflow_definition){.name = "B", .function = nothing}));
     assert_invalid(serve(good, good), "defined twice");
     assert_invalid(serve(good, (pawl_workflow_definition){.name = "B"}), "B has no function");
-    assert_invalid(serve(good, (pawl_workflow_definition){.name = "B", .function = nothing, .policy = "{"}), "the policy of B");
+    assert_invalid(serve(good, (pawl_workflow_definition){.name = "B", .function = nothing, .policy = "{"}),
+                   "the policy of B");
     assert_invalid(pawl_agent_new(&(pawl_agent_options){.stack_size = 1}, &error), "stack_size");
 }
 

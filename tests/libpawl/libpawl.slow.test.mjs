@@ -62,8 +62,14 @@ describe("libpawl", { concurrency: 3 }, () => {
     await serve(t, api);
     const { cases } = JSON.parse(readFileSync(join(ROOT, "tests/values/cases.json"), "utf8"));
     const check = async ({ name, text, is = {} }) => {
-      assert.deepEqual(exactly(await finish(api, "/v1/instances", "workflow", "Relay", text)).result, exactly(text), name);
-      const { date, bytes, double, ...found } = JSON.parse(await finish(api, "/v1/tasks", "name", "Inspect", text)).result;
+      assert.deepEqual(
+        exactly(await finish(api, "/v1/instances", "workflow", "Relay", text)).result,
+        exactly(text),
+        name,
+      );
+      const { date, bytes, double, ...found } = JSON.parse(
+        await finish(api, "/v1/tasks", "name", "Inspect", text),
+      ).result;
       if (bytes) found.hex = Buffer.from(bytes.value, "base64").toString("hex");
       if (double !== undefined) found.double = Number(double.value ?? double);
       assert.deepEqual(found, { ...is, ...(is.double && { double: Number(is.double) }) }, name);
@@ -173,7 +179,9 @@ describe("libpawl", { concurrency: 3 }, () => {
     const install = ["install-libpawl", `PREFIX=${prefix}`, `DESTDIR=${cwd}/stage`];
     await succeed(run("make", ["-C", ROOT, ...install], { env: { MAKEFLAGS: "" } }));
     cpSync(join(cwd, "stage", prefix), prefix, { recursive: true, verbatimSymlinks: true });
-    for (const [, code, name] of readFileSync(join(ROOT, "docs/c.md"), "utf8").matchAll(/```c\n(\/\* (\w+\.c) [^`]*)```/g))
+    for (const [, code, name] of readFileSync(join(ROOT, "docs/c.md"), "utf8").matchAll(
+      /```c\n(\/\* (\w+\.c) [^`]*)```/g,
+    ))
       writeFileSync(join(cwd, name), code);
     await shell(`
       cc -Wall -Werror -o agent agent.c $(pkg-config --cflags --libs pawl)
@@ -183,7 +191,9 @@ describe("libpawl", { concurrency: 3 }, () => {
         int main() { pawl_client_free(nullptr); }' | c++ -Wall -Wextra -Werror -x c++ -o plus - $(pkg-config --cflags --libs pawl)`);
     await serve(t, api, {}, join(cwd, "agent"));
     assert.equal(await shell("./plus; ./start"), '{"receipt":{"charged":120},"late":false}\n');
-    const names = await shell("nm -Dj --defined-only prefix/lib/libpawl.so; nm -gj --defined-only prefix/lib/libpawl.a");
+    const names = await shell(
+      "nm -Dj --defined-only prefix/lib/libpawl.so; nm -gj --defined-only prefix/lib/libpawl.a",
+    );
     assert.deepEqual(names.match(/^(?!pawl_|libpawl).+/gm), null);
   });
 });

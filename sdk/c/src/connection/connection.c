@@ -7,8 +7,6 @@
 #include "system.h"
 #include "wire/websocket.h"
 
-#include <unistd.h>
-
 /* A frame is cut at this size, which is far inside the server's limits. */
 #define FRAME_CUT_BYTES (2 * MIB)
 #define FIRST_PAUSE_MILLISECONDS 20
@@ -260,16 +258,16 @@ static void on_stir(void *owner)
         leave(connection, "closed the connection");
 }
 
-static void release_descriptor(void *descriptor)
+static void release_dial(void *dial)
 {
-    close(GPOINTER_TO_INT(descriptor));
+    dial_free(dial);
 }
 
-static void open_socket(Connection *connection, const Dial *dial)
+static void open_socket(Connection *connection, Dial *dial)
 {
-    static const WebSocketOps OPS = {.stir = on_stir, .release = release_descriptor};
-    connection->socket = websocket_new(connection->tick.loop, dial->descriptor, WEBSOCKET_CLIENT, &OPS, connection,
-                                       GINT_TO_POINTER(dial->descriptor));
+    static const WebSocketOps OPS = {.stir = on_stir, .release = release_dial};
+    connection->socket =
+        websocket_new(connection->tick.loop, dial->descriptor, WEBSOCKET_CLIENT, &OPS, connection, dial);
     connection->is_connecting = false;
     connection->has_opened = true;
     connection->frame_count = 0;
@@ -283,20 +281,14 @@ static void open_socket(Connection *connection, const Dial *dial)
     on_stir(connection);
 }
 
-static void dial_free(Dial *dial)
-{
-    g_string_free(dial->early, TRUE);
-    pawl_error_free(dial->error);
-    g_free(dial);
-}
-
 static void end_dial(Connection *connection)
 {
     Dial *dial = g_steal_pointer(&connection->dial);
-    if (dial->error != NULL)
-        lose(connection, dial->error);
-    else
+    if (dial->error == NULL) {
         open_socket(connection, dial);
+        return;
+    }
+    lose(connection, dial->error);
     dial_free(dial);
 }
 
@@ -389,8 +381,6 @@ void connection_close(Connection *connection)
     if (connection->dial != NULL) {
         connection->dial->is_cancelled = true;
         pthread_join(connection->dialler, NULL);
-        if (connection->dial->error == NULL)
-            close(connection->dial->descriptor);
         dial_free(connection->dial);
     }
     send_frame(connection);

@@ -25,6 +25,12 @@ static void set_up_curl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
+static int keep_from_children(G_GNUC_UNUSED void *data, curl_socket_t descriptor, G_GNUC_UNUSED curlsocktype purpose)
+{
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    return CURL_SOCKOPT_OK;
+}
+
 static void transfer_init(Transfer *transfer, Dial *dial, const char *url)
 {
     *transfer = (Transfer){.dial = dial, .multi = curl_multi_init(), .easy = curl_easy_init()};
@@ -34,6 +40,10 @@ static void transfer_init(Transfer *transfer, Dial *dial, const char *url)
     curl_easy_setopt(transfer->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, dial->timeout);
     curl_easy_setopt(transfer->easy, CURLOPT_ERRORBUFFER, transfer->fault);
+    curl_easy_setopt(transfer->easy, CURLOPT_SOCKOPTFUNCTION, keep_from_children);
+    curl_easy_setopt(transfer->easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(transfer->easy, CURLOPT_TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
+    curl_easy_setopt(transfer->easy, CURLOPT_TCP_KEEPINTVL, 1L);
 }
 
 static void transfer_clear(Transfer *transfer)
@@ -67,49 +77,35 @@ static bool transfer_run(Transfer *transfer)
     return status == CURLE_OK;
 }
 
-static int keep_from_children(G_GNUC_UNUSED void *data, curl_socket_t descriptor, G_GNUC_UNUSED curlsocktype purpose)
-{
-    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-    return CURL_SOCKOPT_OK;
-}
-
-static void connect_to_server(Dial *dial)
+static bool begin_tls(Dial *dial, const char *relay)
 {
     Transfer transfer;
     transfer_init(&transfer, dial, dial->url);
     curl_easy_setopt(transfer.easy, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(transfer.easy, CURLOPT_SOCKOPTFUNCTION, keep_from_children);
-    curl_easy_setopt(transfer.easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(transfer.easy, CURLOPT_TCP_KEEPIDLE, KEEP_ALIVE_SECONDS);
-    curl_easy_setopt(transfer.easy, CURLOPT_TCP_KEEPINTVL, 1L);
-    if (dial->settings->authorities != NULL)
+    if (dial->settings->authorities != NULL) {
         curl_easy_setopt(transfer.easy, CURLOPT_CAINFO, dial->settings->authorities);
+        curl_easy_setopt(transfer.easy, CURLOPT_CAPATH, NULL);
+    }
     if (transfer_run(&transfer)) {
-        bool is_secure = g_str_has_prefix(dial->url, "https:");
-        curl_socket_t descriptor = CURL_SOCKET_BAD;
-        curl_easy_getinfo(transfer.easy, CURLINFO_ACTIVESOCKET, &descriptor);
         curl_easy_setopt(transfer.easy, CURLOPT_ERRORBUFFER, NULL);
         curl_easy_setopt(transfer.easy, CURLOPT_TIMEOUT_MS, 0L);
-        dial->descriptor =
-            is_secure ? relay_start(transfer.multi, transfer.easy) : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-        if (dial->descriptor < 0)
-            note_fault(dial, g_strerror(errno));
-        else if (is_secure)
-            return;
+        dial->relay = relay_start(transfer.multi, transfer.easy, relay);
+        if (dial->relay != NULL)
+            return true;
+        note_fault(dial, g_strerror(errno));
     }
     transfer_clear(&transfer);
+    return false;
 }
 
-static curl_socket_t lend_descriptor(void *dial, G_GNUC_UNUSED curlsocktype purpose,
-                                     G_GNUC_UNUSED struct curl_sockaddr *address)
+/* libcurl is done with the socket, and after an upgrade it is ours. */
+static int take_socket(void *data, curl_socket_t descriptor)
 {
-    return fcntl(((Dial *)dial)->descriptor, F_DUPFD_CLOEXEC, 0);
-}
-
-static int say_connected(G_GNUC_UNUSED void *data, G_GNUC_UNUSED curl_socket_t descriptor,
-                         G_GNUC_UNUSED curlsocktype purpose)
-{
-    return CURL_SOCKOPT_ALREADY_CONNECTED;
+    Transfer *transfer = data;
+    if (!transfer->is_upgraded)
+        return close(descriptor);
+    transfer->dial->descriptor = descriptor;
+    return 0;
 }
 
 static size_t take_header(char *line, G_GNUC_UNUSED size_t one, size_t size, void *data)
@@ -117,7 +113,7 @@ static size_t take_header(char *line, G_GNUC_UNUSED size_t one, size_t size, voi
     Transfer *transfer = data;
     long status = 0;
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
-    transfer->is_upgraded = status == 101 && (line[0] == '\r' || line[0] == '\n');
+    transfer->is_upgraded |= status == 101 && (line[0] == '\r' || line[0] == '\n');
     return size;
 }
 
@@ -161,17 +157,17 @@ static void note_refusal(Dial *dial, long status)
                             detail != NULL ? detail : dial->early->str);
 }
 
-static void shake_hands(Dial *dial)
+/* `relay` is NULL without TLS. */
+static void shake_hands(Dial *dial, const char *relay)
 {
     g_autofree char *url = g_strconcat("http", strchr(dial->url, ':'), "/v1/connect", NULL);
     struct curl_slist *headers = make_headers(dial->settings);
     Transfer transfer;
     transfer_init(&transfer, dial, url);
-    /* The path is never opened. It keeps libcurl from looking the host up again. */
-    curl_easy_setopt(transfer.easy, CURLOPT_UNIX_SOCKET_PATH, "connected");
-    curl_easy_setopt(transfer.easy, CURLOPT_OPENSOCKETFUNCTION, lend_descriptor);
-    curl_easy_setopt(transfer.easy, CURLOPT_OPENSOCKETDATA, dial);
-    curl_easy_setopt(transfer.easy, CURLOPT_SOCKOPTFUNCTION, say_connected);
+    if (relay != NULL)
+        curl_easy_setopt(transfer.easy, CURLOPT_ABSTRACT_UNIX_SOCKET, relay);
+    curl_easy_setopt(transfer.easy, CURLOPT_CLOSESOCKETFUNCTION, take_socket);
+    curl_easy_setopt(transfer.easy, CURLOPT_CLOSESOCKETDATA, &transfer);
     curl_easy_setopt(transfer.easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(transfer.easy, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(transfer.easy, CURLOPT_HEADERDATA, &transfer);
@@ -190,10 +186,19 @@ void dial_run(Dial *dial)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_curl);
-    connect_to_server(dial);
-    if (dial->error != NULL)
-        return;
-    shake_hands(dial);
-    if (dial->error != NULL)
+    char relay[TOKEN_SIZE];
+    make_token(relay);
+    bool is_secure = g_str_has_prefix(dial->url, "https:");
+    if (!is_secure || begin_tls(dial, relay))
+        shake_hands(dial, is_secure ? relay : NULL);
+}
+
+void dial_free(Dial *dial)
+{
+    if (dial->error == NULL)
         close(dial->descriptor);
+    g_clear_pointer(&dial->relay, relay_end);
+    g_string_free(dial->early, TRUE);
+    pawl_error_free(dial->error);
+    g_free(dial);
 }

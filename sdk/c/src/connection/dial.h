@@ -15,8 +15,11 @@ typedef struct {
     /* Either a descriptor that carries plain frames, with those that came with the handshake, */
     int descriptor;
     GString *early;
+    struct Relay *relay;
     /* or an error. With PAWL_REFUSED, trying again will not help. */
     pawl_error *error;
 } Dial;
 
 void dial_run(Dial *dial);
+/* Closes the descriptor. */
+void dial_free(Dial *dial);

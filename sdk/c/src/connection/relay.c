@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <poll.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 typedef struct {
@@ -13,13 +14,15 @@ typedef struct {
     size_t end;
 } Buffer;
 
-typedef struct {
+struct Relay {
+    pthread_t thread;
     CURLM *multi;
     CURL *easy;
+    int listener;
     int near;
     Buffer outward;
     Buffer inward;
-} Relay;
+};
 
 /* Ordered so that the larger of two stands for both. */
 typedef enum {
@@ -70,12 +73,27 @@ static short events_of(const Buffer *read_into, const Buffer *written_from)
     return (short)((is_empty(read_into) ? POLLIN : 0) | (is_empty(written_from) ? 0 : POLLOUT));
 }
 
+static int accept_own(int listener)
+{
+    while (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, -1) > 0) {
+        int near = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        struct ucred peer;
+        if (near < 0 ||
+            (getsockopt(near, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 && peer.pid == getpid()))
+            return near;
+        close(near);
+    }
+    return -1;
+}
+
 static void *run(void *data)
 {
     Relay *relay = data;
+    relay->near = accept_own(relay->listener);
+    shutdown(relay->listener, SHUT_RDWR);
     curl_socket_t far = CURL_SOCKET_BAD;
     curl_easy_getinfo(relay->easy, CURLINFO_ACTIVESOCKET, &far);
-    for (Progress progress = MOVED; progress != ENDED;) {
+    for (Progress progress = relay->near < 0 ? ENDED : MOVED; progress != ENDED;) {
         Progress outward = move_outward(relay);
         Progress inward = move_inward(relay);
         progress = MAX(outward, inward);
@@ -85,30 +103,38 @@ static void *run(void *data)
             ((ends[0].revents & POLLHUP) || (ends[1].revents & POLLERR)))
             progress = ENDED;
     }
-    close(relay->near);
-    curl_multi_remove_handle(relay->multi, relay->easy);
-    curl_easy_cleanup(relay->easy);
-    curl_multi_cleanup(relay->multi);
+    if (relay->near >= 0)
+        close(relay->near);
+    return NULL;
+}
+
+Relay *relay_start(CURLM *multi, CURL *easy, const char *name)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    socklen_t size =
+        offsetof(struct sockaddr_un, sun_path) + 1 + g_strlcpy(address.sun_path + 1, name, sizeof address.sun_path - 1);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener < 0)
+        return NULL;
+    Relay *relay = g_new0(Relay, 1);
+    relay->multi = multi;
+    relay->easy = easy;
+    relay->listener = listener;
+    if (bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, SOMAXCONN) == 0 &&
+        thread_start(&relay->thread, run, relay, NULL))
+        return relay;
+    close(listener);
     g_free(relay);
     return NULL;
 }
 
-int relay_start(CURLM *multi, CURL *easy)
+void relay_end(Relay *relay)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) != 0)
-        return -1;
-    Relay *relay = g_new0(Relay, 1);
-    relay->multi = multi;
-    relay->easy = easy;
-    relay->near = pair[0];
-    pthread_t thread;
-    if (thread_start(&thread, run, relay, NULL)) {
-        pthread_detach(thread);
-        return pair[1];
-    }
-    close(pair[0]);
-    close(pair[1]);
+    shutdown(relay->listener, SHUT_RDWR);
+    pthread_join(relay->thread, NULL);
+    close(relay->listener);
+    curl_multi_remove_handle(relay->multi, relay->easy);
+    curl_easy_cleanup(relay->easy);
+    curl_multi_cleanup(relay->multi);
     g_free(relay);
-    return -1;
 }

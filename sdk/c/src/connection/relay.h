@@ -3,6 +3,10 @@
 
 #include <curl/curl.h>
 
-/* Takes over a connected CONNECT_ONLY handle and its multi handle, until the descriptor that it returns is closed.
- * With -1, the caller keeps them. */
-int relay_start(CURLM *multi, CURL *easy);
+typedef struct Relay Relay;
+
+/* Takes over a connected CONNECT_ONLY handle and its multi handle, and joins them to the first connection that this
+ * process makes to the abstract Unix socket `name`. With NULL, the caller keeps them. */
+Relay *relay_start(CURLM *multi, CURL *easy, const char *name);
+/* Once that connection has been closed, or will not be made. */
+void relay_end(Relay *relay);
