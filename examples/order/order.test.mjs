@@ -1,4 +1,4 @@
-// Run it with: PAWL_BIN=build/pawl node --test examples/order
+// Run it with: PAWL_BIN=build/pawl node --test examples/order/order.test.mjs
 import assert from "node:assert/strict";
 import { afterEach, beforeEach, test } from "node:test";
 import { replay, startKit } from "pawl/testing";
