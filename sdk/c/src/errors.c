@@ -42,9 +42,9 @@ pawl_error *error_of_server(int status, const char *code, const char *detail, co
 
 pawl_error *error_copy(const pawl_error *error)
 {
-    pawl_error *copy = make(error->kind, error->code, g_strdup(error->message), json_incref(error->value));
+    pawl_error *copy = make(error->kind, error->code, g_strdup(error->message), json_deep_copy(error->value));
     copy->id = g_strdup(error->id);
-    copy->completed = json_incref(error->completed);
+    copy->completed = json_deep_copy(error->completed);
     ((Error *)copy)->status = error_http_status(error);
     return copy;
 }

@@ -104,7 +104,7 @@ static void add_version(Catalog *catalog, Definition *workflow, pawl_version ver
     if (version.function == NULL)
         invalid(&catalog->fault, "The workflow %s has no function", version.name);
     for (size_t i = 0; i < workflow->version_count; i++)
-        if (strcmp(workflow->versions[i].name, version.name) == 0)
+        if (g_strcmp0(workflow->versions[i].name, version.name) == 0)
             invalid(&catalog->fault, "The workflow %s lists the version %s twice", workflow->name, version.name);
     workflow->versions = g_renew(pawl_version, workflow->versions, workflow->version_count + 1);
     workflow->versions[workflow->version_count++] = (pawl_version){g_strdup(version.name), version.function};

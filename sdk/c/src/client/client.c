@@ -31,6 +31,24 @@ typedef struct {
 /* The client whose thread this is. */
 static _Thread_local const pawl_client *served;
 
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t done;
+    json_t *value;
+    pawl_error *error;
+} Waiter;
+
+/* The callback of a blocking call. It takes over `value`, so that no two threads count references to one value. */
+static void wake(void *data, json_t *value, const pawl_error *error)
+{
+    Waiter *waiter = data;
+    pthread_mutex_lock(&waiter->lock);
+    waiter->value = value;
+    waiter->error = error == NULL ? NULL : error_copy(error);
+    pthread_cond_signal(&waiter->done);
+    pthread_mutex_unlock(&waiter->lock);
+}
+
 static void finish(void *data, const msgpack_object *result, const pawl_error *refusal)
 {
     Submission *submission = data;
@@ -38,7 +56,8 @@ static void finish(void *data, const msgpack_object *result, const pawl_error *r
     json_t *value = refusal != NULL ? NULL : submission->call.read(result, &submission->call.error);
     if (submission->callback != NULL)
         submission->callback(submission->data, value, refusal != NULL ? refusal : submission->call.error);
-    json_decref(value);
+    if (submission->callback != wake)
+        json_decref(value);
     pawl_error_free(submission->call.error);
     g_free(submission);
     pthread_mutex_lock(&client->lock);
@@ -153,30 +172,13 @@ void client_submit(pawl_client *client, Call call, pawl_callback *callback, void
         pass_on(submission);
 }
 
-typedef struct {
-    pthread_mutex_t lock;
-    pthread_cond_t done;
-    json_t *value;
-    pawl_error *error;
-} Waiter;
-
-static void wake(void *data, json_t *value, const pawl_error *error)
-{
-    Waiter *waiter = data;
-    pthread_mutex_lock(&waiter->lock);
-    waiter->value = json_incref(value);
-    waiter->error = error == NULL ? NULL : error_copy(error);
-    pthread_cond_signal(&waiter->done);
-    pthread_mutex_unlock(&waiter->lock);
-}
-
 json_t *client_call(pawl_client *client, Call call, pawl_error **error)
 {
     if (client == NULL)
         invalid(&call.error, "The client is NULL");
     else if (served == client)
         invalid(&call.error, "A callback must not block. Use the _async form of this call");
-    if (call.error != NULL) {
+    if (client == NULL || call.error != NULL) {
         g_clear_pointer(&call.request, request_free);
         give_error(error, call.error);
         return NULL;

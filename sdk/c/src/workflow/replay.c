@@ -129,6 +129,7 @@ static void choose_version(Replay *replayed, const History *history, const Outli
 Replay replay(const History *history, GPtrArray *undelivered)
 {
     const Definition *definition = history->definition;
+    g_assert(definition->versions != NULL && definition->version_count > 0);
     const pawl_version *latest = &definition->versions[definition->version_count - 1];
     const pawl_version *version = history->version == NULL ? latest : NULL;
     for (size_t i = 0; version == NULL && i < definition->version_count; i++)
@@ -143,7 +144,8 @@ Replay replay(const History *history, GPtrArray *undelivered)
     } else {
         replayed.workflow = execution_new(definition, latest, history->id, &outline.start);
         execution_fail(replayed.workflow,
-                       g_strdup_printf("Workflow %s is not defined in this process", history->version->data), NULL);
+                       g_strdup_printf("Workflow %s is not defined in this process", text_string(history->version)),
+                       NULL);
     }
     g_ptr_array_unref(outline.turns);
     return replayed;
