@@ -11,6 +11,7 @@ import { retention } from "./retention.js";
 import { chain, fanout, nextValue } from "./runs.js";
 import { percentile, total } from "./statistics.js";
 import { talk } from "./talk.js";
+import { testKit } from "./test-kit.js";
 import { timers } from "./timers.js";
 import { diskMiB, memoryMiB, peakMiB } from "./usage.js";
 
@@ -215,6 +216,7 @@ export const workloads = {
   footprint: [footprint],
   python: inLanguage("python", "launchPython"),
   c: inLanguage("c", "launchC"),
+  "test-kit": [testKit("Node"), testKit("Python")],
   crowd: [crowd],
   timers: [timers("timers", false), timers("timers, cold", true)],
   retention: [retention],

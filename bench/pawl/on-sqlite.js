@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { ABILITIES, connect } from "./adapter.js";
 import { launchC, launchPython } from "./languages.js";
 import { launchNodes, SDK, SERVER } from "./processes.js";
+import { probeTestKit } from "./test-kit/launch.js";
 
 function installed() {
   const { files, dependencies } = JSON.parse(readFileSync(join(SDK, "package.json"), "utf8"));
@@ -20,6 +21,7 @@ export default {
   start: (kit) => connect(kit, launchNodes(kit, 1)),
   launchPython,
   launchC,
+  probeTestKit,
   async measureScaleOut(measurement, setting, variant) {
     const { default: run } = await import(`./cluster/${measurement}.js`);
     await run(setting, variant);

@@ -1,0 +1,43 @@
+"""Does what a test file does, and prints the milliseconds of each part as JSON."""
+
+import time
+
+began = time.perf_counter()
+
+import asyncio  # noqa: E402
+import json  # noqa: E402
+from datetime import datetime, timezone  # noqa: E402
+
+import pawl  # noqa: E402
+from pawl.testing import Kit  # noqa: E402
+
+loading = time.perf_counter() - began
+
+DAYS = 30
+DAY = 86_400
+
+
+@pawl.task
+async def step(value: int) -> int:
+    return value + 1
+
+
+@pawl.workflow
+async def month() -> int:
+    value = 0
+    while value < DAYS:
+        await asyncio.sleep(DAY)
+        value = await step(value)
+    return value
+
+
+def one_test() -> dict[str, float]:
+    first = time.perf_counter()
+    with Kit(time=datetime.fromtimestamp(0, timezone.utc)) as kit:
+        ready = time.perf_counter()
+        kit.start(month).result()
+        done = time.perf_counter()
+        return {"start": (ready - first) * 1000, "run": (done - ready) * 1000, "days": kit.now().timestamp() / DAY}
+
+
+print(json.dumps({"loading": loading * 1000, "first": one_test(), "next": one_test()}))
