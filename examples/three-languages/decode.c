@@ -21,12 +21,12 @@ static int64_t big_endian(const uint8_t *bytes, size_t size)
 static json_t *decode(pawl_task *task, const uint8_t *frame, size_t size)
 {
     if (size != FRAME_SIZE)
-        return pawl_task_reject(task, "damaged-frame", NULL, "A frame has %zu bytes, not %d", size, FRAME_SIZE);
+        return pawl_task_reject(task, "damaged-frame", pawl_none(), "A frame has %zu bytes, not %d", size, FRAME_SIZE);
     uint8_t sum = 0;
     for (size_t i = 0; i < FRAME_SIZE - 1; i++)
         sum += frame[i];
     if (sum != frame[FRAME_SIZE - 1])
-        return pawl_task_reject(task, "damaged-frame", NULL, "A frame has the wrong checksum");
+        return pawl_task_reject(task, "damaged-frame", pawl_none(), "A frame has the wrong checksum");
     json_t *readings = json_array();
     for (size_t hour = 0; hour < HOURS; hour++)
         json_array_append_new(readings,

@@ -1,5 +1,6 @@
 /* The agent of libpawl.slow.test.mjs. The variables CACHE, GRACE, POLICY, SCHEDULES and FIXED change it. */
 #include <inttypes.h>
+#include <math.h>
 #include <pawl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,18 @@ static json_t *inspect(UNUSED pawl_task *task, json_t *input)
         json_object_set_new(found, "bytes", pawl_bytes(bytes, size));
     free(bytes);
     return found;
+}
+
+static json_t *as_double(UNUSED pawl_task *task, json_t *input)
+{
+    double real;
+    return pawl_get_double(input, &real) ? pawl_double(real) : pawl_none();
+}
+
+/* With true it spoils a business error, and otherwise a result. */
+static json_t *spoil(pawl_task *task, json_t *input)
+{
+    return json_is_true(input) ? pawl_task_reject(task, NULL, json_real(NAN), "No") : json_string("\xff");
 }
 
 static json_t *flaky(pawl_task *task, UNUSED json_t *input)
@@ -84,6 +97,22 @@ static json_t *hoard(pawl_workflow *workflow, json_t *input)
     return result;
 }
 
+/* Gives a failed constructor's NULL in the place that its input names. */
+static json_t *spoiled(pawl_workflow *workflow, json_t *input)
+{
+    const char *place = json_string_value(input);
+    json_t *bad = json_real(NAN);
+    if (strcmp(place, "input") == 0)
+        return pawl_execute_task(workflow, "Echo", bad, NULL);
+    if (strcmp(place, "error") == 0)
+        return pawl_reject(workflow, NULL, bad, "No");
+    if (strcmp(place, "next input") == 0)
+        return pawl_continue_as_new(workflow, bad);
+    if (strcmp(place, "data") == 0)
+        pawl_workflow_send(workflow, pawl_by_key("Till", "any"), "Go", bad);
+    return bad;
+}
+
 static json_t *stubborn(pawl_workflow *workflow, UNUSED json_t *input)
 {
     for (;;)
@@ -94,7 +123,7 @@ static json_t *stubborn(pawl_workflow *workflow, UNUSED json_t *input)
 static json_t *misuse(pawl_workflow *workflow, UNUSED json_t *input)
 {
     json_t *messages = json_array();
-    pawl_step step = pawl_begin_task(workflow, "Echo", NULL, NULL);
+    pawl_step step = pawl_begin_task(workflow, "Echo", pawl_none(), NULL);
     pawl_cancel_step(workflow, step);
     pawl_await(workflow, step);
     json_array_append_new(messages, json_string(pawl_catch(workflow)->message));
@@ -104,6 +133,11 @@ static json_t *misuse(pawl_workflow *workflow, UNUSED json_t *input)
     pawl_race(workflow, NULL, 0);
     json_array_append_new(messages, json_string(pawl_catch(workflow)->message));
     pawl_sleep(workflow, -1);
+    json_array_append_new(messages, json_string(pawl_catch(workflow)->message));
+    json_auto_t *cycle = json_pack("{s[]}", "self");
+    json_array_append(json_object_get(cycle, "self"), cycle);
+    pawl_set_attributes(workflow, json_incref(cycle));
+    json_object_clear(cycle);
     json_array_append_new(messages, json_string(pawl_catch(workflow)->message));
     return messages;
 }
@@ -123,13 +157,13 @@ static json_t *read_total(UNUSED pawl_workflow *workflow, UNUSED json_t *input, 
 
 static json_t *check_amount(pawl_workflow *workflow, json_t *input, UNUSED void *total)
 {
-    return json_is_integer(input) ? NULL : pawl_reject(workflow, NULL, NULL, "Not a number");
+    return json_is_integer(input) ? NULL : pawl_reject(workflow, NULL, pawl_none(), "Not a number");
 }
 
 static json_t *add(pawl_workflow *workflow, json_t *input, void *total)
 {
     if (json_integer_value(input) < 0)
-        return pawl_reject(workflow, "negative", NULL, "No refunds");
+        return pawl_reject(workflow, "negative", pawl_none(), "No refunds");
     return json_integer(*(json_int_t *)total += json_integer_value(input));
 }
 
@@ -138,13 +172,21 @@ static json_t *take_step(pawl_workflow *workflow, json_t *input, UNUSED void *da
     return relay(workflow, input);
 }
 
+static json_t *give_null(UNUSED pawl_workflow *workflow, UNUSED json_t *input, UNUSED void *data)
+{
+    return json_real(NAN);
+}
+
 static json_t *till(pawl_workflow *workflow, UNUSED json_t *input)
 {
-    json_int_t *total = pawl_alloc(workflow, sizeof *total);
+    /* A query's data may point into the middle of a block. */
+    json_int_t *total = (json_int_t *)pawl_alloc(workflow, 2 * sizeof *total) + 1;
     json_int_t local = 0;
     pawl_on_query(workflow, "total", read_total, total);
     pawl_on_query(workflow, "local", read_total, &local);
     pawl_on_query(workflow, "step", take_step, NULL);
+    pawl_on_query(workflow, "null", give_null, NULL);
+    pawl_on_update(workflow, "null", NULL, give_null, NULL);
     pawl_on_update(workflow, "add", check_amount, add, total);
     return pawl_wait_for_event(workflow, "Close", 0);
 }
@@ -160,6 +202,8 @@ int main(void)
     const pawl_task_definition tasks[] = {
         {.name = "Echo", .function = echo, .policy = getenv("POLICY"), .schedules = getenv("SCHEDULES")},
         {.name = "Inspect", .function = inspect},
+        {.name = "AsDouble", .function = as_double},
+        {.name = "Spoil", .function = spoil},
         {.name = "Flaky", .function = flaky},
         {.name = "Decline", .function = decline},
         {.name = "Nap", .function = nap},
@@ -168,7 +212,7 @@ int main(void)
         {.name = "Relay", .function = relay},   {.name = "Pay", .function = pay},
         {.name = "Hoard", .function = hoard},   {.name = "Stubborn", .function = stubborn},
         {.name = "Misuse", .function = misuse}, {.name = "Buggy", .function = buggy},
-        {.name = "Till", .function = till},
+        {.name = "Till", .function = till},     {.name = "Spoiled", .function = spoiled},
     };
     pawl_error *error = NULL;
     pawl_agent_options options = {

@@ -1,4 +1,5 @@
 /* The client against a server and agent.c. DEAD_URL is an address that closes every connection. */
+#include <math.h>
 #include <pawl.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -6,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -56,8 +58,8 @@ static void assert_state(pawl_target target, const char *expected)
 TEST(keys_events_and_control)
 {
     pawl_target till = pawl_by_key("Till", "one");
-    assert_true(pawl_start(client, "Till", NULL, &(pawl_start_options){.key = "one"}, id, &error));
-    bool has_started = pawl_start(client, "Till", NULL, &(pawl_start_options){.key = "one"}, NULL, &error);
+    assert_true(pawl_start(client, "Till", pawl_none(), &(pawl_start_options){.key = "one"}, id, &error));
+    bool has_started = pawl_start(client, "Till", pawl_none(), &(pawl_start_options){.key = "one"}, NULL, &error);
     assert_string_equal(error->id, id);
     assert_fails(has_started, PAWL_REFUSED, "key-in-use", "");
     assert_true(pawl_control(client, till, PAWL_PAUSE, NULL, &error));
@@ -65,7 +67,8 @@ TEST(keys_events_and_control)
     assert_true(pawl_control(client, till, PAWL_RESUME, NULL, &error));
     assert_true(pawl_send(client, till, "Close", json_integer(7), &error));
     assert_json(pawl_result(client, id, &error), "{\"name\":\"Close\",\"data\":7}");
-    assert_fails(pawl_send(client, pawl_by_id(id), "Close", NULL, &error), PAWL_REFUSED, "undeliverable", "finished");
+    assert_fails(pawl_send(client, pawl_by_id(id), "Close", pawl_none(), &error), PAWL_REFUSED, "undeliverable",
+                 "finished");
     assert_fails(pawl_status(client, pawl_by_key("Till", "none"), &error), PAWL_REFUSED, "not-found", "");
 }
 
@@ -74,10 +77,10 @@ TEST(endings)
     json_t *result = run("Pay", json_integer(5));
     assert_json(json_incref(json_object_get(error->value, "data")), "5");
     assert_fails(result, PAWL_FAILED, "declined", "No money");
-    assert_true(pawl_start(client, "Till", NULL, NULL, id, &error));
+    assert_true(pawl_start(client, "Till", pawl_none(), NULL, id, &error));
     assert_true(pawl_control(client, pawl_by_id(id), PAWL_CANCEL, "too late", &error));
     assert_fails(pawl_result(client, id, &error), PAWL_CANCELLED, "cancelled", "cancelled: too late");
-    assert_true(pawl_start(client, "Till", NULL, &(pawl_start_options){.delay = 3600}, id, &error));
+    assert_true(pawl_start(client, "Till", pawl_none(), &(pawl_start_options){.delay = 3600}, id, &error));
     assert_true(pawl_control(client, pawl_by_id(id), PAWL_KILL, NULL, &error));
     assert_fails(pawl_result(client, id, &error), PAWL_KILLED, "killed", "killed");
 }
@@ -85,7 +88,7 @@ TEST(endings)
 TEST(a_task_on_its_own)
 {
     pawl_start_options options = {.priority = 3, .task = &(pawl_task_options){.timeout = 60, .factor = 1.5}};
-    assert_true(pawl_start_task(client, "Flaky", NULL, &options, id, &error));
+    assert_true(pawl_start_task(client, "Flaky", pawl_none(), &options, id, &error));
     char expected[100];
     (void)snprintf(expected, sizeof expected, "[\"%s.1\",2]", id);
     assert_json(pawl_result(client, id, &error), expected);
@@ -93,18 +96,20 @@ TEST(a_task_on_its_own)
 
 TEST(queries_and_updates)
 {
-    assert_true(pawl_start(client, "Till", NULL, NULL, id, &error));
+    assert_true(pawl_start(client, "Till", pawl_none(), NULL, id, &error));
     pawl_target till = pawl_by_id(id);
     assert_json(pawl_update(client, till, "add", json_integer(5), &error), "5");
     assert_fails(pawl_update(client, till, "add", json_true(), &error), PAWL_REFUSED, "refused", "Not a number");
     assert_fails(pawl_update(client, till, "add", json_integer(-1), &error), PAWL_FAILED, "negative", "No refunds");
-    assert_fails(pawl_query(client, till, "step", NULL, &error), PAWL_REFUSED, "code-failed", "cannot take steps");
-    assert_fails(pawl_query(client, till, "x", NULL, &error), PAWL_REFUSED, "unknown-name", "total, local, step");
-    assert_json(pawl_query(client, till, "local", NULL, &error), "0");
-    assert_true(pawl_send(client, till, "Close", NULL, &error));
+    assert_fails(pawl_query(client, till, "step", pawl_none(), &error), PAWL_REFUSED, "code-failed",
+                 "cannot take steps");
+    assert_fails(pawl_query(client, till, "x", pawl_none(), &error), PAWL_REFUSED, "unknown-name",
+                 "total, local, step");
+    assert_json(pawl_query(client, till, "local", pawl_none(), &error), "0");
+    assert_true(pawl_send(client, till, "Close", pawl_none(), &error));
     json_decref(pawl_result(client, id, &error));
-    assert_json(pawl_query(client, till, "total", NULL, &error), "5");
-    assert_fails(pawl_query(client, till, "local", NULL, &error), PAWL_REFUSED, "code-failed", "pawl_alloc()");
+    assert_json(pawl_query(client, till, "total", pawl_none(), &error), "5");
+    assert_fails(pawl_query(client, till, "local", pawl_none(), &error), PAWL_REFUSED, "code-failed", "pawl_alloc()");
 }
 
 static json_t *nested(int depth)
@@ -133,31 +138,58 @@ TEST(large_and_deep_values)
 TEST(bad_arguments)
 {
     assert_invalid(run(NULL, json_string("consumed")), "A workflow's name");
-    assert_invalid(run("a\nb", NULL), "control characters");
+    assert_invalid(run("a\nb", pawl_none()), "control characters");
     assert_invalid(run("Relay", nested(2049)), "2048 deep");
     assert_invalid(run("Relay", json_pack("{s[i{so}]}", "lines", 1, "note", json_string_nocheck("\xff"))),
                    "Cannot store the input of Relay: lines[1].note is not UTF-8");
-    assert_invalid(pawl_start(client, "Relay", NULL, &(pawl_start_options){.delay = -1}, id, &error), "delay");
-    assert_invalid(pawl_start_task(client, "Echo", NULL, &(pawl_start_options){.key = "k"}, id, &error), "no key");
+    assert_invalid(pawl_start(client, "Relay", pawl_none(), &(pawl_start_options){.delay = -1}, id, &error), "delay");
+    assert_invalid(pawl_start_task(client, "Echo", pawl_none(), &(pawl_start_options){.key = "k"}, id, &error),
+                   "no key");
     assert_invalid(pawl_send(client, pawl_by_key(NULL, "k"), "Go", json_object(), &error), "A workflow's name");
     assert_invalid(pawl_result(client, NULL, &error), "id");
     assert_invalid(pawl_result(NULL, "x", &error), "NULL");
     assert_invalid(pawl_control(client, pawl_by_id("x"), 9, NULL, &error), "no action 9");
     assert_invalid(pawl_client_new(&(pawl_settings){.url = "localhost:1"}, &error), "PAWL_URL");
     assert_invalid(pawl_client_new(&(pawl_settings){.token = "a\r\nb"}, &error), "one line");
-    assert_fails(pawl_start(client, "Relay", NULL, &(pawl_start_options){.attributes = "[]"}, id, &error), PAWL_REFUSED,
-                 "invalid", "attributes");
+    assert_fails(pawl_start(client, "Relay", pawl_none(), &(pawl_start_options){.attributes = "[]"}, id, &error),
+                 PAWL_REFUSED, "invalid", "attributes");
     assert_null(pawl_result(client, "", NULL));
-    assert_null(pawl_bigint("1e3"));
-    assert_null(pawl_date(INT64_MIN));
+}
+
+TEST(a_failed_constructor_is_an_error)
+{
+    assert_invalid(run("Relay", json_pack("{ss}", "name", "\xff")),
+                   "Cannot store the input of Relay: the value is NULL");
+    assert_invalid(run("Relay", json_pack("{so}", "count", pawl_bigint("1e3"))), "count is a pawl_bigint()");
+    assert_invalid(run("Relay", json_pack("{s[o]}", "days", pawl_date(INT64_MIN))), "days[0] is a pawl_date()");
+    assert_true(pawl_start(client, "Till", pawl_none(), NULL, id, &error));
+    pawl_target till = pawl_by_id(id);
+    assert_invalid(pawl_send(client, till, "Close", json_real(NAN), &error), "the data of Close: the value is NULL");
+    assert_invalid(pawl_update(client, till, "add", json_real(NAN), &error), "the data of add: the value is NULL");
+    assert_fails(pawl_query(client, till, "null", pawl_none(), &error), PAWL_REFUSED, "code-failed", "is NULL");
+    assert_fails(pawl_update(client, till, "null", pawl_none(), &error), PAWL_REFUSED, "code-failed", "is NULL");
+    assert_json(run("Relay", json_pack("[o]", pawl_none())), "[null]");
+}
+
+TEST(powers_of_two_keep_their_value_beside_a_real_of_16_digits)
+{
+    /* These read back the same at 15 digits, but not at 16. */
+    static const int EXPONENTS[] = {-645, -569, -499, 149, 740, 890, 956, 966};
+    for (size_t i = 0; i < sizeof EXPONENTS / sizeof *EXPONENTS; i++) {
+        json_auto_t *pair = json_pack("[ff]", ldexp(1, EXPONENTS[i]), 0.1234567890123456);
+        json_auto_t *again = run("Relay", json_incref(pair));
+        assert_true(json_equal(pair, again));
+    }
 }
 
 TEST(bad_steps)
 {
-    assert_json(run("Misuse", NULL), "[\"Step 1 was never begun, or has been awaited or cancelled already\","
-                                     "\"A task's name must have 1 to 255 bytes of UTF-8 and no control characters\","
-                                     "\"A race needs at least one step\","
-                                     "\"The length of a wait must be from 0 to 3155760000 seconds, not -1\"]");
+    assert_json(run("Misuse", pawl_none()),
+                "[\"Step 1 was never begun, or has been awaited or cancelled already\","
+                "\"A task's name must have 1 to 255 bytes of UTF-8 and no control characters\","
+                "\"A race needs at least one step\","
+                "\"The length of a wait must be from 0 to 3155760000 seconds, not -1\","
+                "\"Attributes must not contain themselves\"]");
 }
 
 static json_t *nothing(UNUSED pawl_workflow *workflow, UNUSED json_t *input)
@@ -235,15 +267,88 @@ static void note_kind(void *kind, UNUSED json_t *value, const pawl_error *fault)
 
 TEST(callbacks_always_come_and_cannot_block)
 {
-    pawl_start_async(client, NULL, NULL, NULL, block, NULL);
+    pawl_start_async(client, NULL, pawl_none(), NULL, block, NULL);
     pawl_client_wait(client);
     assert_invalid(false, "must not block");
     pawl_client *other = pawl_client_new(NULL, &error);
     pawl_error_kind kind = 0;
-    assert_true(pawl_start(other, "Unserved", NULL, NULL, id, &error));
+    assert_true(pawl_start(other, "Unserved", pawl_none(), NULL, id, &error));
     pawl_result_async(other, id, note_kind, &kind);
     pawl_client_free(other);
     assert_int_equal(kind, PAWL_STOPPED);
+    pawl_start_async(NULL, "Relay", json_string("consumed"), NULL, note_kind, &kind);
+    pawl_client_wait(NULL);
+    assert_int_equal(kind, PAWL_INVALID);
+}
+
+static atomic_int waiter_id;
+
+static void *wait_for_all(void *other)
+{
+    /* At this priority it wakes last, once the client's memory could be gone. */
+    pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
+    waiter_id = gettid();
+    pawl_client_wait(other);
+    return NULL;
+}
+
+static bool is_asleep(int thread)
+{
+    char text[100];
+    (void)snprintf(text, sizeof text, "/proc/self/task/%d/stat", thread);
+    FILE *file = fopen(text, "re");
+    if (file == NULL)
+        return false;
+    bool sleeps = fgets(text, sizeof text, file) != NULL && strstr(text, ") S ") != NULL;
+    (void)fclose(file);
+    return sleeps;
+}
+
+TEST(freeing_a_client_releases_the_threads_that_wait_for_it)
+{
+    pawl_client *other = pawl_client_new(NULL, &error);
+    assert_true(pawl_start(other, "Unserved", pawl_none(), NULL, id, &error));
+    pawl_result_async(other, id, NULL, NULL);
+    /* After this answer the client's thread is idle, so the waiter sleeps on nothing but the wait. */
+    json_decref(pawl_status(other, pawl_by_id(id), &error));
+    pthread_t thread;
+    pthread_create(&thread, NULL, wait_for_all, other);
+    while (!is_asleep(waiter_id))
+        usleep(1000);
+    pawl_client_free(other);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+}
+
+static void count_refusal(void *count, UNUSED json_t *value, const pawl_error *fault)
+{
+    *(int *)count += strcmp(fault->code, "backlog") == 0;
+}
+
+TEST(the_backlog_has_a_limit)
+{
+    /* Attributes are sent as they are, which makes large calls cheap. Eight fill the backlog. */
+    size_t size = 32 << 20;
+    char *large = calloc(size + 1, 1);
+    memset(large, ' ', size);
+    pawl_client *lost = pawl_client_new(&(pawl_settings){.url = getenv("DEAD_URL"), .timeout = 3600}, &error);
+    int refusals = 0;
+    for (int i = 0; i < 10; i++)
+        pawl_start_async(lost, "Relay", pawl_none(), &(pawl_start_options){.attributes = large}, count_refusal,
+                         &refusals);
+    assert_fails(pawl_result(lost, "x", &error), PAWL_REFUSED, "backlog", "256 MiB");
+    pawl_client_free(lost);
+    assert_int_equal(refusals, 2);
+
+    lost = pawl_client_new(&(pawl_settings){.url = getenv("DEAD_URL"), .timeout = 0.001}, &error);
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < 5; i++)
+            pawl_start_async(lost, "Relay", pawl_none(), &(pawl_start_options){.attributes = large}, count_refusal,
+                             &refusals);
+        pawl_client_wait(lost);
+    }
+    pawl_client_free(lost);
+    free(large);
+    assert_int_equal(refusals, 2);
 }
 
 TEST(addresses)
@@ -252,7 +357,7 @@ TEST(addresses)
     (void)snprintf(urls, sizeof urls, "%s, %s/ ,%s", getenv("DEAD_URL"), getenv("PAWL_URL"), getenv("DEAD_URL"));
     for (int i = 0; i < 5; i++) {
         pawl_client *other = pawl_client_new(&(pawl_settings){.url = urls}, &error);
-        assert_true(pawl_start(other, "Unserved", NULL, NULL, NULL, &error));
+        assert_true(pawl_start(other, "Unserved", pawl_none(), NULL, NULL, &error));
         pawl_client_free(other);
     }
     pawl_client *lost = pawl_client_new(&(pawl_settings){.url = getenv("DEAD_URL"), .timeout = 0.05}, &error);
@@ -283,10 +388,14 @@ int main(void)
         cmocka_unit_test(queries_and_updates),
         cmocka_unit_test(large_and_deep_values),
         cmocka_unit_test(bad_arguments),
+        cmocka_unit_test(a_failed_constructor_is_an_error),
+        cmocka_unit_test(powers_of_two_keep_their_value_beside_a_real_of_16_digits),
         cmocka_unit_test(bad_steps),
         cmocka_unit_test(bad_definitions),
         cmocka_unit_test(threads_and_callbacks_share_a_client),
         cmocka_unit_test(callbacks_always_come_and_cannot_block),
+        cmocka_unit_test(freeing_a_client_releases_the_threads_that_wait_for_it),
+        cmocka_unit_test(the_backlog_has_a_limit),
         cmocka_unit_test(addresses),
         cmocka_unit_test(signals_are_left_alone),
     };

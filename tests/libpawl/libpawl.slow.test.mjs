@@ -61,10 +61,10 @@ describe("libpawl", { concurrency: 3 }, () => {
     const api = freshSpace(server);
     await serve(t, api);
     const { cases } = JSON.parse(readFileSync(join(ROOT, "tests/values/cases.json"), "utf8"));
-    const check = async ({ name, text, is = {} }) => {
+    const check = async ({ name, text, is = {}, c }) => {
       assert.deepEqual(
         exactly(await finish(api, "/v1/instances", "workflow", "Relay", text)).result,
-        exactly(text),
+        exactly(c?.writes ?? text),
         name,
       );
       const { date, bytes, double, ...found } = JSON.parse(
@@ -78,6 +78,49 @@ describe("libpawl", { concurrency: 3 }, () => {
     await Promise.all(cases.map(check));
     const { id } = await start(api, "Relay", { input: { $pawl: "call", arguments: [], keywords: { total: 1 } } });
     assert.match((await api.untilInstance(id, "stuck")).incidents[0].message, /total is a keyword argument/);
+  });
+
+  test("large numbers, shared objects and no value", async (t) => {
+    const api = freshSpace(server);
+    await serve(t, api);
+    const task = async (name, text) => JSON.parse(await finish(api, "/v1/tasks", "name", name, text)).result;
+    for (const number of [2 ** 53, 2 ** 60, -(2 ** 63), 2 ** 64, 1e20, 1.2345678901234567e20]) {
+      assert.equal(await task("AsDouble", String(number)), number);
+      assert.equal(await task("AsDouble", `{"$pawl":"BigInt","value":"${BigInt(number)}"}`), number);
+    }
+    for (const digits of ["9007199254740993", "9999999999999999999", "100000000000000000001"])
+      assert.equal((await task("AsDouble", digits)) ?? null, null, digits);
+    assert.equal((await task("Inspect", '{"$pawl":"DataView","value":"AP8Q"}')).bytes.value, "AP8Q");
+
+    const shared = (id, value) => ({ $pawl: "shared", id, value });
+    const ref = (id) => ({ $pawl: "ref", id });
+    const echo = (value) => task("Echo", JSON.stringify(value));
+    const city = { name: "Oslo" };
+    assert.deepEqual(await echo({ bill: shared(1, { city: shared(2, city) }), ship: ref(1), from: ref(2) }), {
+      bill: { city },
+      ship: { city },
+      from: city,
+    });
+    const doubling = range(40).map((id) => shared(id, id === 0 ? ["x".repeat(1000)] : [ref(id - 1), ref(id - 1)]));
+    assert.deepEqual(await echo(doubling), doubling);
+  });
+
+  test("a failed constructor's NULL is an incident that names its place", async (t) => {
+    const api = freshSpace(server);
+    await serve(t, api);
+    const expect = async (started, words) => {
+      const { message } = (await api.untilInstance((await started).id, "stuck")).incidents[0];
+      assert.ok(message.startsWith(`Cannot store the ${words} is NULL`), message);
+    };
+    await Promise.all([
+      expect(api.post("/v1/tasks", { name: "Spoil" }), "result of Spoil: the value"),
+      expect(api.post("/v1/tasks", { name: "Spoil", input: true }), "error of Spoil: data"),
+      expect(start(api, "Spoiled", { input: "input" }), "input of Echo: the value"),
+      expect(start(api, "Spoiled", { input: "data" }), "data of Go: the value"),
+      expect(start(api, "Spoiled", { input: "error" }), "error of Spoiled: data"),
+      expect(start(api, "Spoiled", { input: "next input" }), "next input of Spoiled: the value"),
+      expect(start(api, "Spoiled", { input: "result" }), "result of Spoiled: the value"),
+    ]);
   });
 
   test("dropped functions leak nothing, and are replayed", async (t) => {

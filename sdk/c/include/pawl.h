@@ -1,7 +1,8 @@
 /* libpawl: Pawl's client, task workers and workflows for C and C++. docs/c.md is the manual.
  *
  * Values are Jansson's, and three rules say who owns them:
- *   - A `json_t *` that you pass or return to the library is consumed, also when the call fails. NULL is "no value".
+ *   - A `json_t *` that you pass or return to the library is consumed, also when the call fails. NULL is an error,
+ *     since that is what a constructor gives when it fails. For "no value" there is pawl_none().
  *   - One that the library returns is yours. NULL means failure, since "no value" reads as json_null().
  *   - The `input` of your own functions is borrowed until they return. Pass it on with json_incref().
  *
@@ -26,7 +27,7 @@ extern "C" {
 
 typedef enum {
     PAWL_INVALID = 1, /* A bad argument, or a value that cannot be written or read. */
-    PAWL_REFUSED,     /* By the server. `code` is that of the HTTP API, such as "key-in-use". */
+    PAWL_REFUSED,     /* It has not applied. `code` is mostly that of the HTTP API, such as "key-in-use". */
     PAWL_UNAVAILABLE, /* No server took the call in time. It may or may not have applied. */
     PAWL_FAILED,      /* A business error. `value` is {name, message, code?, data?}. */
     PAWL_CANCELLED,   /* `value` is the reason, or null. */
@@ -48,20 +49,22 @@ void pawl_error_free(pawl_error *error);
 
 /* ---- Values that JSON lacks. A getter returns false or NULL for any other kind of value. ---- */
 
+/* No value, which Node reads as `undefined`. Inside an array or an object it is null. */
+json_t *pawl_none(void);
 /* Reads a JSON integer or a BigInt that fits. json_integer() writes either, as the size requires. */
 bool pawl_get_int64(const json_t *value, int64_t *number);
-/* A BigInt of any size, from decimal digits. NULL if they are none. */
+/* A BigInt of any size, from decimal digits. Other text makes the call that would store it fail. */
 json_t *pawl_bigint(const char *digits);
 /* The digits of a BigInt, which belong to `value`. */
 const char *pawl_get_bigint(const json_t *value);
 /* Like json_real(), and also for NaN and the infinities. */
 json_t *pawl_double(double number);
-/* Also reads an integer that a double holds exactly. */
+/* Also reads an integer or a BigInt, if the nearest double prints as the same digits. */
 bool pawl_get_double(const json_t *value, double *number);
 json_t *pawl_bytes(const void *bytes, size_t size);
 /* The caller frees the bytes with free(). */
 void *pawl_get_bytes(const json_t *value, size_t *size);
-/* A moment, in microseconds since 1970 UTC. NULL outside the years 1 to 9999. */
+/* A moment, in microseconds since 1970 UTC. One outside the years 1 to 9999 makes the call that would store it fail. */
 json_t *pawl_date(int64_t microseconds);
 bool pawl_get_date(const json_t *value, int64_t *microseconds);
 
@@ -117,7 +120,7 @@ typedef struct pawl_client pawl_client;
 
 /* It connects at the first call. */
 pawl_client *pawl_client_new(const pawl_settings *settings, pawl_error **error);
-/* Calls that are under way fail with PAWL_STOPPED. Not for use in a callback. */
+/* Calls that are under way, in any thread, fail with PAWL_STOPPED. Not for use in a callback. */
 void pawl_client_free(pawl_client *client);
 
 /* The instance is durable once these return true. `id` may be NULL. */
@@ -141,7 +144,8 @@ json_t *pawl_update(pawl_client *client, pawl_target target, const char *name, j
  * further _async calls, and must not block. */
 typedef void pawl_callback(void *data, json_t *value, const pawl_error *error);
 
-/* These return at once. The value of a start is the id, as a string. */
+/* These return at once. The value of a start is the id, as a string. While 256 MiB of calls wait for the server, any
+ * further one fails with the code "backlog". */
 void pawl_start_async(pawl_client *client, const char *workflow, json_t *input, const pawl_start_options *options,
                       pawl_callback *callback, void *data);
 void pawl_start_task_async(pawl_client *client, const char *task, json_t *input, const pawl_start_options *options,
@@ -171,7 +175,7 @@ const char *pawl_task_aborted(const pawl_task *task);
 bool pawl_task_sleep(pawl_task *task, double seconds);
 
 /* Both return NULL, for the function to return. A failure is tried again as the task's options say, and then becomes an
- * incident. A business error goes to the workflow. Its `code` and `data` may be NULL. */
+ * incident. A business error goes to the workflow. Its `code` may be NULL, and its `data` pawl_none(). */
 json_t *pawl_task_fail(pawl_task *task, const char *format, ...) PAWL_PRINTF(2);
 json_t *pawl_task_reject(pawl_task *task, const char *code, json_t *data, const char *format, ...) PAWL_PRINTF(4);
 /* Overrides the options if this attempt fails: try again after that long or, if it is negative, not at all. */
@@ -196,7 +200,7 @@ const pawl_error *pawl_catch(pawl_workflow *workflow);
 /* These make an error pending, and return NULL for the function to return. */
 /* The error that was last caught, after the clean-up. An error that is pending already stays. */
 json_t *pawl_rethrow(pawl_workflow *workflow);
-/* A business error, which ends the instance as `failed`. `code` and `data` may be NULL. */
+/* A business error, which ends the instance as `failed`. `code` may be NULL, and `data` pawl_none(). */
 json_t *pawl_reject(pawl_workflow *workflow, const char *code, json_t *data, const char *format, ...) PAWL_PRINTF(4);
 /* A WorkflowError incident, which a later release can put right. It cannot be caught. */
 json_t *pawl_raise(pawl_workflow *workflow, const char *format, ...) PAWL_PRINTF(2);
@@ -246,8 +250,8 @@ void *pawl_alloc(pawl_workflow *workflow, size_t size);
 
 /* Queries and updates run while the function is blocked, so `data` may point to its local variables. They take no
  * steps, and only an update's handler may change anything. They fail by pawl_reject(). `check` may be NULL, and refuses
- * an update in that way before it is recorded. Once the function has returned, a query is answered only if its `data`
- * is NULL or from pawl_alloc(). */
+ * an update in that way before it is recorded. What a check returns is ignored. Once the function has returned, a query
+ * is answered only if its `data` is NULL or points into memory from pawl_alloc(). */
 typedef json_t *pawl_handler(pawl_workflow *workflow, json_t *input, void *data);
 void pawl_on_query(pawl_workflow *workflow, const char *name, pawl_handler *handler, void *data);
 void pawl_on_update(pawl_workflow *workflow, const char *name, pawl_handler *check, pawl_handler *handler, void *data);

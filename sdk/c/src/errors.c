@@ -1,6 +1,7 @@
 #include "errors.h"
 
 #include "values/encoding.h"
+#include "values/marks.h"
 
 #define MESSAGE_BYTES_MAX ((size_t)8192)
 
@@ -67,6 +68,10 @@ pawl_error *error_business(const char *code, json_t *data, const char *format, v
 {
     g_autofree char *message = format_message(format, arguments);
     g_autofree char *valid_code = code == NULL ? NULL : g_utf8_make_valid(code, -1);
+    if (data == NULL)
+        data = marked(MARK_NULL_POINTER);
+    else if (data == pawl_none())
+        data = NULL;
     return business_error_of(
         json_pack("{ss ss ss* so*}", "name", "BusinessError", "message", message, "code", valid_code, "data", data));
 }

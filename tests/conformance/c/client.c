@@ -13,7 +13,7 @@ static pawl_client *client;
 static json_t *start(const json_t *request, pawl_error **error)
 {
     const char *source = text_at(request, "inputFrom");
-    json_t *input = source != NULL ? pawl_result(client, source, error) : member(request, "input");
+    json_t *input = source != NULL ? pawl_result(client, source, error) : optional(request, "input");
     pawl_start_options options = {.key = text_at(request, "key")};
     char id[PAWL_ID_SIZE];
     return pawl_start(client, text_at(request, "workflow"), input, &options, id, error) ? json_string(id) : NULL;
@@ -32,9 +32,9 @@ static json_t *make(const json_t *request, pawl_error **error)
     if (strcmp(call, "result") == 0)
         return pawl_result(client, id, error);
     if (strcmp(call, "query") == 0)
-        return pawl_query(client, target, text_at(request, "name"), NULL, error);
+        return pawl_query(client, target, text_at(request, "name"), pawl_none(), error);
     if (strcmp(call, "update") == 0)
-        return pawl_update(client, target, text_at(request, "name"), member(request, "input"), error);
+        return pawl_update(client, target, text_at(request, "name"), optional(request, "input"), error);
     if (strcmp(call, "state") == 0) {
         json_t *status = pawl_status(client, target, error);
         json_t *state = member(status, "state");
@@ -42,7 +42,7 @@ static json_t *make(const json_t *request, pawl_error **error)
         return state;
     }
     if (strcmp(call, "send") == 0)
-        pawl_send(client, target, text_at(request, "name"), member(request, "data"), error);
+        pawl_send(client, target, text_at(request, "name"), optional(request, "data"), error);
     for (pawl_action action = PAWL_PAUSE; action <= PAWL_KILL; action++)
         if (strcmp(call, ACTIONS[action]) == 0)
             pawl_control(client, target, action, text_at(request, "reason"), error);

@@ -33,3 +33,9 @@ static inline json_t *member(const json_t *object, const char *name)
 {
     return json_incref(json_object_get(object, name));
 }
+
+/* The same, or no value if the object lacks it. */
+static inline json_t *optional(const json_t *object, const char *name)
+{
+    return json_object_get(object, name) != NULL ? member(object, name) : pawl_none();
+}

@@ -64,8 +64,8 @@ static json_t *call(pawl_workflow *flow, json_t *job)
 {
     const char *task = text_at(job, "task");
     if (task != NULL)
-        return pawl_execute_task(flow, task, member(job, "input"), NULL);
-    return pawl_execute_child(flow, text_at(job, "workflow"), member(job, "input"), NULL);
+        return pawl_execute_task(flow, task, optional(job, "input"), NULL);
+    return pawl_execute_child(flow, text_at(job, "workflow"), optional(job, "input"), NULL);
 }
 
 static json_t *try_call(pawl_workflow *flow, json_t *job)
@@ -249,7 +249,8 @@ static json_t *dice(pawl_workflow *flow, UNUSED json_t *input)
 {
     json_t *drawn = draw(flow, NULL);
     json_t *stored = relay(flow, drawn);
-    bool is_fresh = differs(drawn, pawl_execute_child(flow, "Draw", NULL, NULL)) && differs(drawn, draw(flow, NULL));
+    bool is_fresh =
+        differs(drawn, pawl_execute_child(flow, "Draw", pawl_none(), NULL)) && differs(drawn, draw(flow, NULL));
     pass(flow, "pause");
     double number = json_real_value(json_array_get(drawn, 0));
     const char *uuid = json_string_value(json_array_get(drawn, 1));
@@ -262,7 +263,7 @@ static json_t *dice(pawl_workflow *flow, UNUSED json_t *input)
 
 static json_t *identity(pawl_workflow *flow, UNUSED json_t *input)
 {
-    return json_string(pawl_workflow_key(flow));
+    return json_pack("s?", pawl_workflow_key(flow));
 }
 
 static json_t *read_total(UNUSED pawl_workflow *flow, UNUSED json_t *input, void *total)
@@ -272,7 +273,7 @@ static json_t *read_total(UNUSED pawl_workflow *flow, UNUSED json_t *input, void
 
 static json_t *check_amount(pawl_workflow *flow, json_t *amount, UNUSED void *total)
 {
-    return json_integer_value(amount) < 0 ? pawl_reject(flow, NULL, NULL, "Negative") : NULL;
+    return json_integer_value(amount) < 0 ? pawl_reject(flow, NULL, pawl_none(), "Negative") : NULL;
 }
 
 static json_t *add_amount(UNUSED pawl_workflow *flow, json_t *amount, void *total)

@@ -33,7 +33,7 @@ void turn_raise(Instance *instance, const Failure *failure)
 {
     pawl_agent *agent = instance->decider->agent;
     g_autoptr(Text) detail = NULL;
-    encode(json_incref(failure->difference), (Subject){"the detail", "an incident"}, &detail, NULL);
+    encode(or_none(json_incref(failure->difference)), (Subject){"the detail", "an incident"}, &detail, NULL);
     say(agent, "%s %s is stuck (%s): %s", instance->definition->name, instance->id->data, failure_kind(failure),
         failure->message);
     Request *request = begin_request(instance, "raise", 4);
@@ -100,8 +100,8 @@ static bool decide(Instance *instance, int64_t clock, const Item *const *outcome
     execution_take_turn(workflow, &turn, clock, outcomes, count);
     g_autoptr(Text) attributes = NULL;
     g_autoptr(pawl_error) error = NULL;
-    encode(g_steal_pointer(&workflow->attributes), (Subject){"the attributes", workflow->version->name}, &attributes,
-           &error);
+    encode(or_none(g_steal_pointer(&workflow->attributes)), (Subject){"the attributes", workflow->version->name},
+           &attributes, &error);
     if (turn.commands.count > FRAME_VALUES_MAX / COMMAND_VALUES_MAX ||
         turn.commands.out->len + turn.delivered.out->len + text_size(attributes) > FRAME_BYTES_MAX - MIB)
         invalid(&error, "Workflow %s gave %zu commands at once, which is too much for one frame. Await them in batches",

@@ -216,6 +216,7 @@ json_t *pawl_query(pawl_client *client, pawl_target target, const char *name, js
 json_t *pawl_update(pawl_client *client, pawl_target target, const char *name, json_t *input, pawl_error **error)
 {
     char id[COMMAND_ID_SIZE];
+    client_hold(client);
     client_command_id(client, id);
     json_auto_t *standing = client_call(client, message_call("update", id, target, name, input, read_update), error);
     for (const char *instance; (instance = json_string_value(json_object_get(standing, "pending"))) != NULL;) {
@@ -225,6 +226,7 @@ json_t *pawl_update(pawl_client *client, pawl_target target, const char *name, j
         json_decref(standing);
         standing = client_call(client, call, error);
     }
+    client_release(client);
     return json_incref(json_object_get(standing, "result"));
 }
 

@@ -1,13 +1,17 @@
 #include "client/client.h"
 
+#include "base/limits.h"
 #include "errors.h"
 
 #include <stdatomic.h>
+
+#define BACKLOG_BYTES_MAX (256 * MIB)
 
 struct pawl_client {
     Settings settings;
     char token[TOKEN_SIZE];
     _Atomic uint64_t commands;
+    _Atomic size_t backlog; /* The bytes of the calls that wait for an answer. */
     pthread_t thread;
     uv_loop_t loop;
     uv_async_t bell;
@@ -17,6 +21,7 @@ struct pawl_client {
     pthread_cond_t quiet;
     GQueue inbox;
     size_t under_way;
+    size_t holders;
     bool is_stopping;
 };
 
@@ -24,6 +29,7 @@ typedef struct {
     GList link;
     pawl_client *client;
     Call call;
+    size_t weight;
     pawl_callback *callback;
     void *data;
 } Submission;
@@ -53,6 +59,8 @@ static void finish(void *data, const msgpack_object *result, const pawl_error *r
 {
     Submission *submission = data;
     pawl_client *client = submission->client;
+    /* First, so that the callback finds room for the call that follows from this one. */
+    client->backlog -= submission->weight;
     json_t *value = refusal != NULL ? NULL : submission->call.read(result, &submission->call.error);
     if (submission->callback != NULL)
         submission->callback(submission->data, value, refusal != NULL ? refusal : submission->call.error);
@@ -66,17 +74,17 @@ static void finish(void *data, const msgpack_object *result, const pawl_error *r
     pthread_mutex_unlock(&client->lock);
 }
 
-static void pass_on(Submission *submission)
+static void pass_on(Submission *submission, Connection *connection)
 {
     Call *call = &submission->call;
-    if (call->request != NULL && submission->client->connection == NULL) {
+    if (call->request != NULL && connection == NULL) {
         request_free(call->request);
         call->error = error_new(PAWL_STOPPED, "stopped", NULL, "The client was freed");
     }
     if (call->error != NULL)
         finish(submission, NULL, call->error);
     else
-        connection_request(submission->client->connection, call->request, call->repeat, finish, submission);
+        connection_request(connection, call->request, call->repeat, finish, submission);
 }
 
 /* Returns whether there was anything in it. */
@@ -90,7 +98,7 @@ static bool empty_inbox(pawl_client *client)
     pthread_mutex_unlock(&client->lock);
     bool had_any = inbox.length > 0;
     for (GList *link; (link = g_queue_pop_head_link(&inbox)) != NULL;)
-        pass_on(link->data);
+        pass_on(link->data, client->connection);
     return had_any;
 }
 
@@ -134,6 +142,8 @@ void pawl_client_free(pawl_client *client)
     pthread_mutex_lock(&client->lock);
     client->is_stopping = true;
     uv_async_send(&client->bell);
+    while (client->holders > 0)
+        pthread_cond_wait(&client->quiet, &client->lock);
     pthread_mutex_unlock(&client->lock);
     pthread_join(client->thread, NULL);
     loop_close(&client->loop);
@@ -141,12 +151,35 @@ void pawl_client_free(pawl_client *client)
     g_free(client);
 }
 
+void client_hold(pawl_client *client)
+{
+    if (client == NULL)
+        return;
+    pthread_mutex_lock(&client->lock);
+    client->holders++;
+    pthread_mutex_unlock(&client->lock);
+}
+
+void client_release(pawl_client *client)
+{
+    if (client == NULL)
+        return;
+    pthread_mutex_lock(&client->lock);
+    if (--client->holders == 0 && client->is_stopping)
+        pthread_cond_broadcast(&client->quiet);
+    pthread_mutex_unlock(&client->lock);
+}
+
 void pawl_client_wait(pawl_client *client)
 {
+    if (client == NULL)
+        return;
+    client_hold(client);
     pthread_mutex_lock(&client->lock);
     while (client->under_way > 0 && served != client)
         pthread_cond_wait(&client->quiet, &client->lock);
     pthread_mutex_unlock(&client->lock);
+    client_release(client);
 }
 
 void client_command_id(pawl_client *client, char id[COMMAND_ID_SIZE])
@@ -155,21 +188,48 @@ void client_command_id(pawl_client *client, char id[COMMAND_ID_SIZE])
              client == NULL ? 0 : ++client->commands);
 }
 
+/* Counts the call into the backlog and returns its weight, or makes it fail. */
+static size_t admit(pawl_client *client, Call *call)
+{
+    if (call->request == NULL)
+        return 0;
+    size_t weight = sizeof(Submission) + sizeof(Request) + call->request->out->len;
+    if (atomic_fetch_add(&client->backlog, weight) <= BACKLOG_BYTES_MAX)
+        return weight;
+    client->backlog -= weight;
+    g_clear_pointer(&call->request, request_free);
+    call->error = error_new(PAWL_REFUSED, "backlog", NULL,
+                            "Calls of over %zu MiB are waiting for the server, so this one was not sent. "
+                            "Call pawl_client_wait() before making more",
+                            BACKLOG_BYTES_MAX / MIB);
+    return 0;
+}
+
 void client_submit(pawl_client *client, Call call, pawl_callback *callback, void *data)
 {
+    if (client == NULL) {
+        g_autoptr(pawl_error) error = NULL;
+        client_call(NULL, call, &error);
+        if (callback != NULL)
+            callback(data, NULL, error);
+        return;
+    }
+    size_t weight = admit(client, &call);
     Submission *submission = g_new(Submission, 1);
-    *submission =
-        (Submission){.link.data = submission, .client = client, .call = call, .callback = callback, .data = data};
+    *submission = (Submission){
+        .link.data = submission, .client = client, .call = call, .weight = weight, .callback = callback, .data = data};
     bool is_direct = served == client && client->connection != NULL && call.error == NULL;
     pthread_mutex_lock(&client->lock);
     client->under_way++;
-    if (!is_direct) {
+    /* The client's thread may have emptied its inbox for the last time. */
+    bool is_late = served != client && client->is_stopping;
+    if (!is_direct && !is_late) {
         g_queue_push_tail_link(&client->inbox, &submission->link);
         uv_async_send(&client->bell);
     }
     pthread_mutex_unlock(&client->lock);
-    if (is_direct)
-        pass_on(submission);
+    if (is_direct || is_late)
+        pass_on(submission, is_late ? NULL : client->connection);
 }
 
 json_t *client_call(pawl_client *client, Call call, pawl_error **error)

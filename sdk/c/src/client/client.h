@@ -18,6 +18,9 @@ typedef struct {
 } Call;
 
 void client_command_id(pawl_client *client, char id[COMMAND_ID_SIZE]);
+/* Between these, pawl_client_free() waits: for a call that comes back to the client after it has blocked. */
+void client_hold(pawl_client *client);
+void client_release(pawl_client *client);
 /* Both take over what `call` holds. */
 void client_submit(pawl_client *client, Call call, pawl_callback *callback, void *data);
 json_t *client_call(pawl_client *client, Call call, pawl_error **error);

@@ -2,6 +2,8 @@
 
 #include "base/limits.h"
 #include "errors.h"
+#include "values/marks.h"
+#include "values/sharing.h"
 
 #include <float.h>
 
@@ -12,7 +14,8 @@
 /* What a walk through a value finds, before it is written. */
 typedef struct {
     size_t least_size;
-    int digits; /* The precision at which all of its reals read back the same. */
+    /* Whether a real would read back changed at 15 and at 16 digits. Some, such as 2^149, do at 16 alone. */
+    bool is_lossy[DBL_DECIMAL_DIG - DBL_DIG];
     bool has_large_integer;
     const char *fault;
     GString *place;
@@ -28,10 +31,18 @@ static void survey_real(Survey *survey, double number)
 {
     static const char *const FORMATS[] = {"%.15g", "%.16g"};
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-    while (survey->digits < DBL_DECIMAL_DIG &&
-           g_ascii_strtod(g_ascii_formatd(text, sizeof text, FORMATS[survey->digits - DBL_DIG], number), NULL) !=
-               number)
-        survey->digits++;
+    for (size_t i = 0; i < G_N_ELEMENTS(FORMATS); i++)
+        if (!survey->is_lossy[i])
+            survey->is_lossy[i] =
+                g_ascii_strtod(g_ascii_formatd(text, sizeof text, FORMATS[i], number), NULL) != number;
+}
+
+static size_t least_precision(const Survey *survey)
+{
+    size_t digits = DBL_DIG;
+    while (digits < DBL_DECIMAL_DIG && survey->is_lossy[digits - DBL_DIG])
+        digits++;
+    return digits;
 }
 
 static bool is_text(const char *bytes, size_t size)
@@ -69,6 +80,8 @@ static bool survey_value(Survey *survey, json_t *value, int depth)
         return refuse(survey, "contains itself, or is nested more than " G_STRINGIFY(DEPTH_MAX) " deep");
     if (json_is_string(value) && !is_text(json_string_value(value), json_string_length(value)))
         return refuse(survey, "is not UTF-8. Use pawl_bytes()");
+    if (json_is_null(value) && fault_marked_by(value) != NULL)
+        return refuse(survey, fault_marked_by(value));
     if (json_is_real(value))
         survey_real(survey, json_real_value(value));
     survey->has_large_integer |= is_large_integer(value);
@@ -108,11 +121,11 @@ static int append(const char *bytes, size_t size, void *out)
 
 bool encode(json_t *value, Subject subject, Text **text, pawl_error **error)
 {
-    json_auto_t *given = value;
+    json_auto_t *given = value != NULL ? value : marked(MARK_NULL_POINTER);
     *text = NULL;
-    if (given == NULL)
+    if (given == pawl_none())
         return true;
-    Survey survey = {.digits = DBL_DIG};
+    Survey survey = {0};
     if (!survey_value(&survey, given, 1)) {
         g_autoptr(GString) place = survey.place;
         return invalid(error, "Cannot store %s of %s: %s %s", subject.part, subject.owner,
@@ -120,7 +133,7 @@ bool encode(json_t *value, Subject subject, Text **text, pawl_error **error)
     }
     json_auto_t *copy = survey.has_large_integer ? with_forms(given) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
-    size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(survey.digits);
+    size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(least_precision(&survey));
     if (json_dump_callback(copy != NULL ? copy : given, append, out, flags) != 0)
         return invalid(error, "Cannot store %s of %s: it is larger than the limit of 32 MiB", subject.part,
                        subject.owner);
@@ -157,7 +170,7 @@ json_t *decode(const Text *text, Subject subject, pawl_error **error)
         value = load_with_huge_integers(text, &fault);
     if (value == NULL)
         invalid(error, "Cannot read %s of %s: %s, at byte %d", subject.part, subject.owner, fault.text, fault.position);
-    return value;
+    return value != NULL && strstr(text->data, "\"shared\"") != NULL ? resolve_sharing(value) : value;
 }
 
 json_t *decode_input(const Text *text, const char *job, pawl_error **error)

@@ -14,8 +14,14 @@ typedef struct {
     const char *owner;
 } Subject;
 
-/* Consumes `value`. NULL gives NULL, for no value. */
+/* Consumes `value`. pawl_none() gives no text, and NULL is refused. */
 bool encode(json_t *value, Subject subject, Text **text, pawl_error **error);
+/* For a value of the library's own, where NULL means that there is none. */
+static inline json_t *or_none(json_t *value)
+{
+    return value != NULL ? value : pawl_none();
+}
+
 /* No value gives json_null(). */
 json_t *decode(const Text *text, Subject subject, pawl_error **error);
 /* The same for the input of a task or a workflow. */

@@ -1,6 +1,8 @@
 /* The tagged forms of docs/values.md that have a type in C. */
 #include "values/encoding.h"
+#include "values/marks.h"
 
+#include <float.h>
 #include <math.h>
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -29,7 +31,7 @@ static bool is_integer(const char *text)
 
 json_t *pawl_bigint(const char *digits)
 {
-    return is_integer(digits) ? form("BigInt", digits) : NULL;
+    return is_integer(digits) ? form("BigInt", digits) : marked(MARK_BAD_BIGINT);
 }
 
 const char *pawl_get_bigint(const json_t *value)
@@ -57,16 +59,36 @@ json_t *pawl_double(double number)
     return number == 0 && signbit(number) ? form("number", "-0") : json_real(number);
 }
 
+/* Whether an integer is a double: exactly, or as JavaScript prints a large one, with zeros for the last digits. */
+static bool names_double(const char *integer, double number)
+{
+    const char *digits = integer + strspn(integer, "-0");
+    int count = (int)strnlen(digits, DBL_MAX_10_EXP + 2);
+    while (count > 1 && digits[count - 1] == '0')
+        count--;
+    g_autofree char *printed = g_strdup_printf("%.*e", MAX(count, 1) - 1, fabs(number));
+    /* The point between them is the locale's. */
+    const char *fraction = printed + 1 + strcspn(printed + 1, "0123456789");
+    return number == 0 || (isfinite(number) && *printed == *digits && strncmp(fraction, digits + 1, count - 1) == 0);
+}
+
 bool pawl_get_double(const json_t *value, double *number)
 {
     static const char *const SPECIAL[] = {"NaN", "Infinity", "-Infinity", "-0", NULL};
-    const char *text = text_of(value, "number");
+    const char *special = text_of(value, "number");
     double read = json_number_value(value);
-    if (text != NULL && g_strv_contains(SPECIAL, text))
-        read = g_ascii_strtod(text, NULL);
-    else if (json_is_integer(value) ? read >= 0x1p63 || (json_int_t)read != json_integer_value(value)
-                                    : !json_is_real(value))
-        return false;
+    if (special != NULL && g_strv_contains(SPECIAL, special)) {
+        read = g_ascii_strtod(special, NULL);
+    } else if (!json_is_real(value) && !(json_is_integer(value) && fabs(read) <= (double)SAFE_INTEGER_MAX)) {
+        g_autofree char *digits = json_is_integer(value)
+                                      ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
+                                      : g_strdup(pawl_get_bigint(value));
+        if (digits == NULL)
+            return false;
+        read = g_ascii_strtod(digits, NULL);
+        if (!names_double(digits, read))
+            return false;
+    }
     *number = read;
     return true;
 }
@@ -79,11 +101,10 @@ json_t *pawl_bytes(const void *bytes, size_t size)
 
 void *pawl_get_bytes(const json_t *value, size_t *size)
 {
-    const char *text = text_of(value, "Buffer");
-    if (text == NULL)
-        text = text_of(value, "Uint8Array");
-    if (text == NULL)
-        text = text_of(value, "ArrayBuffer");
+    static const char *const TAGS[] = {"Buffer", "Uint8Array", "ArrayBuffer", "DataView"};
+    const char *text = NULL;
+    for (size_t i = 0; text == NULL && i < G_N_ELEMENTS(TAGS); i++)
+        text = text_of(value, TAGS[i]);
     if (text == NULL)
         return NULL;
     /* GLib would skip what is not base64. */
@@ -98,7 +119,7 @@ json_t *pawl_date(int64_t microseconds)
     int64_t seconds = microseconds / G_USEC_PER_SEC - (microseconds % G_USEC_PER_SEC < 0);
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
     if (time == NULL)
-        return NULL;
+        return marked(MARK_BAD_DATE);
     bool is_fine = fraction % 1000 != 0;
     g_autofree char *middle = g_date_time_format(time, "%m-%dT%H:%M:%S");
     g_autofree char *text = g_strdup_printf("%04d-%s.%0*dZ", g_date_time_get_year(time), middle, is_fine ? 6 : 3,

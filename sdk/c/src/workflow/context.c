@@ -66,8 +66,20 @@ json_t *pawl_continue_as_new(pawl_workflow *workflow, json_t *input)
 
 void *pawl_alloc(pawl_workflow *workflow, size_t size)
 {
-    workflow->memory = g_slist_prepend(workflow->memory, g_malloc0(size));
-    return workflow->memory->data;
+    void *block = g_malloc0(size);
+    workflow->memory = g_slist_prepend(workflow->memory, g_bytes_new_take(block, size));
+    return block;
+}
+
+bool execution_owns(const pawl_workflow *workflow, const void *pointer)
+{
+    for (const GSList *link = workflow->memory; link != NULL; link = link->next) {
+        size_t size = 0;
+        uintptr_t start = (uintptr_t)g_bytes_get_data(link->data, &size);
+        if ((uintptr_t)pointer - start < size)
+            return true;
+    }
+    return false;
 }
 
 int64_t pawl_now(const pawl_workflow *workflow)
@@ -137,7 +149,8 @@ void pawl_set_attributes(pawl_workflow *workflow, json_t *changes)
         return;
     if (workflow->attributes == NULL)
         workflow->attributes = json_object();
-    json_object_update_new(workflow->attributes, json_deep_copy(given));
+    if (json_object_update_new(workflow->attributes, json_deep_copy(given)) != 0)
+        invalid(&workflow->pending, "Attributes must not contain themselves");
 }
 
 void pawl_log(pawl_workflow *workflow, const char *format, ...)

@@ -63,7 +63,7 @@ void execution_free(pawl_workflow *workflow)
     failure_clear(&workflow->failure);
     pawl_error_free(workflow->pending);
     pawl_error_free(workflow->caught);
-    g_slist_free_full(workflow->memory, g_free);
+    g_slist_free_full(workflow->memory, (GDestroyNotify)g_bytes_unref);
     json_decref(workflow->input);
     json_decref(workflow->attributes);
     text_unref(workflow->next_input);
@@ -153,8 +153,10 @@ static void finish(pawl_workflow *workflow, json_t *result)
     Command last = {.kind = workflow->continues ? "continue" : "complete"};
     if (pending != NULL) {
         json_decref(result);
-        result = pending->kind == PAWL_CANCELLED && json_is_null(pending->value) ? NULL : json_incref(pending->value);
         last.kind = pending->kind == PAWL_FAILED ? "fail" : pending->kind == PAWL_CANCELLED ? "cancelled" : NULL;
+        result = json_is_null(pending->value) ? pawl_none() : or_none(json_incref(pending->value));
+    } else if (workflow->continues) {
+        result = or_none(result);
     }
     g_autoptr(Text) text = NULL;
     g_autoptr(pawl_error) error = NULL;

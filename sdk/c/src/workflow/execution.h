@@ -96,7 +96,7 @@ struct pawl_workflow {
     bool continues;
     Text *next_input;
     json_t *attributes;
-    GSList *memory;
+    GSList *memory; /* The GBytes of pawl_alloc(). */
 
     struct Handlers *handlers;
     bool is_in_handler;
@@ -123,6 +123,8 @@ pawl_step execution_issue(pawl_workflow *workflow, const Command *command, const
                           const char *zone);
 Step *execution_step(const pawl_workflow *workflow, pawl_step step);
 void execution_end_step(pawl_workflow *workflow, Step *step, const Item *outcome);
+/* Whether it points into memory from pawl_alloc(). */
+bool execution_owns(const pawl_workflow *workflow, const void *pointer);
 /* Takes over both. The first failure stands. */
 void execution_fail(pawl_workflow *workflow, char *message, json_t *difference);
 void failure_clear(Failure *failure);

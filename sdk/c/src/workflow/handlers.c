@@ -82,7 +82,7 @@ void pawl_on_update(pawl_workflow *workflow, const char *name, pawl_handler *che
     define(workflow, name, (Handler){.is_update = true, .check = check, .run = handler, .data = data});
 }
 
-/* The function is blocked, so it has no error pending, and must find none when it goes on. */
+/* The function is blocked, so it has no error pending, and must find none when it goes on. A check has no `result`. */
 static pawl_error *call(pawl_workflow *workflow, const Handler *handler, pawl_handler *function, const Text *input,
                         Text **result)
 {
@@ -94,7 +94,10 @@ static pawl_error *call(pawl_workflow *workflow, const Handler *handler, pawl_ha
     pawl_error_free(workflow->caught);
     workflow->caught = caught;
     pawl_error *error = g_steal_pointer(&workflow->pending);
-    encode(returned, (Subject){"the result", handler->name}, result, &error);
+    if (error == NULL && result != NULL)
+        encode(returned, (Subject){"the result", handler->name}, result, &error);
+    else
+        json_decref(returned);
     return error;
 }
 
@@ -120,7 +123,6 @@ static void run_update(pawl_workflow *workflow, const Handler *handler, const It
     g_autoptr(pawl_error) error = call(workflow, handler, handler->run, update->value, &value);
     g_autoptr(pawl_error) fault = NULL;
     if (error != NULL && error->kind == PAWL_FAILED) {
-        g_clear_pointer(&value, text_unref);
         encode(json_incref(error->value), (Subject){"the error", handler->name}, &value, &fault);
     } else {
         fault = g_steal_pointer(&error);
@@ -205,7 +207,7 @@ Verdict handlers_query(pawl_workflow *workflow, const Text *name, const Text *in
     const Handler *handler = find(workflow, false, name->data);
     if (handler == NULL)
         return unknown(workflow, false, name);
-    if (workflow->has_returned && handler->data != NULL && g_slist_find(workflow->memory, handler->data) == NULL)
+    if (workflow->has_returned && handler->data != NULL && !execution_owns(workflow, handler->data))
         return (Verdict){
             "broken",
             text_printf("The function of %s has returned, so the data of query %s is gone. Get it from pawl_alloc()",
@@ -223,9 +225,8 @@ Verdict handlers_check(pawl_workflow *workflow, const Text *name, const Text *in
     const Handler *handler = find(workflow, true, text_string(name));
     if (handler == NULL)
         return unknown(workflow, true, name);
-    g_autoptr(Text) result = NULL;
     g_autoptr(pawl_error) error =
-        handler->check == NULL ? NULL : read_only(workflow, handler, handler->check, input, &result);
+        handler->check == NULL ? NULL : read_only(workflow, handler, handler->check, input, NULL);
     if (error == NULL)
         return (Verdict){0};
     return (Verdict){error->kind == PAWL_FAILED ? "refused" : "broken", text_from(error->message)};

@@ -107,7 +107,7 @@ bool pawl_workflow_control(pawl_workflow *workflow, pawl_target target, pawl_act
     static const char *const KINDS[] = {"pause", "resume", "requestCancel", "kill"};
     if (!check_control(action, reason, &workflow->pending))
         return execution_may_act(workflow, NULL);
-    return address(workflow, KINDS[action], NULL, target, reason == NULL ? NULL : json_string(reason));
+    return address(workflow, KINDS[action], NULL, target, reason == NULL ? pawl_none() : json_string(reason));
 }
 
 /* ---- Waiting ---- */
