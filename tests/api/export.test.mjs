@@ -68,6 +68,19 @@ test("chosen fields of every kind", async () => {
     await refused(tryGet(shop, target("/v1/search/export", bad)), 400, "invalid", /"(format|fields)"/);
 });
 
+test("a path leads through shared objects, and never to a form's own id", async () => {
+  const api = freshSpace(server);
+  const [shared, ref] = [(id, value) => ({ $pawl: "shared", id, value }), (id) => ({ $pawl: "ref", id })];
+  const at = shared(1, { $pawl: "Date", value: "2030-01-01T00:00:00.000Z" });
+  await start(api, "W", { key: "twice", input: { buyer: shared(0, { id: 7 }), payer: ref(0), at, paid: ref(1) } });
+  await start(api, "W", { key: "cycle", input: { buyer: shared(0, { id: 7, self: ref(0) }), payer: ref(0) } });
+  const cells = async (key) =>
+    (await download(api, { format: "csv", key, fields: "input.buyer.id,input.payer.id,input.paid" })).text.split(
+      "\r\n",
+    )[1];
+  assert.deepEqual([await cells("twice"), await cells("cycle")], ["7,7,2030-01-01T00:00:00.000Z", "7,7,"]);
+});
+
 test("no CSV cell is a formula, breaks out of its quotes or overflows", async () => {
   const cells = [
     ["=1+1", "'=1+1"],
@@ -87,6 +100,9 @@ test("no CSV cell is a formula, breaks out of its quotes or overflows", async ()
     [null, '""'],
     [{ $pawl: "BigInt", value: "-12345678901234567890" }, "-12345678901234567890"],
     [{ $pawl: "BigInt", value: "=1" }, "'=1"],
+    [{ $pawl: "Decimal", value: "-1.50" }, "-1.50"],
+    [{ $pawl: "Decimal", value: "-1.5+A1" }, "'-1.5+A1"],
+    [{ $pawl: "number", value: "NaN" }, "NaN"],
     [{ a: [1, "b"] }, '"{""a"":[1,""b""]}"'],
     ["😀".repeat(20_000), `${"😀".repeat(16_000)}…`],
   ];

@@ -38,9 +38,5 @@ size_t value_detail_count(ValueType type);
 /* Well-formed JSON. Its arrays and objects get the type `container`, which is VALUE_JSON or VALUE_OBJECT. */
 Value *value_from_json(Fragment json, ValueType container);
 
-/* Well-formed JSON with each shared object written out where it occurs. NULL if it has none, if one contains itself, or
- * if the result would pass the limits of a value. */
-Text *references_expand(Fragment json);
-
 /* As Java prints a Date, or Joda a DateTime. */
 DateText date_describe(int64_t time, bool is_date_time);

@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "bpmn/value/internal.h"
 #include "bpmn/value/json.h"
+#include "bpmn/value/references.h"
 
 #include <math.h>
 

@@ -1,4 +1,5 @@
 /* A model takes values apart, and a part must not be left with a `ref` to an object that stands in another. */
+#include "bpmn/value/references.h"
 #include "base/limits.h"
 #include "bpmn/value/internal.h"
 

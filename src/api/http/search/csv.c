@@ -46,15 +46,18 @@ void csv_put_text(GString *out, Fragment text)
     g_string_append(out, quote);
 }
 
-static bool is_integer(const Text *text)
+static bool is_number(const Text *text)
 {
-    size_t sign = text->data[0] == '-';
-    return text->size > sign && strspn(text->data + sign, G_CSET_DIGITS) == text->size - sign;
+    const char *digits = text->data + (text->data[0] == '-');
+    const char *end = digits + strspn(digits, G_CSET_DIGITS);
+    if (end > digits && *end == '.')
+        end += 1 + strspn(end + 1, G_CSET_DIGITS);
+    return end > digits && end == text->data + text->size;
 }
 
 static bool is_shown_as_text(Fragment tag)
 {
-    static const char *const tags[] = {"Date", "PlainDateTime", "PlainDate", "PlainTime", "Duration", "Decimal"};
+    static const char *const tags[] = {"Date", "PlainDateTime", "PlainDate", "PlainTime", "Duration", "URL"};
     for (size_t i = 0; i < G_N_ELEMENTS(tags); i++)
         if (fragment_is_text(tag, tags[i]))
             return true;
@@ -65,10 +68,11 @@ void csv_put_value(GString *out, Fragment json)
 {
     char kind = fragment_kind(json);
     Fragment tag = kind == '{' ? json_text_member(json, "$pawl") : (Fragment){0};
-    bool is_big = fragment_is_text(tag, "BigInt");
-    bool is_boxed = is_big || is_shown_as_text(tag);
+    bool is_numeric =
+        fragment_is_text(tag, "BigInt") || fragment_is_text(tag, "Decimal") || fragment_is_text(tag, "number");
+    bool is_boxed = is_numeric || is_shown_as_text(tag);
     g_autoptr(Text) string = json_text_decode(is_boxed ? json_text_member(json, "value") : json);
-    if (string != NULL && is_big && is_integer(string) && string->size <= CELL_UNITS_MAX) {
+    if (string != NULL && is_numeric && is_number(string) && string->size <= CELL_UNITS_MAX) {
         g_string_append(out, string->data);
     } else if (string != NULL) {
         csv_put_text(out, fragment_of(string));

@@ -4,6 +4,7 @@
 #include "api/http/views.h"
 #include "bpmn/value/forms.h"
 #include "bpmn/value/json.h"
+#include "bpmn/value/references.h"
 
 #define LIST_FIELDS (FIELD_BIT(FIELD_STEP) | FIELD_BIT(FIELD_INCIDENT) | FIELD_BIT(FIELD_ERROR) | FIELD_BIT(FIELD_TASK))
 /* Arrays inside arrays are followed no deeper, so that no value is walked more often. */
@@ -37,11 +38,18 @@ static GString *next_value(Line *line)
     return line->count++ > 0 ? g_string_append_c(line->values, ',') : line->values;
 }
 
+/* A form that a cycle has left. Its `id` is not the user's. */
+static bool is_link(Fragment object)
+{
+    Fragment tag = json_text_member(object, "$pawl");
+    return fragment_is_text(tag, "shared") || fragment_is_text(tag, "ref");
+}
+
 static void pick(Line *line, Fragment json, guint depth, unsigned nesting)
 {
     if (json.size > 0 && depth == field_depth(line->field)) {
         json_append_compact(next_value(line), json);
-    } else if (fragment_kind(json) == '{') {
+    } else if (fragment_kind(json) == '{' && !is_link(json)) {
         pick(line, json_text_member(json, ((const Text *)line->field->path->pdata[depth])->data), depth + 1, nesting);
     } else if (fragment_kind(json) == '[' && nesting < NESTING_MAX) {
         line->is_list = true;
@@ -80,8 +88,9 @@ static void gather(Line *line, const Field *field)
     line->is_list = (LIST_FIELDS & FIELD_BIT(field->kind)) != 0;
     g_string_truncate(line->values, 0);
     const Text *json = find_json(line, field->kind);
+    g_autoptr(Text) expanded = json != NULL && field_depth(field) > 0 ? references_expand(fragment_of(json)) : NULL;
     if (json != NULL)
-        pick(line, fragment_trim(fragment_of(json)), 0, 0);
+        pick(line, fragment_trim(fragment_of(expanded != NULL ? expanded : json)), 0, 0);
     if (line->count == 0)
         document_visit_field(line->document, field, add_scalar, line);
 }
