@@ -76,6 +76,24 @@ test("a selection reaches every open match, in the order of calls that nobody aw
   assert.equal(await stateOf(others[1]), "running");
 });
 
+test("calls keep their order when some go by a tag, and others by an id or a key", async () => {
+  const started = await run.withTag("mixed").workflow("Collect");
+  for (const n of [1, 2, 3, 4]) (n % 2 ? select.withTag("mixed") : select.withId(started.id)).send("Note", n);
+  select.withTag("mixed").send("Done");
+  assert.deepEqual(
+    await started.result(),
+    [1, 2, 3, 4].map((n) => ["Note", n]),
+  );
+
+  const keyed = () => run.withOptions({ key: "reused" }).workflow("Collect");
+  const first = keyed();
+  select.withId("reused").terminate();
+  const second = keyed();
+  select.withTag("reused").terminate();
+  const third = await keyed();
+  assert.deepEqual(await Promise.all([first, second, third].map(stateOf)), ["killed", "killed", "running"]);
+});
+
 test("no match is no error", async () => {
   const { id } = await run.workflow("Signup");
   await pawl.instance(id).result();

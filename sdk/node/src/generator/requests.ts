@@ -53,7 +53,7 @@ function start<Result>(session: Session, { kind, name, input, tag, options }: St
   let key = options.key as string | undefined;
   let hasLeft = false;
   let run: Run<Result> | undefined;
-  const promise = sequenceOf(session).start(tag, () => {
+  const promise = sequenceOf(session).start(tag, key, () => {
     hasLeft = true;
     const request: Message =
       kind === "task"

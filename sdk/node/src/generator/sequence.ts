@@ -14,10 +14,13 @@ export class Sequence {
   #starts: Promise<unknown> | undefined;
   /** The latest selection under way for each tag or id. */
   readonly #lanes = new Map<string | symbol, Promise<unknown>>();
+  /** Settled once all selections so far by a tag, or by an id, are. One of each kind may mean the same instance. */
+  readonly #kinds: Partial<Record<"tag" | "id", Promise<unknown>>> = {};
 
   /** The request leaves no sooner than the caller's code has run on. */
-  start<Result>(tag: string | undefined, request: () => Promise<Result>): Promise<Result> {
-    const [outcome, settled] = after([this.#lanes.get(tag ?? ALL), this.#lanes.get(ALL)], request);
+  start<Result>(tag: string | undefined, key: string | undefined, request: () => Promise<Result>): Promise<Result> {
+    const rivals = [tag, key, ALL].map((lane) => this.#lanes.get(lane ?? ALL));
+    const [outcome, settled] = after(rivals, request);
     const earlier = this.#starts;
     this.#starts = settled.then(() => earlier);
     return outcome;
@@ -26,7 +29,10 @@ export class Sequence {
   select<Result>({ tag, id }: Selector, request: () => Promise<Result>): Promise<Result> {
     const lane = tag ?? id ?? ALL;
     const rivals = lane === ALL ? [...this.#lanes.values()] : [this.#lanes.get(lane), this.#lanes.get(ALL)];
-    const [outcome, settled] = after([this.#starts, ...rivals], request);
+    const [kind, otherKind] = tag === undefined ? (["id", "tag"] as const) : (["tag", "id"] as const);
+    const [outcome, settled] = after([this.#starts, this.#kinds[otherKind], ...rivals], request);
+    const earlier = this.#kinds[kind];
+    this.#kinds[kind] = settled.then(() => earlier);
     if (lane === ALL) this.#lanes.clear();
     this.#lanes.set(lane, settled);
     void settled.then(() => this.#lanes.get(lane) === settled && this.#lanes.delete(lane));
