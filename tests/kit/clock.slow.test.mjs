@@ -219,3 +219,17 @@ test("schedules fire, unless the kit leaves them out", async (t) => {
   await other.sleep({ weeks: 1 });
   assert.equal(other.calls(Nightly).length, 0);
 });
+
+test("actions take their turns, and neither the clock nor a sleep gets ahead of a slow one", async (t) => {
+  const kit = await kitFor(t);
+  const done = [];
+  const run = await Patient(61).dispatch();
+  kit.after(30, () => realSleep(20).then(() => done.push("slow")));
+  kit.after(30, () => done.push("quick"));
+  await kit.sleep(30);
+  assert.deepEqual(done, ["slow", "quick"]);
+
+  const inner = () => realSleep(20).then(() => run.send("Go", "in time"));
+  kit.after(10, () => kit.sleep(10).then(() => kit.after(10, inner)));
+  assert.deepEqual([await run.result(), kit.elapsed()], ["in time", 60]);
+});

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { BusinessError, Client, configure, Task, Version, Wait, Workflow } from "pawl";
+import { BusinessError, Client, configure, Task, task, Version, Wait, Workflow, workflow } from "pawl";
 import { kitFor, START } from "./support.mjs";
 
 class SoldOut extends BusinessError {}
@@ -127,6 +127,24 @@ test("replacements, instances and leftover tasks end with their kit", async (t) 
   assert.deepEqual([await Sum.whereId("k").status(), second.elapsed(), second.calls(Add)], [null, 0, []]);
   assert.deepEqual([await resultOf(Sum()), await resultOf(Child())], [3, "two"]);
   await assert.rejects(resultOf(Family()), /Bill \S+ has no agent/);
+});
+
+test("the generator API's jobs are replaced, also by a version's class and with fetch mocked", async (t) => {
+  const kit = await kitFor(t);
+  t.mock.method(globalThis, "fetch", () => assert.fail("The test's own fetch"));
+  const Levy = task("Levy_v2", () => "real");
+  workflow("Assess", function* () {
+    yield this.wait.event("Go").forever();
+    return yield this.run.workflow("Audit", 7);
+  });
+  kit.replace(Levy, (order) => order.lines.pop());
+  kit.replaceWorkflow("Audit", function* (line) {
+    return yield this.run.task("Levy", { lines: [line] });
+  });
+  const run = await kit.start("Assess");
+  assert.equal(await new Client("app", "token", "test", "levies").select.workflow("Assess").send("Go"), 1);
+  assert.equal(await run.result(), 7);
+  for (const name of [Levy, "Levy"]) assert.deepEqual(kit.calls(name), [[{ lines: [7] }]]);
 });
 
 test("no setting leads away from a running kit", async (t) => {

@@ -99,6 +99,14 @@ def test_the_test_moves_the_time_and_acts_in_between(pawl_kit):
         pawl_kit.sleep(days=2)
 
 
+def test_actions_take_their_turns_and_a_sleep_waits_for_them(pawl_kit):
+    done = []
+    pawl_kit.after(DAY, lambda: threading.Event().wait(0.02) or done.append("slow"))
+    pawl_kit.after(DAY, done.append, "quick")
+    pawl_kit.sleep(DAY)
+    assert done == ["slow", "quick"]
+
+
 def test_tasks_fail_time_out_and_take_virtual_time(pawl_kit):
     pawl_kit.fail(charge, ConnectionError("No route"), times=1)
     pawl_kit.time_out(charge, times=1)

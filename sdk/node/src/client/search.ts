@@ -10,6 +10,8 @@ import { currentSession, held } from "./session";
 const PAGE_SIZE = 1000;
 const PATIENCE_SECONDS = 10;
 const PAUSE_MS = 250;
+/** Tests often replace it. */
+const { fetch } = globalThis;
 
 export type Scalar = string | number | bigint | boolean | Date | null;
 

@@ -122,6 +122,13 @@ function driveHooks({ hooks }: Definition): void {
   };
 }
 
+/** @internal */
+export function generatorDefinition(name: string, members: Members): Definition {
+  const definition = new PlainDefinition(name, members, WORKFLOW);
+  driveHooks(definition);
+  return definition;
+}
+
 function readWorkflow(name: string, given: unknown): WorkflowVersion {
   const members = membersOf(`Workflow ${checkName(name, "A workflow's name")}`, given, true);
   refuseReserved(name, members, ["context", "run", "select", "wait"]);
@@ -138,11 +145,7 @@ function readWorkflow(name: string, given: unknown): WorkflowVersion {
   const policy = takeWorkflowPolicy(members);
   const definedAt = callers();
   function register(as: string): WorkflowClass {
-    const definition = Object.assign(new PlainDefinition(as, members, WORKFLOW), {
-      declared,
-      definedAt,
-    });
-    driveHooks(definition);
+    const definition = Object.assign(generatorDefinition(as, members), { declared, definedAt });
     const jobClass = workflowClass(definition);
     workflows.add(as, { jobClass, versions: [definition], policy });
     return jobClass;

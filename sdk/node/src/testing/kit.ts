@@ -5,6 +5,7 @@ import { sayOnlyWarnings } from "../agent/output";
 import { Handle, refuseInWorkflow, type Run } from "../client/handle";
 import { setDetour } from "../client/session";
 import { ExternalZenatonError, InvalidArgumentError, ZenatonError } from "../errors";
+import type { WorkflowThis } from "../generator/self";
 import { taskContext, type TaskContext } from "../jobs/context";
 import type { TaskClass } from "../jobs/task";
 import { type StartOptions, Workflow, type WorkflowClass } from "../jobs/workflow";
@@ -108,11 +109,11 @@ export class Kit {
 
   /** Calls `action` when that much time has passed. Unlike `sleep`, it does not itself make time pass. */
   after<T>(span: Span, action: () => T | PromiseLike<T>): Promise<T> {
-    return this.#sleep(() => lengthOf(span), false).then(action);
+    return this.#sleep(() => lengthOf(span), false).then(() => this.#session.act(action));
   }
 
   at<T>(time: Moment, action: () => T | PromiseLike<T>): Promise<T> {
-    return this.#sleep(() => this.#timeUntil(time), false).then(action);
+    return this.#sleep(() => this.#timeUntil(time), false).then(() => this.#session.act(action));
   }
 
   /** In a task: lets time pass while it waits for a promise, such as one that the test will resolve. */
@@ -139,12 +140,12 @@ export class Kit {
     return this.#changed();
   }
 
-  /** `handler` is workflow code: it may take steps, and must be deterministic. */
+  /** `handler` is workflow code, as an async function or a generator: it may take steps, and must be deterministic. */
   replaceWorkflow<Args extends unknown[], Result, T>(
     workflow: WorkflowClass<Args, Result, T>,
     handler: (...args: Args) => NoInfer<Result> | PromiseLike<NoInfer<Result>>,
   ): this;
-  replaceWorkflow(workflow: Named, handler: (...args: AnyArguments) => unknown): this;
+  replaceWorkflow(workflow: Named, handler: (this: WorkflowThis, ...args: AnyArguments) => unknown): this;
   replaceWorkflow(workflow: Named, handler: unknown): this {
     this.#standIns.replaceWorkflow(nameOf(workflow), handler);
     return this.#changed();
@@ -175,7 +176,7 @@ export class Kit {
 
   /** The arguments of each attempt of the task so far, whether or not it is replaced. */
   calls<Args extends unknown[], Result>(task: TaskClass<Args, Result> | string): Args[] {
-    return [...(this.#standIns.calls.get(nameOf(task)) ?? [])] as Args[];
+    return this.#standIns.callsOf(nameOf(task)) as Args[];
   }
 
   /** Deploys BPMN and DMN files. */

@@ -1,6 +1,6 @@
 // The test's connection. It tells the sandbox whenever the test has nothing left to do but wait, and that is all that a
 // kit does for the clock.
-import { setImmediate, setTimeout } from "node:timers";
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import type { Attempt } from "../agent/attempt";
 import { Session } from "../client/session";
 import { Connection, type Persistence } from "../connection/connection";
@@ -13,6 +13,8 @@ import { scopes } from "../scope";
 const WAITS = ["result", "updateResult"];
 /** A kit that nobody stops lets the process exit once it has been still for this long. */
 const LINGER_MS = 2000;
+/** An action may be waiting for a promise from before it, which only the passing of time will settle. */
+const ACTION_PATIENCE_MS = 5000;
 
 /** By context, which a task shares with those that it executes itself. */
 const attempts = new WeakMap<object, { attempt: Attempt; session: KitSession }>();
@@ -30,6 +32,8 @@ export class KitSession extends Session {
   readonly #linger = setTimeout(() => undefined, LINGER_MS);
   /** Each task's waits. */
   readonly #resting = new Set<{ attempt: Attempt }>();
+  /** The test's actions that are under way, each with the number of pending waits that began during it. */
+  readonly #actions = new Set<{ waits: number }>();
   #unanswered = 0;
   #testWaits = 0;
   /** Work under way that the sandbox cannot see. */
@@ -79,7 +83,7 @@ export class KitSession extends Session {
         .then(resolve, reject)
         .finally(() => signal?.removeEventListener("abort", abort));
     });
-    return drives || signal ? this.waitFor(slept) : slept;
+    return drives || signal ? this.waitFor(slept) : this.#excuseActions(slept);
   }
 
   /** The caller, be it the test or a task, lets time pass until the promise settles. */
@@ -89,11 +93,26 @@ export class KitSession extends Session {
     if (rest) this.#resting.add(rest);
     else this.#testWaits++;
     this.stir();
-    return promise.finally(() => {
+    return (rest ? promise : this.#excuseActions(promise)).finally(() => {
       if (rest) this.#resting.delete(rest);
       else this.#testWaits--;
       this.stir();
     });
+  }
+
+  /** No time passes while the action runs, unless it waits for some to. */
+  async act<T>(action: () => T | PromiseLike<T>): Promise<T> {
+    if (callingTask()) return action();
+    const running = { waits: 0 };
+    const end = () => this.#actions.delete(running) && this.stir();
+    const patience = setTimeout(end, ACTION_PATIENCE_MS).unref();
+    this.#actions.add(running);
+    try {
+      return await action();
+    } finally {
+      clearTimeout(patience);
+      end();
+    }
   }
 
   override hold<T>(promise: Promise<T>): Promise<T> {
@@ -123,6 +142,14 @@ export class KitSession extends Session {
     this.#connection.close(cause);
   }
 
+  #excuseActions<T>(wait: Promise<T>): Promise<T> {
+    const actions = [...this.#actions];
+    for (const action of actions) action.waits++;
+    return wait.finally(() => {
+      for (const action of actions) action.waits--;
+    });
+  }
+
   #send<T>(message: Message, read: (result: unknown) => T, persistence?: Persistence): Promise<T> {
     const send = () => {
       this.#unanswered++;
@@ -140,7 +167,8 @@ export class KitSession extends Session {
     if (this.#end) return;
     const resting = new Set(Array.from(this.#resting, ({ attempt }) => attempt));
     // To the sandbox, work that it cannot see is one more request that is on its way.
-    const isBusy = this.prepare() !== undefined || this.#holds > 0;
+    const isBusy =
+      this.prepare() !== undefined || this.#holds > 0 || [...this.#actions].some(({ waits }) => waits === 0);
     this.#connection.post([
       "idle",
       this.#unanswered + Number(isBusy),

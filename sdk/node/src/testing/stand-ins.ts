@@ -1,10 +1,15 @@
 // What a test has put in the place of tasks and workflows.
+import { types } from "node:util";
 import type { Attempt } from "../agent/attempt";
 import { ExternalZenatonError, InvalidArgumentError } from "../errors";
+import { defineBuiltIns } from "../generator/built-ins";
+import { generatorDefinition } from "../generator/define";
 import { Definition, type Handler } from "../jobs/definition";
 import { tasks, type WorkflowEntry, workflows } from "../jobs/registry";
 import { workflowClass } from "../jobs/workflow";
 import { checkName, checkOptionNames } from "../limits";
+import { decode } from "../values/decode";
+import { encode } from "../values/encode";
 import { callers } from "../workflow/place";
 
 export interface FaultOptions {
@@ -27,10 +32,20 @@ function checkHandler(name: string, handler: unknown): Handler {
   throw new InvalidArgumentError(`What replaces ${name} must be a function`);
 }
 
+function copyOf(args: unknown[]): unknown[] {
+  try {
+    return decode(encode(args, "the arguments")) as unknown[];
+  } catch {
+    // They fit the limits of a value, but not with the list around them.
+    return args;
+  }
+}
+
 /** @internal */
 export class StandIns {
   readonly scripts = new Map<string, Script>();
-  readonly calls = new Map<string, unknown[][]>();
+  /** The arguments of each attempt, as they were before its handler could change them. */
+  readonly #calls: { readonly names: string[]; readonly args: unknown[] }[] = [];
   /** The workflows that have been replaced in the registry, and undefined for those that it did not have. */
   readonly #originals = new Map<string, WorkflowEntry | undefined>();
 
@@ -51,7 +66,10 @@ export class StandIns {
   }
 
   replaceWorkflow(name: string, handler: unknown): void {
-    const definition = new Definition(name, { handle: checkHandler(name, handler) }, ["handle"]);
+    const members = { handle: checkHandler(name, handler) };
+    const isGenerator = types.isGeneratorFunction(handler);
+    if (isGenerator) defineBuiltIns();
+    const definition = isGenerator ? generatorDefinition(name, members) : new Definition(name, members, ["handle"]);
     definition.definedAt = callers();
     const entry = workflows.get(name);
     if (!this.#originals.has(name)) this.#originals.set(name, entry);
@@ -74,12 +92,15 @@ export class StandIns {
     this.#originals.clear();
   }
 
+  callsOf(name: string): unknown[][] {
+    return this.#calls.filter(({ names }) => names.includes(name)).map(({ args }) => args);
+  }
+
   choose({ name }: Attempt, args: unknown[]): Handler | undefined {
-    this.calls
-      .set(name, this.calls.get(name) ?? [])
-      .get(name)
-      ?.push(args);
-    const script = this.scripts.get(name);
+    // A task that is called as `X` may be defined as `X_v2`, and the test may know it by either name.
+    const names = [name, tasks.get(name)?.definition.name ?? name];
+    this.#calls.push({ names, args: copyOf(args) });
+    const script = names.map((each) => this.scripts.get(each)).find((each) => each?.handler ?? each?.faults[0]);
     const fault = script?.faults[0];
     if (fault && --fault.left === 0) script.faults.shift();
     const handler = fault?.handler ?? script?.handler;

@@ -216,13 +216,14 @@ class Clock:
         blocked = {waiter.loop for waiter in waiters if waiter.blocks}
         waiters = [waiter for waiter in waiters if waiter.lets_time_pass]
         waiting_actions = {waiter.action for waiter in waiters}
-        is_busy = any(
-            busy.loop.is_running() and busy.loop not in blocked if busy.loop else busy not in waiting_actions
-            for busy in self._busy
+        is_working = any(not busy.loop and busy not in waiting_actions for busy in self._busy)
+        is_busy = is_working or any(
+            busy.loop and busy.loop.is_running() and busy.loop not in blocked for busy in self._busy
         )
         waits = not is_busy and any(waiter.task is None for waiter in waiters)
         resting = {task.key for waiter in waiters if isinstance(task := waiter.task, Attempt) and not task.is_aborted}
-        self._connection.post(["idle", self._unanswered, waits, [] if is_busy else list(resting)])
+        # To the sandbox, work that it cannot see is one more request that is on its way. So no sleep ends meanwhile.
+        self._connection.post(["idle", self._unanswered + is_working, waits, [] if is_busy else list(resting)])
 
 
 def _wake_threads(_: object) -> None:

@@ -150,10 +150,11 @@ static bool add_waits(Waits *waits, const Session *session)
     return true;
 }
 
+/* The test's own end one at a time, oldest first, so that each finds done what the one before it has set going. */
 static bool wake(const Waits *waits, int64_t now, bool is_of_task)
 {
     g_autoptr(GPtrArray) due = g_ptr_array_new_with_free_func(finish_sleep);
-    for (guint i = 0; i < waits->sleeps->len; i++) {
+    for (guint i = 0; i < waits->sleeps->len && (is_of_task || due->len == 0); i++) {
         Sleep *sleep = waits->sleeps->pdata[i];
         if (sleep->until <= now && sleep->is_of_task == is_of_task)
             g_ptr_array_add(due, sleep);
