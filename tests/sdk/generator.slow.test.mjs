@@ -21,6 +21,15 @@ test("yielded steps give their results, and each instance has its own properties
     assert.deepEqual(await resultOf(run.workflow("Steps", 2, 3)), { fields: [], seen });
 });
 
+test("generator methods run in a promise's combinators, in an object, and when they are returned", async () => {
+  assert.deepEqual(await resultOf(run.workflow("Branches")), [
+    [2, 4],
+    6,
+    { step: 7, method: 8, wait: null, plain: 9 },
+    10,
+  ]);
+});
+
 test("steps that are not yielded run in the background, also as the last act", async () => {
   const started = await run.workflow("Background");
   await select.withId(started.id).send("Go");

@@ -8,7 +8,7 @@ import { calledFrom } from "../workflow/place";
 import { SCHEDULE, SELECT } from "./built-ins";
 import { type Order, type Start, tagged } from "./calls";
 import { plainId } from "./selection";
-import { type Step, step } from "./steps";
+import { drive, type Step, step } from "./steps";
 
 /** An event that an instance sends to itself. The user's code never sees it. */
 export const ECHO = "pawl:echo";
@@ -42,6 +42,7 @@ export class Course {
 
   private constructor(execution: Execution) {
     this.#execution = execution;
+    execution.adaptMember = drive;
   }
 
   static ofCaller(): Course {

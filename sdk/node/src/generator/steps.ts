@@ -18,7 +18,8 @@ function* delegate<Result>(this: Step<Result>): Generator<unknown, Result, unkno
   return (yield this) as Result;
 }
 
-class PendingStep<Result> implements Step<Result> {
+/** Users read this name in the error for a step that they have passed on in place of its result. */
+class UnyieldedStep<Result> implements Step<Result> {
   readonly [Symbol.iterator] = delegate<Result>;
   readonly #outcome: Promise<Result>;
   #blocks: boolean | undefined;
@@ -41,7 +42,7 @@ class PendingStep<Result> implements Step<Result> {
 
 /** `site` is where the workflow has asked for it. */
 export function step<Result>(begin: (blocks: boolean, site: Error) => Promise<Result>): Step<Result> {
-  return new PendingStep(begin);
+  return new UnyieldedStep(begin);
 }
 
 /** A wait begins when it is yielded, if ever. Like the async API's, one for an event is cancelled if it loses a race. */
@@ -70,11 +71,24 @@ function isGenerator(value: unknown): value is Generator {
   return [next, raise, iterator].every((member) => typeof member === "function");
 }
 
+const isStep = (value: unknown) => value instanceof UnyieldedStep || value instanceof EventPromise;
+
+function isRecordOfSteps(value: unknown): value is object {
+  if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return false;
+  return Object.values(value).some((member) => isStep(member) || isGenerator(member));
+}
+
+async function outcomesOf(record: object): Promise<object> {
+  const names = Object.keys(record);
+  const outcomes = await Promise.all(Object.values(record).map(outcomeOf));
+  return Object.fromEntries(names.map((name, index) => [name, outcomes[index]]));
+}
+
 function outcomeOf(yielded: unknown): unknown {
   // The steps that were asked for before a wait go first.
   if (yielded instanceof EventPromise) return soon().then(() => yielded);
   if (Array.isArray(yielded)) return Promise.all(yielded.map(outcomeOf));
-  return drive(yielded);
+  return isRecordOfSteps(yielded) ? outcomesOf(yielded) : drive(yielded);
 }
 
 async function run(generator: Generator): Promise<unknown> {
@@ -91,7 +105,7 @@ async function run(generator: Generator): Promise<unknown> {
   }
   const result: unknown = progress.value;
   // To return a step is not to yield it.
-  return result instanceof PendingStep || result instanceof EventPromise ? undefined : result;
+  return isStep(result) ? undefined : drive(result);
 }
 
 /** Runs a generator to its end, and gives anything else back as it is. */

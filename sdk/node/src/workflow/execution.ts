@@ -69,6 +69,8 @@ export class Execution {
   eventsSeen = 0;
   /** Told of each command, from the code that gives it. */
   onCommand: ((command: Command) => void) | undefined;
+  /** Gives what Promise.all and its kin take in place of a member. */
+  adaptMember: ((member: unknown) => unknown) | undefined;
   /** Made by the first race or unhandled rejection. */
   looseEnds: LooseEnds | undefined;
   /** Those made in this turn. */

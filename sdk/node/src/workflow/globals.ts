@@ -63,7 +63,7 @@ function replaceCombinator(name: "race" | "any" | "all" | "allSettled"): void {
   const isRace = name === "race" || name === "any";
   replace(Promise, name, (execution, given) => {
     if (!(Symbol.iterator in Object(given))) return original(given);
-    const members = [...(given as unknown[])];
+    const members = Array.from(given as unknown[], execution.adaptMember ?? ((member) => member));
     if (isRace) (execution.looseEnds ??= new LooseEnds()).raced(members);
     return EventPromise.combine(members, original);
   });
