@@ -107,6 +107,14 @@ def test_actions_take_their_turns_and_a_sleep_waits_for_them(pawl_kit):
     assert done == ["slow", "quick"]
 
 
+def test_more_actions_wait_at_once_than_a_pool_has_threads(pawl_kit):
+    woken = []
+    for second in range(40):
+        pawl_kit.after(second, lambda: pawl_kit.sleep(60) or woken.append(pawl_kit.now()))
+    pawl_kit.sleep(100)
+    assert woken == [START + timedelta(seconds=60 + second) for second in range(40)]
+
+
 def test_tasks_fail_time_out_and_take_virtual_time(pawl_kit):
     pawl_kit.fail(charge, ConnectionError("No route"), times=1)
     pawl_kit.time_out(charge, times=1)

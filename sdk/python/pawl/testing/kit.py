@@ -11,8 +11,8 @@ import math
 import os
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import Future
-from contextvars import Context
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import Context, copy_context
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar
@@ -57,6 +57,14 @@ class KitOptions(TypedDict, total=False):
 
 def _milliseconds_since_1970(time: datetime) -> int:
     return round(timestamp_of(time, "A kit's time") * 1000)
+
+
+def _in_own_thread(function: Callable[[], T]) -> asyncio.Future[T]:
+    """In a pool, actions that wait for time to pass would keep out one that holds the clock."""
+    executor = ThreadPoolExecutor(1, "pawl-action")
+    outcome = executor.submit(copy_context().run, function)
+    executor.shutdown(wait=False)
+    return asyncio.wrap_future(outcome)
 
 
 class _Controls:
@@ -116,7 +124,7 @@ class _Controls:
         async def act(stack: contextlib.ExitStack) -> None:
             with stack:
                 try:
-                    result = call() if inspect.iscoroutinefunction(action) else await asyncio.to_thread(call)
+                    result = call() if inspect.iscoroutinefunction(action) else await _in_own_thread(call)
                     if inspect.isawaitable(result):
                         await result
                 except BaseException as error:
