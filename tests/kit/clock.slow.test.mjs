@@ -224,7 +224,12 @@ test("actions take their turns, and neither the clock nor a sleep gets ahead of 
   const kit = await kitFor(t);
   const done = [];
   const run = await Patient(61).dispatch();
-  kit.after(30, () => realSleep(20).then(() => done.push("slow")));
+  kit.after(30, () =>
+    kit
+      .steps(run)
+      .then(() => realSleep(20))
+      .then(() => done.push("slow")),
+  );
   kit.after(30, () => done.push("quick"));
   await kit.sleep(30);
   assert.deepEqual(done, ["slow", "quick"]);

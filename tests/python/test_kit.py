@@ -101,7 +101,7 @@ def test_the_test_moves_the_time_and_acts_in_between(pawl_kit):
 
 def test_actions_take_their_turns_and_a_sleep_waits_for_them(pawl_kit):
     done = []
-    pawl_kit.after(DAY, lambda: threading.Event().wait(0.02) or done.append("slow"))
+    pawl_kit.after(DAY, lambda: pawl_kit.settle() or threading.Event().wait(0.02) or done.append("slow"))
     pawl_kit.after(DAY, done.append, "quick")
     pawl_kit.sleep(DAY)
     assert done == ["slow", "quick"]

@@ -74,11 +74,13 @@ export class KitSession extends Session {
   sleep(milliseconds: number, drives = true): Promise<void> {
     if (this.#end) return Promise.reject(this.#end);
     const signal = callingTask()?.attempt.context.signal;
+    // An action that only settles, as `steps` does, is still to end before the test wakes.
+    const wakesFirst = signal !== undefined || (drives && milliseconds === 0 && this.#actions.size > 0);
     const slept = new Promise<void>((resolve, reject) => {
       signal?.throwIfAborted();
       const abort = () => reject(signal?.reason as Error);
       signal?.addEventListener("abort", abort);
-      this.#send(["sleep", 0, milliseconds, signal !== undefined], () => undefined)
+      this.#send(["sleep", 0, milliseconds, wakesFirst], () => undefined)
         .catch((error: ZenatonError) => (error.code === "stopped" ? forever() : Promise.reject(error)))
         .then(resolve, reject)
         .finally(() => signal?.removeEventListener("abort", abort));

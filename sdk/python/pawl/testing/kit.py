@@ -186,7 +186,9 @@ class AsyncKit(_Controls, AsyncClient):
     async def sleep(self, duration: Duration = 0, /, **units: float) -> None:
         """Lets that much time pass, and returns once all that was due is done. `units` are timedelta's."""
         milliseconds = milliseconds_of(duration, "A sleep") + milliseconds_of(timedelta(**units), "A sleep")
-        await self._session.call(["sleep", 0, milliseconds, running_task.get() is not None])
+        # An action that only settles, as `steps` does, is still to end before the test wakes.
+        wakes_first = running_task.get() is not None or (milliseconds == 0 and acting.get() is not None)
+        await self._session.call(["sleep", 0, milliseconds, wakes_first])
 
     async def sleep_until(self, time: datetime) -> None:
         await self.sleep(self._until(time))
