@@ -4,12 +4,12 @@ import time
 
 began = time.perf_counter()
 
-import asyncio  # noqa: E402
-import json  # noqa: E402
-from datetime import datetime, timezone  # noqa: E402
+import asyncio
+import json
+from datetime import datetime, timezone
 
-import pawl  # noqa: E402
-from pawl.testing import Kit  # noqa: E402
+import pawl
+from pawl.testing import Kit
 
 loading = time.perf_counter() - began
 
