@@ -141,6 +141,17 @@ class Guarded(pydantic.BaseModel):
     _note: str = ""
 
 
+@pydantic.dataclasses.dataclass
+class Price:
+    amount: Decimal = pydantic.Field(alias="netAmount")
+    site: pydantic.HttpUrl | None = None
+
+
+@pydantic.dataclasses.dataclass
+class Scaled:
+    cents: Annotated[int, pydantic.AfterValidator(lambda euros: euros * 100)]
+
+
 class Stricter(Strict):
     more: int = 1
 
@@ -222,6 +233,7 @@ def test_random_values_come_back_by_their_hints():
         (OrderedDict(a=[Color.RED]), OrderedDict[str, Sequence[Color]]),
         (Account(userId=2**60, site="https://example.com", blob=b"\xff", due=date.max, cat=Cat("c"), x=1), Account),
         (Account(userId=1, name="kept"), Account),
+        (Price(netAmount=Decimal(1), site="https://example.com"), Price),
         (Guarded(inner=Strict(pair=(1, Color.RED))), Guarded),
     ],
     ids=lambda part: type(part).__name__,
@@ -245,6 +257,8 @@ def test_records_are_plain_json():
         ("1152921504606847000", float, 2.0**60),
         ('"19.90"', Decimal, Decimal("19.90")),
         ('"2030-01-31T08:00:00Z"', datetime, datetime(2030, 1, 31, 8, tzinfo=timezone.utc)),
+        ("[0.1,1.000000000000000001]", list[Decimal], [Decimal("0.1"), Decimal("1.000000000000000001")]),
+        ('{"netAmount":12345678901234567.89}', Price, Price(netAmount=Decimal("12345678901234567.89"))),
         ('"P1DT2H"', timedelta, timedelta(hours=26)),
         ('{"7":"red"}', Mapping[int, Color], {7: Color.RED}),
         ('{"x":1}', Point, Point(1.0)),
@@ -270,6 +284,8 @@ def test_plain_json_is_taken_where_nothing_is_lost(text, hint, value):
         ('{"name":"a","age":1}', Dog, "age is not a field of Dog"),
         ('{"name":"a"}', Cat | Dog, "it fits Cat and Dog alike"),
         ('{"amount":-1}', Cents, "it is refused by Cents: it is negative"),
+        ("[1.0,1.000000000000000001]", list[Decimal], "[0] is a number that only its last digits tell"),
+        ('{"netAmount":1.000000000000000001,"x":1.0}', Price, "netAmount is a number that only its last digits tell"),
         ("[1,1]", set[int], "it has a member twice"),
         ("[1]", tuple[int, int], "it has 1 members, not 2"),
         ("null", int | str, "it is None, not int | str"),
@@ -279,6 +295,11 @@ def test_plain_json_is_taken_where_nothing_is_lost(text, hint, value):
 )
 def test_a_value_that_does_not_fit_is_refused_with_its_field(text, hint, words):
     assert refusal(decode, text, "x", hint).startswith(f"Cannot read x: {words}")
+
+
+def test_a_model_converts_as_it_declares():
+    assert decode('{"userId":"12"}', "x", Account).user_id == 12
+    assert refusal(decode, '{"pair":["12","red"]}', "x", Strict).startswith("Cannot read x: pair")
 
 
 def with_note():
@@ -299,10 +320,11 @@ def with_note():
         ("\ud83d" + "\ude00", "it has a pair of surrogates"),
         (Guarded(password="hunter2"), "password is a secret"),
         (Guarded(hidden=1), "hidden would come back changed"),
+        (Scaled(1), "cents would come back changed"),
         (with_note(), "_note would come back changed"),
         (Guarded(inner=Stricter(pair=(1, Color.RED))), "inner would come back as Strict, not Stricter"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_stored_is_refused_with_its_field(value, words):
     assert refusal(encode, value, "x").startswith(f"Cannot store x: {words}")
@@ -357,6 +379,7 @@ def test_arguments():
     assert written(line, 2) == written(count=2, line=line)
     keywords = {"note": "n", "color": Color.PAIR, "id": UUID(int=1)}
     assert signature.decode_input(written(line, **keywords), "x") == ((line,), keywords)
+    assert Signature(Line).decode_input('{"$pawl":"call","arguments":["a",1e-400]}', "x")[0][1] == Decimal("1e-400")
     assert signature.decode_result(encode(Box(line), "x"), "x") == Box(line)
     assert refusal(written) == "Cannot store x: missing a required argument: 'line'"
     assert refusal(signature.decode_input, written(line, "2"), "x") == "Cannot read x: count is a str, not int"

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import deque
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -50,6 +51,23 @@ def test_outside_a_workflow_execute_runs_here():
 
 def test_objects_keep_their_class_and_identity(api):
     assert start(jobs.ZObjects(jobs.Parcel())).result() == ["Parcel", True, True, 2030]
+
+
+class Slotted:
+    __slots__ = ("size",)
+
+
+class Crate(Slotted):
+    def __reduce__(self):
+        return Crate, ()
+
+
+def test_an_object_keeps_all_of_its_attributes(monkeypatch):
+    monkeypatch.setattr(jobs, "Crate", Crate, raising=False)
+    crate = Crate()
+    crate.size, crate.parcels = 2, deque([jobs.Parcel()])
+    back = Serializer().decode(Serializer().encode(crate))
+    assert (back.size, type(back.parcels[0])) == (2, jobs.Parcel)
 
 
 @pytest.mark.parametrize("name", ["Unheard", "Popen", "date"])

@@ -5,16 +5,19 @@ A name is looked up only among the classes that the job's own modules hold. Noth
 
 import dataclasses
 import sys
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
 from pathlib import Path, PurePath, PurePosixPath
+from types import MemberDescriptorType
 from typing import Any
 from uuid import UUID
 
 from pawl.values.forms import Misfit, Sharing, deeply, describe
 from pawl.values.hints import fitter
 from pawl.values.models import is_model
+from pawl.values.scalars import Memo
 
 from .exceptions import InvalidArgumentError
 
@@ -39,10 +42,17 @@ def restore(value: Any, what: str, owners: Iterable[type]) -> Any:
 
 
 def properties(holder: object) -> dict[str, Any]:
-    state = object.__reduce_ex__(holder, 2)[2:3]
-    # With slots, the state is the instance's dictionary and the slots' values.
-    parts = state[0] if state and isinstance(state[0], tuple) else state
-    return {name: value for part in parts if isinstance(part, dict) for name, value in part.items()}
+    """Its attributes, slots included. Pickle's hooks have no say, since none runs when it is rebuilt."""
+    kind = type(holder)
+    slots = [name for base in kind.__mro__ if "__slots__" in vars(base) for name in vars(base) if _is_slot(kind, name)]
+    return {
+        **getattr(holder, "__dict__", {}),
+        **{name: getattr(holder, name) for name in slots if hasattr(holder, name)},
+    }
+
+
+def _is_slot(kind: type, name: str) -> bool:
+    return isinstance(getattr(kind, name, None), MemberDescriptorType)
 
 
 def rebuild(kind: type, fields: dict[str, Any], blank: Any = None) -> Any:
@@ -51,7 +61,7 @@ def rebuild(kind: type, fields: dict[str, Any], blank: Any = None) -> Any:
         # Names such as __class__ would give the data a say over more than attributes.
         if not isinstance(name, str) or (name.startswith("__") and name.endswith("__")):
             continue
-        if hasattr(holder, "__dict__") and name not in getattr(kind, "__slots__", ()):
+        if hasattr(holder, "__dict__") and not _is_slot(kind, name):
             vars(holder)[name] = value
         else:
             with suppress(AttributeError):
@@ -80,7 +90,7 @@ def _flatten(value: Any, done: dict[int, Any]) -> Any:
     for member in value if isinstance(value, dict | set | frozenset) else ():
         if _has_own_form(type(member)) or dataclasses.is_dataclass(member):
             raise Misfit(f"has {describe(member)} as a key or in a set, where it would lose its class")
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         flat: Any = [None] * len(value)
         members: Iterable[tuple[Any, Any]] = enumerate(value)
     elif isinstance(value, dict):
@@ -114,7 +124,7 @@ class _Restorer:
             return self._done[id(value)]
         kind = self._class_named(value[CLASS]) if isinstance(value, dict) and CLASS in value else None
         if kind and _has_own_form(kind):
-            return fitter(kind)(value.get(VALUE), {})  # type: ignore[union-attr]
+            return fitter(kind)(value.get(VALUE), Memo())  # type: ignore[union-attr]
         parts: Any = [None] * len(value) if isinstance(value, list) else {}
         result = self._done[id(value)] = object.__new__(kind) if kind else parts
         for key, member in enumerate(value) if isinstance(value, list) else value.items():

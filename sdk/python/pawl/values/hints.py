@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from typing import Any, get_args, get_origin
 
 from . import models
+from .decimals import TOO_ALIKE
 from .forms import Misfit
 from .scalars import Fitter, Memo, WrongType, choice_fitter, enum_fitter, name_of, scalar_fitter, wrong
 
@@ -70,7 +71,7 @@ def _compile(hint: Any, scope: Scope) -> Fitter:
         return lambda value, memo: aliased()(value, memo)
     if not isinstance(origin, type):
         return keep
-    if hasattr(origin, "__pydantic_validator__"):
+    if models.is_validated(origin):
         return _remembering(_model(origin))
     if issubclass(origin, Enum):
         return enum_fitter(origin)
@@ -217,7 +218,7 @@ def _fit_key(fit: Fitter, key: Any, memo: Memo) -> Any:
     except Misfit as misfit:
         # The keys of a JSON object are strings, even where they stand for integers.
         if type(key) is str and len(key) < 100 and key.removeprefix("-").isdecimal() and str(int(key)) == key:
-            return _fit_key(fit, int(key), {})
+            return _fit_key(fit, int(key), Memo())
         raise Misfit(f"has a key that {misfit.problem}") from None
 
 
@@ -357,17 +358,24 @@ def _named_tuple(kind: Any, member: Members) -> Builder:
 
 def _model(kind: Any) -> Builder:
     def prepare(name: str, part: Any, memo: Memo) -> Any:
-        for own_name, field in getattr(kind, "model_fields", {}).items():
+        for own_name, field in models.fields_of(kind).items():
             if name in (own_name, field.alias):
                 try:
                     return fitter(field.annotation)(part, memo)
-                except Misfit:
+                except Misfit as misfit:
+                    if misfit.problem == TOO_ALIKE:
+                        raise misfit.within(name) from None
                     break
         return part
 
     def build(value: Any, memo: Memo, key: object) -> Any:
+        exact = value
+        if isinstance(value, dict) and memo.digits.rounded:
+            # The model cannot know the digits that a float has lost.
+            lost = memo.digits.are_lost_in
+            exact = {name: prepare(name, part, memo) if lost(part) else part for name, part in value.items()}
         try:
-            return models.validate(kind, value)
+            return models.validate(kind, exact)
         except Misfit as misfit:
             if not isinstance(value, dict):
                 raise (misfit if misfit.path else WrongType(misfit.problem)) from None

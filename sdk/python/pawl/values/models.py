@@ -1,16 +1,27 @@
 """pydantic's models. pydantic is optional, so this only uses it once the program has imported it."""
 
+import dataclasses
 import inspect
 import sys
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from .forms import Misfit
 
 
+def is_validated(kind: type) -> bool:
+    """A model, or one of pydantic's dataclasses."""
+    return hasattr(kind, "__pydantic_validator__")
+
+
 def is_model(kind: type) -> bool:
-    return hasattr(kind, "model_validate") and hasattr(kind, "__pydantic_validator__")
+    return hasattr(kind, "model_validate") and is_validated(kind)
+
+
+def fields_of(kind: Any) -> dict[str, Any]:
+    fields: dict[str, Any] = kind.model_fields if is_model(kind) else getattr(kind, "__pydantic_fields__", {})
+    return fields
 
 
 @cache
@@ -30,9 +41,10 @@ def validate(kind: Any, value: object) -> Any:
 
 def dump(model: Any) -> Any:
     """The model's fields, by alias if it can read those. It is refused unless they give the same model again."""
+    write = model.model_dump if is_model(type(model)) else partial(model.__pydantic_serializer__.to_python, model)
     for by_alias in (True, False):
         try:
-            fields = model.model_dump(by_alias=by_alias, round_trip=True, warnings=False)
+            fields = write(by_alias=by_alias, round_trip=True, warnings=False)
             _compare(model, validate(type(model), fields))
         except ValueError as error:
             raise Misfit(f"is a model that pydantic cannot dump: {error}") from None
@@ -55,6 +67,8 @@ def _state(value: Any) -> dict[Any, Any] | None:
     if is_model(type(value)):
         fields = {name: vars(value).get(name) for name in type(value).model_fields}
         return {**fields, **(value.__pydantic_extra__ or {}), **(value.__pydantic_private__ or {})}
+    if is_validated(type(value)):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     if isinstance(value, list | tuple):
         return dict(enumerate(value))
     return value if isinstance(value, dict) else None
@@ -69,7 +83,7 @@ def _compare(given: Any, back: Any) -> None:
     if state is None or state_back is None:
         raise Misfit("would come back changed: it is private or excluded, or a validator or serializer alters it")
     # Under a hint of Any, a model comes back as its fields, like any value that has no hint.
-    if is_model(type(given)) and is_model(type(back)) and type(given) is not type(back):
+    if is_validated(type(given)) and is_validated(type(back)) and type(given) is not type(back):
         raise Misfit(f"would come back as {type(back).__name__}, not {type(given).__name__}")
     for key in state | state_back:
         try:

@@ -14,6 +14,7 @@ from ..business_error import BusinessError, StoredError, restore_error
 from . import times
 from .forms import TAG, TYPED_ARRAYS, Call, Misfit, deeply
 from .hints import fitter
+from .scalars import Memo
 
 _scan = json.JSONDecoder().raw_decode
 _CALL_OPENING = '{"$pawl":"call","arguments":['
@@ -24,7 +25,7 @@ _TYPE_CODES = {tag: code for code, tag in TYPED_ARRAYS.items()}
 def decode(text: str | None, what: str, hint: Any = Any) -> Any:
     try:
         value = parse(text)
-        return value if hint is Any or type(value) is hint else deeply(lambda: fitter(hint)(value, {}))
+        return value if hint is Any or type(value) is hint else deeply(lambda: fitter(hint)(value, Memo(text)))
     except Misfit as misfit:
         raise misfit.refusal("read", what) from None
 

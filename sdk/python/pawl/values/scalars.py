@@ -12,11 +12,20 @@ from typing import Any, get_args, get_origin
 from uuid import UUID
 
 from . import times
+from .decimals import Digits
 from .forms import MAX_SAFE_INTEGER, Misfit, describe
 
-# What each container became under each hint, or why it did not. That keeps cycles and shared objects, and
-# keeps nested unions linear.
-Memo = dict[tuple[int, object], Any]
+
+class Memo(dict[tuple[int, object], Any]):
+    """What each container of one text became under each hint, or why it did not.
+
+    That keeps cycles and shared objects, and keeps nested unions linear.
+    """
+
+    def __init__(self, text: str | None = None) -> None:
+        self.digits = Digits(text)
+
+
 Fitter = Callable[[Any, Memo], Any]
 
 
@@ -55,7 +64,7 @@ _SPELLINGS: dict[type, dict[type, Callable[[Any], Any]]] = {
     int: {float: _to_int},
     bytearray: {bytes: bytearray},
     memoryview: {bytes: memoryview},
-    Decimal: {str: Decimal, int: Decimal, float: lambda value: Decimal(repr(value))},
+    Decimal: {str: Decimal, int: Decimal},
     datetime: {str: times.read_datetime},
     date: {str: times.read_date},
     time: {str: times.read_time},
@@ -74,6 +83,8 @@ def scalar_fitter(kind: type) -> Fitter:
     def fit(value: Any, memo: Memo) -> Any:
         if type(value) is kind or (not is_exact and isinstance(value, kind)):
             return value
+        if kind is Decimal and type(value) is float:
+            return memo.digits.decimal_of(value)
         if not spellings or type(value) not in spellings:
             raise wrong(value, name_of(kind))
         try:

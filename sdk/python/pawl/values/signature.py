@@ -63,7 +63,7 @@ class Signature:
                         break
                 else:
                     return tuple(args), kwargs
-            return deeply(self._fit_input, args, kwargs, what)
+            return deeply(self._fit_input, args, kwargs, text, what)
         except Misfit as misfit:
             raise misfit.refusal("read", what) from None
 
@@ -72,7 +72,7 @@ class Signature:
             value = parse(text)
             if type(value) is self._result_hint or self._result_hint is Any:
                 return value
-            return deeply(lambda: self._fitter("return")(value, {}))
+            return deeply(lambda: self._fitter("return")(value, Memo(text)))
         except Misfit as misfit:
             raise misfit.refusal("read", what) from None
 
@@ -82,8 +82,10 @@ class Signature:
         except TypeError as error:
             raise InvalidArgumentError(f"Cannot {verb} {what}: {error}") from None
 
-    def _fit_input(self, args: list[Any], kwargs: dict[str, Any], what: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        memo: Memo = {}
+    def _fit_input(
+        self, args: list[Any], kwargs: dict[str, Any], text: str | None, what: str
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        memo = Memo(text)
         if not kwargs and len(args) in self._counts:
             pairs = zip(self._positional, args, strict=False)
             return tuple([fit_member(self._fitter(each.name), part, memo, each.name) for each, part in pairs]), {}

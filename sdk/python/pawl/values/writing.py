@@ -254,13 +254,13 @@ class Packer:
             return _form(
                 "Error", self._pack_mapping(value.fields if isinstance(value, StoredError) else own, depth + 1)
             )
-        if dataclasses.is_dataclass(type(value)):
+        if dataclasses.is_dataclass(type(value)) and not models.is_validated(type(value)):
             names = [field.name for field in dataclasses.fields(value)]
             return self._pack_mapping({name: getattr(value, name) for name in names if hasattr(value, name)}, depth)
         return self._pack_foreign(value, depth)
 
     def _pack_foreign(self, value: Any, depth: int) -> Any:
-        if models.is_model(type(value)):
+        if models.is_validated(type(value)):
             self._models += 1
             packed = self.pack(models.dump(value), depth)
             self._models -= 1
