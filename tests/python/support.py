@@ -60,6 +60,11 @@ class Process:
         assert match, f"It ended without printing {pattern}:\n{self.output}"
         return match
 
+    @property
+    def has_closed_output(self):
+        """Also its children have, which inherit it."""
+        return not self._reader.is_alive()
+
     def signal(self, number):
         self.popen.send_signal(number)
 

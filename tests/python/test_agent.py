@@ -1,8 +1,10 @@
 """The agent as a program, and both ends of a connection that is lost."""
 
+import resource
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from support import Api, Server, until
@@ -118,6 +120,23 @@ def test_an_operator_drains_it_and_a_thread_does_not_hold_up_its_exit(agent, api
     assert "tasks cut off: 1" in process.output
 
 
+@pytest.mark.parametrize("seconds", [0, 600], ids=["idle", "busy"])
+def test_the_workers_of_a_process_pool_end_with_it(agent, client, seconds):
+    process = agent(f"""
+        import atexit, time, pawl
+        atexit.register(print, "cleaned up")
+        from concurrent.futures import ProcessPoolExecutor
+        pool = ProcessPoolExecutor(1)
+        @pawl.task
+        def compute():
+            pool.submit(time.sleep, {seconds})
+    """)
+    client.start(pawl.remote_task("compute")).result()
+    assert process.stop() == 0
+    assert process.has_closed_output
+    assert seconds or "cleaned up" in process.output
+
+
 def test_a_crash_of_the_server_repeats_no_task_and_no_call(agent, own_server, tmp_path):
     process = agent(GATED, env={"PAWL_URL": own_server.url})
     with pawl.Client(own_server.url) as client, ThreadPoolExecutor() as threads:
@@ -132,6 +151,19 @@ def test_a_crash_of_the_server_repeats_no_task_and_no_call(agent, own_server, tm
         assert result.result() == [1, 1]
         assert process.output.count("began") == 2
         assert until(lambda: [found.id for found in client.search('workflow = "Unserved"')]) == [started.result().id]
+
+
+def test_a_call_is_repeated_after_a_503_and_applies_once(own_server):
+    limit = resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, (0, limit[1]))
+    with ThreadPoolExecutor() as threads, pawl.Client(own_server.url, timeout=timedelta(minutes=1)) as client:
+        patient = threads.submit(client.start, "Patient")
+        with pytest.raises(pawl.PawlError) as failure:
+            pawl.Client(own_server.url, timeout=0.3).start("Hasty")
+        assert (failure.value.status, failure.value.code, patient.done()) == (503, "storage", False)
+        resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, limit)
+        id = patient.result().id
+        assert until(lambda: [found.id for found in client.search('workflow = "Patient"')]) == [id]
 
 
 def test_both_leave_a_server_that_falls_silent(agent, server, own_server, namespace, tmp_path):

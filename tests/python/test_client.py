@@ -35,8 +35,10 @@ def test_a_run_is_typed_by_its_job_and_found_by_key_or_id(client):
     assert (refusal.value.id, refusal.value.status) == (run.id, 409)
     with pytest.raises(TimeoutError):
         run.result(timeout=0.01)
+    with pytest.raises(TimeoutError):
+        run.result(timeout=0)
     client.where(post, "Oslo").send("Go", 2)
-    assert run.result() == client.where(post, "Oslo").result() == Parcel(5, "Oslo")
+    assert run.result() == run.result(timeout=0) == client.where(post, "Oslo").result() == Parcel(5, "Oslo")
     assert client.instance(run.id).result() == {"weight": 5, "to": "Oslo"}
     assert run.status() == pawl.Status(run.id, "post", "post", "Oslo", "completed")
     assert client.where(post, "nowhere").status() is None
@@ -173,6 +175,7 @@ def test_search_pages_and_keeps_values_as_text(client, monkeypatch):
         (lambda client: pawl.Client("localhost:7295"), "must be like"),
         (lambda client: pawl.Client("http://ann:secret@localhost"), "^(?!.*secret).*no user or password"),
         (lambda client: pawl.Client(token="a\nb"), "printable"),
+        (lambda client: pawl.Client([client.settings.urls[0]]), "with commas"),
         (lambda client: pawl.Client(timeout=-1), "number of seconds"),
     ],
 )
@@ -250,6 +253,21 @@ def test_a_program_forks_is_interrupted_and_exits_with_no_client_closed(api):
         "waiting",
         "running",
     ]
+
+
+def test_a_thread_reaches_a_host_by_name_after_the_main_thread_has_ended(api):
+    process = program(f"""
+        import threading, pawl
+        def late():
+            threading.main_thread().join()
+            print(client.start(pawl.remote_task("same"), "reached").result())
+        pawl.Client().start("Unserved")
+        client = pawl.Client("{api.url.replace("127.0.0.1", "localhost")}")
+        import concurrent.futures.thread
+        threading.Thread(target=late).start()
+    """)
+    assert process.wait() == 0
+    assert "reached" in process.output.splitlines()
 
 
 def test_waits_that_are_given_up_are_shed_with_their_connection(client, monkeypatch):

@@ -26,12 +26,27 @@ def end(status: int, line: str | None = None) -> NoReturn:
     elif line:
         say(line)
     with suppress(RuntimeError):  # No thread can be started any more.
-        threading.Timer(CLEAN_UP_SECONDS, os._exit, [status]).start()
+        threading.Timer(CLEAN_UP_SECONDS, _exit, [status]).start()
+        # Python would close process pools here. Otherwise multiprocessing's `atexit` waits for their workers in vain.
+        if close_pools := getattr(sys.modules.get("concurrent.futures.process"), "_python_exit", None):
+            closing = threading.Thread(target=close_pools, daemon=True)
+            closing.start()
+            closing.join(CLEAN_UP_SECONDS / 2)
     atexit._run_exitfuncs()
     for stream in sys.stdout, sys.stderr:
         with suppress(OSError, ValueError, AttributeError):
             stream.flush()
-    os._exit(status)
+    _exit(status)
+
+
+def _exit(status: int) -> NoReturn:
+    """The workers of a process pool would wait for their parent for ever."""
+    try:
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            for child in multiprocessing.active_children():
+                child.kill()
+    finally:
+        os._exit(status)
 
 
 def on_stop_signal(stop: Callable[[], object]) -> None:
@@ -51,7 +66,7 @@ def on_stop_signal(stop: Callable[[], object]) -> None:
         elif time.monotonic() - first > SAME_SIGNAL_SECONDS:
             with suppress(RuntimeError):  # The signal has interrupted a write to stderr.
                 say("stopped without waiting")
-            os._exit(1)
+            _exit(1)
 
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, handle)

@@ -128,7 +128,7 @@ class Client:
         *,
         namespace: str | None = None,
         token: str | None = None,
-        timeout: float | None = None,
+        timeout: Duration | None = None,
     ) -> None:
         self._twin = _Twin(url, namespace=namespace, token=token, timeout=timeout)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ..connection import Settings, resolve_settings
 from ..errors import InvalidArgumentError
 from ..jobs.job import Job, Task, Workflow
-from ..jobs.options import Key, StartOptions, TaskStartOptions, check_names, start_options
+from ..jobs.options import Duration, Key, StartOptions, TaskStartOptions, check_names, start_options
 from ..limits import check_key, check_name
 from ..tracing import callers_trace
 from . import schedules, search
@@ -81,7 +81,7 @@ class AsyncClient:
         *,
         namespace: str | None = None,
         token: str | None = None,
-        timeout: float | None = None,
+        timeout: Duration | None = None,
     ) -> None:
         self._session = self._session_type(resolve_settings(url, namespace, token, timeout))
 

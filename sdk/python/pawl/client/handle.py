@@ -11,11 +11,12 @@ from ..jobs.job import Job
 from ..jobs.options import Duration, milliseconds_of, seconds_of
 from ..limits import check_name, check_reason
 from ..values import decode, decode_error, encode
-from .session import Session, new_command_id
+from .session import Session, new_command_id, timed_out
 
 R = TypeVar("R")
 State = Literal["running", "stuck", "paused", "completed", "failed", "killed", "cancelled"]
 
+_OPEN = ("running", "stuck", "paused")
 _NO_INPUT: Any = object()
 
 
@@ -80,12 +81,9 @@ class AsyncHandle(Generic[R]):
         """Waits for the instance to finish, through incidents, server restarts and continuations.
 
         Raises its BusinessError if it failed, CancelledError or KilledError, or TimeoutError after `timeout`.
+        With a timeout of 0 it asks the server once.
         """
-        workflow, id = self._target
-        if workflow is not None:
-            id = (await self._session.call(["get", 0, workflow, id]))[0]
-        seconds = None if timeout is None else seconds_of(timeout, "A timeout")
-        summary = await self._session.call(["result", 0, id], "endless", seconds)
+        summary = await self._await_end(None if timeout is None else seconds_of(timeout, "A timeout"))
         state, value, job = summary[4], summary[5] if len(summary) > 5 else None, self._job
         if state == "completed":
             result: R = job.decode_result(value) if job else decode(value, f"the result of {summary[1]}")
@@ -165,6 +163,17 @@ class AsyncHandle(Generic[R]):
     async def update_result(self, id: str, *, returns: Any = Any) -> Any:
         """Waits for the result of the update with that id, whoever has sent it."""
         return await AsyncUpdate(check_name(id, "An update's id"), self._session, self._target, returns).result()
+
+    async def _await_end(self, seconds: float | None) -> Any:
+        workflow, id = self._target
+        if workflow is not None or seconds == 0:
+            summary = await self._session.call(["get", 0, workflow, id], "bounded", seconds or None)
+            if summary[4] not in _OPEN:
+                return summary
+            if seconds == 0:
+                raise timed_out(seconds)
+            id = summary[0]
+        return await self._session.call(["result", 0, id], "endless", seconds)
 
     async def _control(self, action: str, reason: str | None = None) -> None:
         """Finding nothing open is no error, unless the id is unknown."""

@@ -32,8 +32,9 @@ class _Process:
     def background_loop(self) -> asyncio.AbstractEventLoop:
         with self.lock:
             if not self.loop:
-                self.loop = asyncio.new_event_loop()
-                threading.Thread(target=self.loop.run_forever, name="pawl-client", daemon=True).start()
+                loop = asyncio.new_event_loop()
+                threading.Thread(target=loop.run_forever, name="pawl-client", daemon=True).start()
+                self.loop = loop  # Only now: calls would wait for ever on a loop whose thread could not start.
             return self.loop
 
 

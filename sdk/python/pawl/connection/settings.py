@@ -4,6 +4,7 @@ import functools
 import os
 import re
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,7 +28,11 @@ class Settings:
 
 
 def configure(
-    *, url: str | None = None, namespace: str | None = None, token: str | None = None, timeout: float | None = None
+    *,
+    url: str | None = None,
+    namespace: str | None = None,
+    token: str | None = None,
+    timeout: float | timedelta | None = None,
 ) -> None:
     """Replaces PAWL_URL, PAWL_NAMESPACE, PAWL_TOKEN or PAWL_TIMEOUT for the default client and for later clients."""
     given = {"url": url, "namespace": namespace, "token": token, "timeout": timeout}
@@ -53,7 +58,9 @@ def _check_url(text: str) -> str:
     raise InvalidArgumentError(f'The server\'s address (PAWL_URL) must be like http://127.0.0.1:7295, not "{text}"')
 
 
-def _check_timeout(given: float | str | None) -> float | None:
+def _check_timeout(given: float | timedelta | str | None) -> float | None:
+    if isinstance(given, timedelta):
+        given = given.total_seconds()
     try:
         if given is None or given == "":
             return None
@@ -65,16 +72,22 @@ def _check_timeout(given: float | str | None) -> float | None:
 
 
 def resolve_settings(
-    url: str | None = None, namespace: str | None = None, token: str | None = None, timeout: float | None = None
+    url: str | None = None,
+    namespace: str | None = None,
+    token: str | None = None,
+    timeout: float | timedelta | None = None,
 ) -> Settings:
     """What is not given comes from `configure`, and then from the environment."""
     env, configured = os.environ.get, _configured.get
     namespace = namespace or configured("namespace") or zenaton_namespace(env("ZENATON_APP_ID"), env("ZENATON_APP_ENV"))
-    token = (token or configured("token") or env("PAWL_TOKEN") or "").strip()
-    if not (token.isascii() and token.isprintable()):
+    url = url or configured("url") or env("PAWL_URL") or "http://127.0.0.1:7295"
+    if not isinstance(url, str):
+        raise InvalidArgumentError("The server's address (PAWL_URL) must be a string, with commas between several")
+    token = token or configured("token") or env("PAWL_TOKEN") or ""
+    if not (isinstance(token, str) and (token := token.strip()).isascii() and token.isprintable()):
         raise InvalidArgumentError("The token (PAWL_TOKEN) must be printable ASCII")
     return Settings(
-        tuple(map(_check_url, (url or configured("url") or env("PAWL_URL") or "http://127.0.0.1:7295").split(","))),
+        tuple(map(_check_url, url.split(","))),
         check_name(namespace or env("PAWL_NAMESPACE") or "default", "The namespace"),
         token or None,
         _check_timeout(configured("timeout", env("PAWL_TIMEOUT")) if timeout is None else timeout),

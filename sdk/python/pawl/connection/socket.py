@@ -5,6 +5,7 @@ import json
 import logging
 import socket
 from collections.abc import Callable
+from typing import Any
 
 from websockets.client import ClientProtocol
 from websockets.datastructures import Headers
@@ -15,6 +16,7 @@ from websockets.typing import Subprotocol
 from websockets.uri import parse_uri
 
 from ..errors import PawlError, RefusedError
+from .addresses import addresses_of
 from .settings import Settings
 
 MAX_INCOMING_BYTES = 256 << 20
@@ -76,9 +78,21 @@ class Socket(asyncio.Protocol):
             self._transport.abort()
 
     async def _connect(self, loop: asyncio.AbstractEventLoop) -> None:
+        host, port, is_secure = self._uri.host, self._uri.port, self._uri.secure
+        tls: dict[str, Any] = {"ssl": True, "server_hostname": host} if is_secure else {}
         try:
-            await loop.create_connection(lambda: self, self._uri.host, self._uri.port, ssl=self._uri.secure or None)
-        except OSError as error:
+            addresses = await addresses_of(host, port)
+            failures = []
+            for address in addresses:
+                try:
+                    await loop.create_connection(lambda: self, address, port, **tls)
+                except OSError as error:
+                    failures.append(error)
+                else:
+                    return
+            # An address that was reached says more than one at which nothing listens.
+            self.end(min(failures, key=lambda failure: isinstance(failure, ConnectionRefusedError)))
+        except Exception as error:
             self.end(error)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
