@@ -17,11 +17,12 @@ const Month = Workflow("month", async () => {
 
 async function oneTest() {
   const first = performance.now();
-  const kit = await startKit({ time: 0 });
+  const kit = await startKit();
   const ready = performance.now();
+  const start = kit.now();
   await (await new Month().dispatch()).result();
   const done = performance.now();
-  const days = kit.now().getTime() / 86_400_000;
+  const days = (kit.now() - start) / 86_400_000;
   await kit.stop();
   return { start: ready - first, run: done - ready, days };
 }

@@ -6,7 +6,7 @@ began = time.perf_counter()
 
 import asyncio
 import json
-from datetime import datetime, timezone
+from datetime import timedelta
 
 import pawl
 from pawl.testing import Kit
@@ -14,7 +14,7 @@ from pawl.testing import Kit
 loading = time.perf_counter() - began
 
 DAYS = 30
-DAY = 86_400
+DAY = timedelta(days=1)
 
 
 @pawl.task
@@ -26,18 +26,19 @@ async def step(value: int) -> int:
 async def month() -> int:
     value = 0
     while value < DAYS:
-        await asyncio.sleep(DAY)
+        await asyncio.sleep(DAY.total_seconds())
         value = await step(value)
     return value
 
 
 def one_test() -> dict[str, float]:
     first = time.perf_counter()
-    with Kit(time=datetime.fromtimestamp(0, timezone.utc)) as kit:
+    with Kit() as kit:
         ready = time.perf_counter()
+        start = kit.now()
         kit.start(month).result()
         done = time.perf_counter()
-        return {"start": (ready - first) * 1000, "run": (done - ready) * 1000, "days": kit.now().timestamp() / DAY}
+        return {"start": (ready - first) * 1000, "run": (done - ready) * 1000, "days": (kit.now() - start) / DAY}
 
 
 print(json.dumps({"loading": loading * 1000, "first": one_test(), "next": one_test()}))
