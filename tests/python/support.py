@@ -17,6 +17,9 @@ PAWL_BIN = ROOT / os.environ.get("PAWL_BIN", "build/pawl")
 PATIENCE = 30
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
+# A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def until(condition, what="a condition"):
     """Returns the first true value that `condition` gives."""
