@@ -16,13 +16,13 @@ DASHBOARD := dashboard/dist/index.html
 all: build/pawl $(SDK) ## build/pawl and the Node SDK
 
 help: ## This list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile sdk/*/rules.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
 
 # ---- C ----
 
 # These are read when make starts, so a target that installs the libraries goes on in a second make.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls
+PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls yaml-0.1
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 # Duktape's shared library cannot limit a script, so the source that its package installs is compiled instead.
@@ -267,10 +267,12 @@ bench: ## The benchmarks; ARGS='--help' lists their options
 	@$(MAKE) all $(TOOLS) $(CASSANDRA) $(OPENSEARCH) build/bare-writes build/c/bench/pawl/c/agent build/c/bench/pawl/c/client
 	@bench/run $(ARGS)
 
+include $(wildcard tests/*/rules.mk packaging/rules.mk)
+
 # ---- Style ----
 
 C_FILES := $(call files,src sdk/c tests bench examples,*.[ch])
-SHELL_FILES := $(call files,scripts tests,*.sh) .ci/run bench/run
+SHELL_FILES := $(call files,scripts tests packaging,*.sh) .ci/run bench/run
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.stamp,$(filter-out $(DUKTAPE_BUILD),$(filter %.c,$(C_FILES))))
 
 QUICK_LINTERS := lint-c-format lint-js lint-python lint-shell lint-types

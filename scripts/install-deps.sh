@@ -42,6 +42,7 @@ for job in "$@"; do
       need libcurl4-gnutls-dev has_header curl/curl.h
       need libexpat1-dev has_module expat
       need libgnutls28-dev has_module gnutls
+      need libyaml-dev has_module yaml-0.1
       need duktape-dev has_duktape_source
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
       ;;

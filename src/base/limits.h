@@ -87,7 +87,6 @@
 #define LINK_STRANGERS_MAX 256
 #define LOSSES_MAX 10
 #define RECEIPT_LIFE (24 * HOUR)
-#define EVENT_HOLD_DEFAULT (24 * HOUR)
 /* The first millisecond of the year 1. */
 #define TIME_MIN ((int64_t)-62135596800000)
 /* The last millisecond of the year 9999. */

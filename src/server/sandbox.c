@@ -72,9 +72,12 @@ static bool run(VirtualClock *clock, GError **error)
         return false;
     sqlite_keep_in_memory();
     g_thread_unref(g_thread_new("input", stop_with_input, NULL));
-    char *stores[] = {SQLITE_SCHEME "sandbox", NULL};
-    return server_run((ClusterSettings){.url = url, .stores = stores}, listener, EVENT_HOLD_DEFAULT,
-                      &(RetentionSettings){.keeps_all = TRUE, .receipt_life = RECEIPT_LIFE}, NULL, clock, error);
+    g_auto(Settings) settings;
+    settings_init(&settings);
+    settings.keeps_all = true;
+    g_free(settings.stores[0]);
+    settings.stores[0] = g_strdup(SQLITE_SCHEME "sandbox");
+    return server_run(&settings, listener, url, clock, error);
 }
 
 int sandbox_main(int argc, char **argv)

@@ -227,32 +227,35 @@ static void shut_down(Server *server)
     uv_loop_close(&server->loop);
 }
 
-bool server_run(ClusterSettings settings, int listener, int64_t event_hold, const RetentionSettings *retention,
-                const SearchUrl *search, VirtualClock *clock, GError **error)
+bool server_run(const Settings *settings, int listener, const char *url, VirtualClock *clock, GError **error)
 {
+    ClusterSettings cluster = {.node = random_id(),
+                               .url = url,
+                               .stores = settings->stores,
+                               .mirrors = settings->mirrors,
+                               .peer_listen = settings->peer_listen};
     g_autofree Server *server = g_new0(Server, 1);
     server->listener = listener;
     server->clock = clock;
-    server->url = settings.url;
-    settings.node = random_id();
+    server->url = url;
     start_loop(server);
     /* In the sandbox the store has no thread, so a turn of the engine leaves nothing under way. */
     server->engine =
         engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,
-                                 event_hold, settings.node, send_frame, retention->receipt_life});
+                                 settings->event_hold, cluster.node, send_frame, settings->receipt_life});
     server->searcher = searcher_new(server->engine);
-    server->cluster = cluster_new(&server->loop, server->engine, &settings);
+    server->cluster = cluster_new(&server->loop, server->engine, &cluster);
     server->transfer = transfer_new(server->cluster);
-    if (search != NULL) {
-        server->index = search_index_new(&server->loop, server->engine, search);
+    if (settings->search != NULL) {
+        server->index = search_index_new(&server->loop, server->engine, settings->search);
         searcher_use_index(server->searcher, server->index);
         index_reports_connect(server->cluster, server->index);
     }
     server->sessions = sessions_new(&server->loop, server->engine, clock);
     server->alerts = alerts_new(&server->loop, server->engine);
     Archiver *archiver =
-        retention->archive == NULL ? NULL : archiver_new(&server->loop, retention->archive, settings.node);
-    if (!retention->keeps_all)
+        settings->archive == NULL ? NULL : archiver_new(&server->loop, settings->archive, cluster.node);
+    if (!settings->keeps_all)
         engine_begin_sweeping(server->engine, archiver);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     shut_down(server);

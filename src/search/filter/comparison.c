@@ -1,4 +1,5 @@
 /* Reads one test: a field, an operator, and operands that the field could have. */
+#include "base/spelling.h"
 #include "bpmn/value/json.h"
 #include "core/record.h"
 #include "search/filter/scanner.h"

@@ -1,4 +1,5 @@
 #include "base/limits.h"
+#include "base/spelling.h"
 #include "bpmn/value/json.h"
 #include "search/filter/scanner.h"
 

@@ -35,8 +35,6 @@ size_t word_size(const char *text);
 /* For "%.*s" in a message, which must not grow with the filter. */
 int shown_size(Fragment part);
 #define SHOWN_PART(part) shown_size(part), (part).text
-/* The one of `names` that `word` may be a slip for, or NULL. */
-const char *nearest_name(Fragment word, const char *const *names);
 
 /* Each reads what comes next, or reports a mistake. */
 bool scan_field(Scanner *scanner, Field *field);

@@ -1,0 +1,33 @@
+/* The server's settings. Each comes from a flag, or else a variable, or else the configuration file. */
+#pragma once
+
+#include "search/opensearch/url.h"
+
+#include <stdbool.h>
+
+/* A text or a list that has no default is NULL until it is given. */
+typedef struct {
+    char *config; /* The file that was read. */
+    char *listen;
+    char *peer_listen;
+    char **stores;
+    char **mirrors;
+    char *search_text;
+    SearchUrl *search;
+    char *log_format;
+    char *log_level;
+    char *archive;
+    bool keeps_all;
+    int64_t event_hold;
+    int64_t receipt_life;
+} Settings;
+
+/* The defaults alone. */
+void settings_init(Settings *settings);
+/* These take settings from settings_init, and configure the log too. With --help the first prints the help and exits.
+ */
+bool settings_read_for_server(Settings *settings, int argc, char **argv, GError **error);
+/* For a command that opens the stores itself, with its --config and --store. Either may be NULL. */
+bool settings_read_for_stores(Settings *settings, const char *config, char *const *stores, GError **error);
+void settings_clear(Settings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)
