@@ -88,7 +88,7 @@ test("an agent is listed with its node", async (t) => {
   const node = cluster.nodes[2];
   await startAgent(t, node, new URL("../dashboard/boot.mjs", import.meta.url));
   await until(async () => (await commandLine(cluster.nodes[0].env).text("agents")).includes(node.url));
-  await shows(main(await openPage(t, browser, cluster, "/agents")), `Node ${hostOf(node)}`);
+  await shows(main(await openPage(t, browser, cluster, "/agents")), `Cluster node ${hostOf(node)}`);
 });
 
 test("the page and --watch follow a node that dies and returns", async (t) => {
