@@ -1,6 +1,7 @@
 #include "store/sqlite/file.h"
 
 #include "base/error.h"
+#include "base/ownership.h"
 #include "store/sqlite/sqlite.h"
 
 #include <errno.h>
@@ -118,7 +119,12 @@ static bool open_database(SqliteFile *file, const char *path, GError **error)
 
 static bool lock(SqliteFile *file, const char *path, GError **error)
 {
-    file->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    file->lock = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    /* SQLite gives its other files the owner of this one. */
+    if (file->lock >= 0)
+        give_to_folder_owner(file->lock, path);
+    else
+        file->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (file->lock < 0)
         return fail(error, PAWL_ERROR_STORAGE, "%s", g_strerror(errno));
     if (flock(file->lock, LOCK_EX | LOCK_NB) != 0)
