@@ -27,7 +27,7 @@ need() {
 [ $# -gt 0 ] || set -- build test
 for job in "$@"; do
   case $job in
-    build)
+    build | demo)
       need build-essential has_header stdio.h
       need pkg-config has_command pkg-config
       need libglib2.0-dev has_module glib-2.0
@@ -45,8 +45,6 @@ for job in "$@"; do
       need libyaml-dev has_module yaml-0.1
       need duktape-dev has_duktape_source
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
-      ;;
-    demo)
       need python3-venv has_venv
       ;;
     test)
@@ -54,7 +52,9 @@ for job in "$@"; do
       need clang-format has_command clang-format
       need clang-tidy has_command clang-tidy
       need shellcheck has_command shellcheck
-      need python3-venv has_venv
+      need git has_command git
+      need dpkg-dev has_command dpkg-shlibdeps
+      need groff-base has_command groff
       need default-jdk-headless has_command javac
       need maven has_command mvn
       need postgresql has_postgres

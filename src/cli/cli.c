@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/filter.h"
+#include "cli/reference/reference.h"
 #include "cli/terminal.h"
 
 #include <stdio.h>
@@ -13,6 +14,8 @@
 #define EXIT_USAGE 2
 
 static const CliCommand *const COMMANDS[] = {
+    &CLI_INIT,
+    &CLI_DEV,
     &CLI_DEPLOY,
     &CLI_START,
     &CLI_BEGIN,
@@ -82,12 +85,11 @@ static void print_help(FILE *stream)
 {
     fputs("Pawl runs durable workflows.\n\n"
           "Usage: pawl COMMAND [OPTION...]\n\n"
-          "Commands:\n"
-          "  serve              Run the server\n"
-          "  sandbox            Run a server for tests, with a virtual clock\n",
+          "Commands:\n",
           stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        fprintf(stream, "  %-18s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    g_autoptr(GArray) usages = usages_new(COMMANDS, G_N_ELEMENTS(COMMANDS));
+    FOR_EACH_USAGE (usage, usages)
+        fprintf(stream, "  %-18s %s\n", usage->name, usage->summary);
     fputs("\nEnvironment:\n"
           "  PAWL_URL        The server (default " DEFAULT_SERVER_URL "). A list with commas fails over\n"
           "  PAWL_NAMESPACE  The namespace (default \"default\")\n"
@@ -128,6 +130,14 @@ static bool dispatch(int argc, char **argv, char **mistake, GError **error)
     }
     if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
         print_help(stdout);
+        return true;
+    }
+    if (g_str_equal(name, "--manual") || g_str_equal(name, "--complete")) {
+        g_autoptr(GArray) usages = usages_new(COMMANDS, G_N_ELEMENTS(COMMANDS));
+        if (g_str_equal(name, "--manual"))
+            print_manual(usages);
+        else
+            print_completions(usages, argv + 2);
         return true;
     }
     g_autofree char *two_words = g_strjoin(" ", name, argv[2], NULL);

@@ -4,6 +4,8 @@
 #include "cli/invocation.h"
 
 extern const CliCommand CLI_START, CLI_BEGIN;                                             /* start.c */
+extern const CliCommand CLI_INIT;                                                         /* project/init.c */
+extern const CliCommand CLI_DEV;                                                          /* project/dev.c */
 extern const CliCommand CLI_DEPLOY;                                                       /* deploy.c */
 extern const CliCommand CLI_SHOW;                                                         /* show.c */
 extern const CliCommand CLI_SAVE;                                                         /* save.c */

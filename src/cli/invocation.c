@@ -31,20 +31,32 @@ static void slot_free(void *slot)
     g_free(slot);
 }
 
+static GOptionEntry entry_of(const CliOption *option)
+{
+    /* As a "file name" the text arrives as it was typed. As a string GOption would recode it by the locale. */
+    return (GOptionEntry){.long_name = option->name,
+                          .short_name = g_str_equal(option->name, FILTER_OPTION_NAME) ? 'q' : 0,
+                          .arg = option->type == CLI_FLAG ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
+                          .description = option->help,
+                          .arg_description = option->placeholder};
+}
+
+GOptionEntry *invocation_entries(const CliOption *options)
+{
+    GArray *entries = g_array_sized_new(true, true, sizeof(GOptionEntry), 1);
+    for (const CliOption *option = options != NULL ? options : COMMON_OPTIONS; option->name != NULL; option++)
+        g_array_append_vals(entries, (GOptionEntry[]){entry_of(option)}, 1);
+    return (GOptionEntry *)g_array_free(entries, false);
+}
+
 static void declare_options(GOptionContext *context, const CliOption *options, GPtrArray *slots)
 {
     for (const CliOption *option = options; option->name != NULL; option++) {
         Slot *slot = g_new0(Slot, 1);
         slot->option = option;
         g_ptr_array_add(slots, slot);
-        /* As a "file name" the text arrives as it was typed. As a string GOption would recode it by the locale. */
-        bool is_flag = option->type == CLI_FLAG;
-        GOptionEntry entries[2] = {{.long_name = option->name,
-                                    .short_name = g_str_equal(option->name, FILTER_OPTION_NAME) ? 'q' : 0,
-                                    .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
-                                    .arg_data = is_flag ? (void *)&slot->flag : (void *)&slot->text,
-                                    .description = option->help,
-                                    .arg_description = option->placeholder}};
+        GOptionEntry entries[2] = {entry_of(option)};
+        entries[0].arg_data = option->type == CLI_FLAG ? (void *)&slot->flag : (void *)&slot->text;
         g_option_context_add_main_entries(context, entries, NULL);
     }
 }

@@ -47,6 +47,9 @@ struct Invocation {
 /* An option of each command that changes something. */
 #define IDEMPOTENCY_OPTION "idempotency-key", CLI_TEXT, "KEY", "Apply once, however often it is run with this key", NULL
 
+/* As GOption has them, up to one with no name. NULL stands for the common options. Free the array alone. */
+GOptionEntry *invocation_entries(const CliOption *options);
+
 /* `argv[0]` is the command's name. With --help it prints the help and exits. */
 Invocation *invocation_parse(const CliCommand *command, int argc, char **argv, GError **error);
 void invocation_free(Invocation *invocation);

@@ -30,15 +30,23 @@ static bool read_time(const char *text, int64_t *time, GError **error)
                 "1970-01-01T00:00:00Z", time_format(VIRTUAL_TIME_MAX).text);
 }
 
-static bool read_settings(VirtualClock *clock, int argc, char **argv, GError **error)
+GOptionEntry *sandbox_options(void)
 {
-    g_autofree char *time = NULL;
     const GOptionEntry entries[] = {
-        {"time", 0, 0, G_OPTION_ARG_STRING, &time, "Where the clock starts (default now)", "TIME"},
-        {"max-jumps", 0, 0, G_OPTION_ARG_INT64, &clock->jumps_max,
+        {"time", 0, 0, G_OPTION_ARG_STRING, NULL, "Where the clock starts (default now)", "TIME"},
+        {"max-jumps", 0, 0, G_OPTION_ARG_INT64, NULL,
          "How often the clock may jump while a test waits for one result (default 10000)", "N"},
         {0},
     };
+    return g_memdup2(entries, sizeof entries);
+}
+
+static bool read_settings(VirtualClock *clock, int argc, char **argv, GError **error)
+{
+    g_autofree char *time = NULL;
+    g_autofree GOptionEntry *entries = sandbox_options();
+    entries[0].arg_data = &time;
+    entries[1].arg_data = &clock->jumps_max;
     g_set_prgname("pawl sandbox");
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, "Run a server for tests, with a virtual clock. It stores nothing, and ends "

@@ -53,7 +53,7 @@ static const Setting SETTINGS[] = {
 };
 
 #define FOR_EACH_SETTING(setting)                                                                                      \
-    for (const Setting *setting = SETTINGS; (setting) < SETTINGS + G_N_ELEMENTS(SETTINGS); (setting)++)
+    for (const Setting *(setting) = SETTINGS; (setting) < SETTINGS + G_N_ELEMENTS(SETTINGS); (setting)++)
 
 static bool check_choice(const char *choices, const char *text, const char *label, GError **error)
 {
@@ -202,37 +202,42 @@ typedef struct {
     struct {
         char **values;
         gboolean is_on;
-        char *help;
     } of[G_N_ELEMENTS(SETTINGS)];
 } Flags;
 
 static void flags_clear(Flags *flags)
 {
     g_free(flags->config);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags->of); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(flags->of); i++)
         g_strfreev(flags->of[i].values);
-        g_free(flags->of[i].help);
-    }
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
-static bool parse_flags(Flags *flags, int argc, char **argv, GError **error)
+GOptionEntry *settings_options(void)
 {
-    GOptionEntry entries[G_N_ELEMENTS(SETTINGS) + 2] = {
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &flags->config, "A YAML file with any of these settings", "FILE"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
-        const Setting *setting = &SETTINGS[i];
-        bool is_switch = setting->type == SETTING_SWITCH;
-        flags->of[i].help = setting->fallback == NULL
-                                ? g_strdup(setting->help)
-                                : g_strdup_printf("%s (default %s)", setting->help, setting->fallback);
-        entries[i + 1] =
+    GOptionEntry *entries = g_new0(GOptionEntry, G_N_ELEMENTS(SETTINGS) + 2);
+    entries[0] =
+        (GOptionEntry){"config", 0, 0, G_OPTION_ARG_FILENAME, NULL, "A YAML file with any of these settings", "FILE"};
+    FOR_EACH_SETTING (setting) {
+        g_autofree char *help = setting->fallback == NULL
+                                    ? g_strdup(setting->help)
+                                    : g_strdup_printf("%s (default %s)", setting->help, setting->fallback);
+        entries[setting - SETTINGS + 1] =
             (GOptionEntry){.long_name = setting->name,
-                           .arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
-                           .arg_data = is_switch ? (void *)&flags->of[i].is_on : (void *)&flags->of[i].values,
-                           .description = flags->of[i].help,
+                           .arg = setting->type == SETTING_SWITCH ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+                           .description = g_intern_string(help),
                            .arg_description = setting->placeholder};
     }
+    return entries;
+}
+
+static bool parse_flags(Flags *flags, int argc, char **argv, GError **error)
+{
+    g_autofree GOptionEntry *entries = settings_options();
+    entries[0].arg_data = &flags->config;
+    for (size_t i = 0; i < G_N_ELEMENTS(SETTINGS); i++)
+        entries[i + 1].arg_data =
+            SETTINGS[i].type == SETTING_SWITCH ? (void *)&flags->of[i].is_on : (void *)&flags->of[i].values;
     g_set_prgname("pawl serve");
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, "Run the server. SIGTERM or Ctrl-C stops it.");

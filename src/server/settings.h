@@ -22,6 +22,9 @@ typedef struct {
     int64_t receipt_life;
 } Settings;
 
+/* The options of `pawl serve`, up to one with no name. Free the array alone. */
+GOptionEntry *settings_options(void);
+
 /* The defaults alone. */
 void settings_init(Settings *settings);
 /* These take settings from settings_init, and configure the log too. With --help the first prints the help and exits.

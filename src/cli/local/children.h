@@ -1,5 +1,5 @@
-/* The processes of a local cluster. They have process groups of their own, so Ctrl-C reaches only this one, which
- * stops them in order. They also end if this one is killed. */
+/* The processes of a local cluster or of `pawl dev`. They have process groups of their own, so Ctrl-C reaches only this
+ * one, which stops them in order. They also end if this one is killed. */
 #pragma once
 
 #include <glib.h>
@@ -16,9 +16,12 @@ typedef struct {
 typedef struct {
     char *name;
     char **argv;
-    char *log; /* The file that its output is added to. */
+    char *log;          /* The file that its output is added to. With NULL, it prints where this process does. */
+    const char *folder; /* Where it runs. NULL is the root. */
+    char **environment; /* NULL is this process's. */
     Account account;
     int stop_signal;
+    GTimeSpan patience; /* From that signal until it is killed. 0 is half a minute. */
 
     GPid pid; /* 0 unless it runs. */
     bool has_failed;
@@ -27,6 +30,7 @@ typedef struct {
 } Child;
 
 void child_free(void *child);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Child, child_free)
 bool child_start(Child *child, GError **error);
 /* Whether it has ended since the last call. */
 bool child_reap(Child *child);
@@ -34,6 +38,10 @@ char *child_output(const Child *child);
 /* Fails with the end of its output. */
 bool child_failure(const Child *child, GError **error);
 
+/* The URL of a `pawl serve` with a log, once it listens. */
+char *child_await_url(Child *server, GError **error);
+
+void child_stop(Child *child);
 /* Stops an array of Child, all at once, and waits for them. */
 void children_stop(const GPtrArray *children);
 
@@ -41,3 +49,8 @@ void children_stop(const GPtrArray *children);
 void hold_stop_signals(void);
 /* Fails if it was asked to stop. */
 bool wait_a_moment(GError **error);
+/* Whether wait_a_moment has ever failed. */
+bool was_asked_to_stop(void);
+
+/* The path of this program. */
+char *own_program(void);

@@ -67,9 +67,9 @@ static bool claim_folder(const char *folder, GError **error)
 
 static char **node_command(const Local *local, const char *address)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *program = own_program();
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, program != NULL ? program : "pawl", "serve", "--listen", address, NULL);
+    g_strv_builder_add_many(argv, program, "serve", "--listen", address, NULL);
     for (unsigned number = 1; number <= local->shard_count; number++) {
         g_autofree char *url = shard_url(local->folder, number);
         g_strv_builder_add_many(argv, "--store", url, NULL);
@@ -79,22 +79,14 @@ static char **node_command(const Local *local, const char *address)
 
 static bool await_node(Local *local, Child *node, GError **error)
 {
-    g_autoptr(GRegex) listening = g_regex_new("listening on (http://(\\S+))\n", 0, 0, NULL);
-    while (!child_reap(node)) {
-        g_autofree char *output = child_output(node);
-        g_autoptr(GMatchInfo) match = NULL;
-        if (g_regex_match(listening, output, 0, &match)) {
-            g_ptr_array_add(local->urls, g_match_info_fetch(match, 1));
-            /* After a restart it has the same port, also if that was chosen for it. */
-            g_autofree char *address = g_match_info_fetch(match, 2);
-            g_strfreev(node->argv);
-            node->argv = node_command(local, address);
-            return true;
-        }
-        if (!wait_a_moment(error))
-            return false;
-    }
-    return child_failure(node, error);
+    char *url = child_await_url(node, error);
+    if (url == NULL)
+        return false;
+    g_ptr_array_add(local->urls, url);
+    /* After a restart it has the same port, also if that was chosen for it. */
+    g_strfreev(node->argv);
+    node->argv = node_command(local, url + strlen("http://"));
+    return true;
 }
 
 static bool start_nodes(Local *local, GError **error)
