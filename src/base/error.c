@@ -5,6 +5,7 @@ static const struct {
     const char *name;
 } CODES[] = {
     [PAWL_ERROR_INVALID] = {400, "invalid"},
+    [PAWL_ERROR_UNAUTHORIZED] = {401, "unauthorized"},
     [PAWL_ERROR_FORBIDDEN] = {403, "forbidden"},
     [PAWL_ERROR_NOT_FOUND] = {404, "not-found"},
     [PAWL_ERROR_METHOD] = {405, "method-not-allowed"},

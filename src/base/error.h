@@ -36,6 +36,7 @@ typedef enum {
     PAWL_ERROR_CODE,         /* A workflow's code has failed at a query or an update. */
     PAWL_ERROR_NO_AGENT,
     PAWL_ERROR_TIMEOUT,
+    PAWL_ERROR_UNAUTHORIZED,
 } PawlError;
 
 GQuark pawl_error_quark(void);

@@ -23,11 +23,13 @@ typedef struct {
     const CliOption *option;
     gboolean flag;
     char *text;
+    char **texts;
 } Slot;
 
 static void slot_free(void *slot)
 {
     g_free(((Slot *)slot)->text);
+    g_strfreev(((Slot *)slot)->texts);
     g_free(slot);
 }
 
@@ -49,14 +51,26 @@ GOptionEntry *invocation_entries(const CliOption *options)
     return (GOptionEntry *)g_array_free(entries, false);
 }
 
+static gboolean is_slot_of(const void *slot, const void *name)
+{
+    return g_str_equal(((const Slot *)slot)->option->name, name);
+}
+
+/* A command's own option takes the place of a common one. */
 static void declare_options(GOptionContext *context, const CliOption *options, GPtrArray *slots)
 {
     for (const CliOption *option = options; option->name != NULL; option++) {
+        if (g_ptr_array_find_with_equal_func(slots, option->name, is_slot_of, NULL))
+            continue;
         Slot *slot = g_new0(Slot, 1);
         slot->option = option;
         g_ptr_array_add(slots, slot);
         GOptionEntry entries[2] = {entry_of(option)};
         entries[0].arg_data = option->type == CLI_FLAG ? (void *)&slot->flag : (void *)&slot->text;
+        if (option->type == CLI_TEXTS) {
+            entries[0].arg = G_OPTION_ARG_FILENAME_ARRAY;
+            entries[0].arg_data = &slot->texts;
+        }
         g_option_context_add_main_entries(context, entries, NULL);
     }
 }
@@ -112,6 +126,8 @@ static bool take_value(Invocation *invocation, const Slot *slot, GError **error)
 {
     const CliOption *option = slot->option;
     char *value = NULL;
+    if (slot->texts != NULL)
+        g_hash_table_insert(invocation->lists, (char *)option->name, g_strdupv(slot->texts));
     if (slot->flag)
         value = g_strdup("true");
     else if (slot->text == NULL)
@@ -174,6 +190,7 @@ Invocation *invocation_parse(const CliCommand *command, int argc, char **argv, G
     g_autoptr(Invocation) invocation = g_new0(Invocation, 1);
     invocation->command = command;
     invocation->values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    invocation->lists = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
     if (!g_option_context_parse(context, &argc, &argv, error) || !take_argument(invocation, arguments, error))
         return NULL;
     for (unsigned i = 0; i < slots->len; i++)
@@ -198,6 +215,7 @@ void invocation_free(Invocation *invocation)
 {
     g_clear_pointer(&invocation->remote, remote_free);
     g_hash_table_unref(invocation->values);
+    g_hash_table_unref(invocation->lists);
     g_strfreev(invocation->arguments);
     g_free(invocation);
 }
@@ -205,6 +223,11 @@ void invocation_free(Invocation *invocation)
 const char *invocation_value(const Invocation *invocation, const char *option)
 {
     return g_hash_table_lookup(invocation->values, option);
+}
+
+char *const *invocation_values(const Invocation *invocation, const char *option)
+{
+    return g_hash_table_lookup(invocation->lists, option);
 }
 
 uint64_t invocation_count(const Invocation *invocation, const char *option, uint64_t otherwise)

@@ -11,6 +11,7 @@ typedef enum {
     CLI_INTEGER, /* a whole number, which may be negative */
     CLI_NUMBER,  /* any JSON number from 0 */
     CLI_JSON,    /* JSON text, @FILE, or - for standard input */
+    CLI_TEXTS,   /* a text that may be given many times */
 } CliOptionType;
 
 typedef struct {
@@ -38,6 +39,7 @@ struct Invocation {
     char **arguments;
     const char *argument; /* the first */
     GHashTable *values;   /* by option name */
+    GHashTable *lists;    /* the same for CLI_TEXTS */
     bool json;            /* --json */
     Remote *remote;
 };
@@ -57,6 +59,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
 
 /* NULL if the option was not given. The value of any type but CLI_TEXT is JSON text. */
 const char *invocation_value(const Invocation *invocation, const char *option);
+/* Of a CLI_TEXTS. NULL if it was not given. */
+char *const *invocation_values(const Invocation *invocation, const char *option);
 uint64_t invocation_count(const Invocation *invocation, const char *option, uint64_t otherwise);
 /* The first of `options`, which ends with NULL, that was given. */
 const char *invocation_first_given(const Invocation *invocation, const char *const *options);

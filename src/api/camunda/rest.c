@@ -82,6 +82,8 @@ static Refusal refusal_of(const GError *error)
         return (Refusal){error_status(error), BAD_REQUEST_TYPE, false};
     case PAWL_ERROR_FINISHED:
         return (Refusal){MHD_HTTP_NOT_FOUND, BAD_REQUEST_TYPE, false};
+    case PAWL_ERROR_UNAUTHORIZED:
+        return (Refusal){MHD_HTTP_UNAUTHORIZED, "AuthenticationException", false};
     case PAWL_ERROR_FORBIDDEN:
         return (Refusal){MHD_HTTP_FORBIDDEN, "AuthorizationException", false};
     case PAWL_ERROR_METHOD:

@@ -11,9 +11,13 @@
 #define REST_ROOT "/engine-rest"
 #define SEGMENTS_MAX 4
 
+typedef struct RestRoute RestRoute;
+
 /* One request. It lasts until it is answered, but `json` and `body` only until the handler returns. */
 struct Rest {
     Exchange *exchange;
+    const RestRoute *route;
+    const char *path;             /* Under REST_ROOT and the engine's name. */
     Catalog *catalog;             /* As it was when the request came. */
     char *segments[SEGMENTS_MAX]; /* Those that the route leaves open, decoded. */
     int variant;                  /* The route's. */
@@ -22,19 +26,23 @@ struct Rest {
     GError **error;               /* The exchange's. If it is set when the handler returns, it is the answer. */
 };
 
-typedef struct {
+struct RestRoute {
     const char *method;
     const char *path; /* Under REST_ROOT. A * stands for one segment, and gives way to a route that spells it out. */
     void (*handle)(Rest *rest);
     int variant;
     bool takes_files; /* Its body is not JSON. */
-} RestRoute;
+    Need need;
+};
 
 /* Each table ends with an empty route. */
 extern const RestRoute CATALOG_ROUTES[], QUERY_ROUTES[], COMMAND_ROUTES[], EXTERNAL_TASK_ROUTES[], MIGRATION_ROUTES[],
     BATCH_ROUTES[];
 
-/* Returns false if the path is not under REST_ROOT. An exchange that has an error already is answered with it. */
+/* These return false if the path is not under REST_ROOT. The first notes the route in the exchange, and what it needs.
+ */
+bool rest_find(Exchange *exchange);
+/* An exchange that has an error already is answered with it. */
 bool rest_handle(Exchange *exchange);
 void rest_free(Rest *rest);
 

@@ -17,8 +17,8 @@ static void get_engines(Rest *rest)
 }
 
 static const RestRoute OWN_ROUTES[] = {
-    {"GET", "/version", get_version, 0, false},
-    {"GET", "/engine", get_engines, 0, false},
+    {"GET", "/version", get_version, 0, false, NEED_TOKEN},
+    {"GET", "/engine", get_engines, 0, false, NEED_TOKEN},
     {0},
 };
 
@@ -117,10 +117,11 @@ static void read_body(Rest *rest)
         fail(rest->error, PAWL_ERROR_INVALID, "the body must be a JSON object");
 }
 
-static void follow(Rest *rest, const RestRoute *route, const char *const *open)
+static void follow(Rest *rest, const RestRoute *route)
 {
+    const char *open[SEGMENTS_MAX + 1] = {0};
+    path_fits(route->path, rest->path, open);
     rest->variant = route->variant;
-    exchange_read_headers(rest->exchange);
     read_segments(rest, open);
     if (*rest->error == NULL && !route->takes_files)
         read_body(rest);
@@ -132,17 +133,10 @@ static void follow(Rest *rest, const RestRoute *route, const char *const *open)
     rest->json = (Fragment){0};
 }
 
-static void route(Rest *rest, const char *path)
+static void refuse(Rest *rest, const char *path)
 {
     const GPtrArray *routes = routes_near(path);
     const char *open[SEGMENTS_MAX + 1];
-    for (guint i = 0; routes != NULL && i < routes->len; i++) {
-        const RestRoute *route = routes->pdata[i];
-        if (exchange_is_method(rest->exchange, route->method) && path_fits(route->path, path, open)) {
-            follow(rest, route, open);
-            return;
-        }
-    }
     g_autoptr(GString) allowed = g_string_new(NULL);
     for (guint i = 0; routes != NULL && i < routes->len; i++) {
         const RestRoute *route = routes->pdata[i];
@@ -167,16 +161,35 @@ static const char *path_under(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && (path[size] == '/' || path[size] == '\0') ? path + size : NULL;
 }
 
-bool rest_handle(Exchange *exchange)
+bool rest_find(Exchange *exchange)
 {
     const char *path = path_under(exchange->raw_path, REST_ROOT);
     if (path == NULL)
         return false;
     const char *inner = path_under(path, ENGINE_PATH);
     Rest *rest = exchange->rest = g_new(Rest, 1);
-    *rest = (Rest){.exchange = exchange, .error = &exchange->error};
-    if (exchange->error == NULL)
-        route(rest, inner != NULL ? inner : path);
+    *rest = (Rest){.exchange = exchange, .path = inner != NULL ? inner : path, .error = &exchange->error};
+    const GPtrArray *routes = routes_near(rest->path);
+    const char *open[SEGMENTS_MAX + 1];
+    for (guint i = 0; routes != NULL && i < routes->len && rest->route == NULL; i++) {
+        const RestRoute *route = routes->pdata[i];
+        if (exchange_is_method(exchange, route->method) && path_fits(route->path, rest->path, open))
+            rest->route = route;
+    }
+    exchange->pattern = rest->route != NULL ? rest->route->path : NULL;
+    exchange->need = rest->route != NULL ? rest->route->need : NEED_TOKEN;
+    return true;
+}
+
+bool rest_handle(Exchange *exchange)
+{
+    Rest *rest = exchange->rest;
+    if (rest == NULL)
+        return false;
+    if (exchange->error == NULL && rest->route != NULL)
+        follow(rest, rest->route);
+    else if (exchange->error == NULL)
+        refuse(rest, rest->path);
     if (exchange->error != NULL && exchange->response == NULL)
         rest_refuse(rest, 0, NULL, exchange->error);
     return true;

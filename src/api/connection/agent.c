@@ -106,7 +106,7 @@ AttemptId read_attempt(Fields *fields)
     return attempt;
 }
 
-static Text *read_member(const msgpack_object_map *map, const char *name, Need need, GError **error)
+static Text *read_member(const msgpack_object_map *map, const char *name, Presence need, GError **error)
 {
     Fields member = fields_of_member(map, name, error);
     return fields_text(&member, name, need, input_name);
@@ -248,7 +248,7 @@ void handle_rehearsed(Session *session, G_GNUC_UNUSED int64_t number, Fields *fi
     int64_t batch = fields_int(fields, "the rehearsal's number", 1, INT64_MAX);
     for (Fields verdicts = fields_list(fields, "the verdicts"); verdicts.left > 0 && fields_are_sound(fields);) {
         Fields verdict = fields_list(&verdicts, "each verdict");
-        Need need = verdict.left > 0 ? REQUIRED : OPTIONAL;
+        Presence need = verdict.left > 0 ? REQUIRED : OPTIONAL;
         g_autoptr(Text) kind = fields_text(&verdict, "the kind", need, input_name);
         g_autoptr(Text) message = fields_text(&verdict, "the message", need, input_message);
         if (fields_are_sound(fields))

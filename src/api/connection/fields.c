@@ -56,7 +56,7 @@ msgpack_object_map fields_map(Fields *fields, const char *what)
     return map == NULL ? (msgpack_object_map){0} : map->via.map;
 }
 
-Text *fields_text(Fields *fields, const char *what, Need need, InputCheck check)
+Text *fields_text(Fields *fields, const char *what, Presence need, InputCheck check)
 {
     const msgpack_object *text = take_typed(fields, MSGPACK_OBJECT_STR, what, "a string");
     if (text != NULL)

@@ -14,7 +14,7 @@ typedef struct {
 typedef enum {
     OPTIONAL,
     REQUIRED
-} Need;
+} Presence;
 
 static inline bool fields_are_sound(const Fields *fields)
 {
@@ -31,7 +31,7 @@ const msgpack_object *fields_take(Fields *fields);
 /* Nil counts as empty. */
 Fields fields_list(Fields *fields, const char *what);
 msgpack_object_map fields_map(Fields *fields, const char *what);
-Text *fields_text(Fields *fields, const char *what, Need need, InputCheck check);
+Text *fields_text(Fields *fields, const char *what, Presence need, InputCheck check);
 /* Nil counts as 0 if that is in the range. */
 int64_t fields_int(Fields *fields, const char *what, int64_t least, int64_t most);
 /* A duration, rounded up. */

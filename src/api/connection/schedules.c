@@ -13,18 +13,19 @@ static const struct {
     const char *name;
     ScheduleAsking ask;
     const char *fields;
+    Need need;
 } ACTIONS[] = {
-    {"set", schedules_set, SCHEDULE_FIELDS},
-    {"declare", schedules_declare, DECLARATION_FIELDS},
-    {"preview", schedules_preview, PREVIEW_FIELDS},
-    {"list", schedules_list, "limit cursor"},
-    {"get", schedules_get, NULL},
-    {"delete", schedules_delete, NULL},
-    {"pause", schedules_pause, NULL},
-    {"resume", schedules_resume, NULL},
-    {"run", schedules_run, NULL},
-    {"backfill", schedules_backfill, BACKFILL_FIELDS},
-    {"stopBackfill", schedules_stop_backfill, NULL},
+    {"set", schedules_set, SCHEDULE_FIELDS, NEED_CLIENT},
+    {"declare", schedules_declare, DECLARATION_FIELDS, NEED_AGENT},
+    {"preview", schedules_preview, PREVIEW_FIELDS, NEED_VIEWER},
+    {"list", schedules_list, "limit cursor", NEED_VIEWER},
+    {"get", schedules_get, NULL, NEED_VIEWER},
+    {"delete", schedules_delete, NULL, NEED_CLIENT},
+    {"pause", schedules_pause, NULL, NEED_CLIENT},
+    {"resume", schedules_resume, NULL, NEED_CLIENT},
+    {"run", schedules_run, NULL, NEED_CLIENT},
+    {"backfill", schedules_backfill, BACKFILL_FIELDS, NEED_CLIENT},
+    {"stopBackfill", schedules_stop_backfill, NULL, NEED_CLIENT},
 };
 
 static void write_json(Call *call, GString *out)
@@ -52,7 +53,7 @@ void handle_schedule(Session *session, int64_t number, Fields *fields)
         index++;
     if (fields_are_sound(fields) && index == G_N_ELEMENTS(ACTIONS))
         fail(fields->error, PAWL_ERROR_INVALID, "a schedule has no action \"%s\"", action->data);
-    if (!fields_are_sound(fields))
+    if (!fields_are_sound(fields) || !caller_check(session->caller, ACTIONS[index].need, session->space, fields->error))
         return;
     g_autoptr(GError) error = NULL;
     g_auto(Body) body = {0};

@@ -18,35 +18,36 @@ static const struct {
     const char *name;
     MessageHandler handle;
     bool has_reply;
+    Need need;
 } MESSAGES[] = {
-    {"credit", handle_credit, false},
-    {"decide", handle_decide, true},
-    {"complete", handle_complete, true},
-    {"start", handle_start, true},
-    {"result", handle_result, true},
-    {"send", handle_send, true},
-    {"startTask", handle_start_task, true},
-    {"control", handle_control, true},
-    {"get", handle_get, true},
-    {"history", handle_history, true},
-    {"pulse", handle_pulse, true},
-    {"serve", handle_serve, true},
-    {"reject", handle_reject, true},
-    {"fail", handle_fail, true},
-    {"release", handle_release, true},
-    {"limit", handle_limit, true},
-    {"raise", handle_raise, true},
-    {"drain", handle_drain, false},
-    {"open", handle_open, true},
-    {"schedule", handle_schedule, true},
-    {"rehearsed", handle_rehearsed, false},
-    {"query", handle_query, true},
-    {"update", handle_update, true},
-    {"updateResult", handle_update_result, true},
-    {"answer", handle_answer, false},
-    {"sleep", handle_sleep, true},
-    {"idle", handle_idle, false},
-    {"steps", handle_steps, true},
+    {"credit", handle_credit, false, NEED_AGENT},
+    {"decide", handle_decide, true, NEED_AGENT},
+    {"complete", handle_complete, true, NEED_AGENT},
+    {"start", handle_start, true, NEED_CLIENT},
+    {"result", handle_result, true, NEED_VIEWER},
+    {"send", handle_send, true, NEED_CLIENT},
+    {"startTask", handle_start_task, true, NEED_CLIENT},
+    {"control", handle_control, true, NEED_CLIENT},
+    {"get", handle_get, true, NEED_VIEWER},
+    {"history", handle_history, true, NEED_VIEWER},
+    {"pulse", handle_pulse, true, NEED_AGENT},
+    {"serve", handle_serve, true, NEED_AGENT},
+    {"reject", handle_reject, true, NEED_AGENT},
+    {"fail", handle_fail, true, NEED_AGENT},
+    {"release", handle_release, true, NEED_AGENT},
+    {"limit", handle_limit, true, NEED_AGENT},
+    {"raise", handle_raise, true, NEED_AGENT},
+    {"drain", handle_drain, false, NEED_AGENT},
+    {"open", handle_open, true, NEED_VIEWER},
+    {"schedule", handle_schedule, true, NEED_VIEWER},
+    {"rehearsed", handle_rehearsed, false, NEED_AGENT},
+    {"query", handle_query, true, NEED_CLIENT},
+    {"update", handle_update, true, NEED_CLIENT},
+    {"updateResult", handle_update_result, true, NEED_VIEWER},
+    {"answer", handle_answer, false, NEED_AGENT},
+    {"sleep", handle_sleep, true, NEED_CLIENT},
+    {"idle", handle_idle, false, NEED_CLIENT},
+    {"steps", handle_steps, true, NEED_CLIENT},
 };
 
 static void ask_for_flush(Session *session)
@@ -140,6 +141,7 @@ static void session_free(Session *session)
     drop_frame(session);
     g_string_free(session->out, TRUE);
     text_unref(session->space);
+    caller_unref(session->caller);
     text_unref(session->agent);
     text_unref(session->agent_name);
     text_unref(session->build);
@@ -175,8 +177,10 @@ void session_close(Session *session, uint16_t status)
 static void close_for(Session *session, const GError *error)
 {
     reply_error(session, 0, error, NULL);
-    session_close(session,
-                  error->code == PAWL_ERROR_TOO_LARGE ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_PROTOCOL_ERROR);
+    bool is_denied = error->code == PAWL_ERROR_UNAUTHORIZED || error->code == PAWL_ERROR_FORBIDDEN;
+    session_close(session, is_denied                             ? WSLAY_CODE_POLICY_VIOLATION
+                           : error->code == PAWL_ERROR_TOO_LARGE ? WSLAY_CODE_MESSAGE_TOO_BIG
+                                                                 : WSLAY_CODE_PROTOCOL_ERROR);
 }
 
 static void finish_request(Request *request)
@@ -269,7 +273,8 @@ static void handle_message(Session *session)
     int64_t number =
         is_known && !MESSAGES[kind].has_reply ? 0 : fields_int(&fields, "the request's number", 0, INT64_MAX);
     if (error == NULL && is_known) {
-        MESSAGES[kind].handle(session, number, &fields);
+        if (caller_check(session->caller, MESSAGES[kind].need, session->space, &error))
+            MESSAGES[kind].handle(session, number, &fields);
     } else if (error == NULL) {
         g_autofree char *excerpt = input_excerpt(name->via.str.ptr, name->via.str.size);
         fail(&error, PAWL_ERROR_INVALID, "there is no message \"%s\"", excerpt);
@@ -338,13 +343,14 @@ static void stir(void *owner)
     work(session);
 }
 
-void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space)
+void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Caller *caller)
 {
     Session *session = g_new(Session, 1);
     *session = (Session){
         .sessions = sessions,
         .engine = sessions->engine,
         .space = text_ref(space),
+        .caller = caller_ref(caller),
         .socket_ops = {stir, socket->release},
         .link.data = session,
         .out = g_string_new(NULL),

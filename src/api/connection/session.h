@@ -20,6 +20,7 @@ typedef struct {
     Sessions *sessions;
     Engine *engine;
     Text *space;
+    Caller *caller;
     WebSocket *socket; /* NULL once it is closed. The session lasts until its calls are done. */
     WebSocketOps socket_ops;
     GList link;

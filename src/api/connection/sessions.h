@@ -1,6 +1,7 @@
 /* The connection protocol (docs/protocol.md): one session for each client or agent. */
 #pragma once
 
+#include "access/caller.h"
 #include "engine/engine.h"
 
 #include <uv.h>
@@ -23,7 +24,7 @@ typedef struct {
     void *transport;
 } Upgraded;
 
-void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space);
+void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Caller *caller);
 
 /* Sends each session's messages as one frame. Returns whether that let any session go on to new requests. */
 bool sessions_flush(Sessions *sessions);

@@ -130,7 +130,10 @@ static Text *read_header(Exchange *exchange, const char *name, const char *other
 
 void exchange_read_headers(Exchange *exchange)
 {
-    exchange->space = read_header(exchange, "Pawl-Namespace", "default", input_name);
+    exchange->space = read_header(exchange, "Pawl-Namespace", caller_home(exchange->caller), input_name);
+    g_autoptr(Text) asked = exchange->has_namespace_parameter ? query_text(exchange, "namespace", input_name) : NULL;
+    if (asked != NULL)
+        text_set(&exchange->space, asked);
     exchange->idempotency_key = read_header(exchange, "Idempotency-Key", NULL, input_command_id);
     exchange->trace = trace_read(exchange_header(exchange, "traceparent"), exchange_header(exchange, "tracestate"));
 }

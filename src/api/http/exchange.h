@@ -1,6 +1,7 @@
 /* One HTTP request and its answer, as the handlers see it. */
 #pragma once
 
+#include "access/caller.h"
 #include "api/http/body.h"
 #include "api/http/http.h"
 #include "api/http/live.h"
@@ -12,6 +13,7 @@
 
 typedef struct Waiting Waiting;
 typedef struct Rest Rest;
+typedef struct PathRoute PathRoute;
 
 typedef struct {
     Http *http;
@@ -28,6 +30,10 @@ typedef struct {
     char *raw_path; /* With its escapes. */
     Rest *rest;     /* Of a request under /engine-rest. */
     char *id;       /* The part of the path that its route leaves open. */
+    const PathRoute *route;
+    const char *pattern; /* Its route's path, with the stars and without REST_ROOT. NULL if it has no route. */
+    Need need;
+    Caller *caller; /* NULL if it has shown no good token, which only a route with NEED_NOTHING lets through. */
     Text *space;
     Text *idempotency_key;
     Text *trace;
@@ -37,6 +43,7 @@ typedef struct {
     GError *error;
     PartitionSet missing; /* What a list or a count lacks. The answer says so by itself. */
 
+    bool has_namespace_parameter; /* Its route has, for what a browser fetches with no headers. */
     bool is_suspended;
     bool has_awaited_engine;
     bool is_unread; /* It is answered with its body still on the way. */

@@ -1,4 +1,5 @@
 #include "api/camunda/rest.h"
+#include "api/http/admission.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
 #include "wire/linger.h"
@@ -142,6 +143,7 @@ static void take_head(Exchange *exchange, const char *method, const char *path)
     exchange->link.data = exchange;
     g_queue_push_tail_link(&exchange->http->exchanges, &exchange->link);
     guard_check(exchange, &exchange->error);
+    admission_check(exchange);
     const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     exchange->is_unread = length != NULL && g_ascii_strtoull(length, NULL, 10) > BODY_BYTES_MAX;
     if (exchange->is_unread && exchange->error == NULL)
@@ -170,6 +172,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     drop_upload(exchange);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
     g_clear_error(&exchange->error);
+    caller_unref(exchange->caller);
     text_unref(exchange->space);
     text_unref(exchange->idempotency_key);
     text_unref(exchange->trace);

@@ -105,15 +105,10 @@ static void stream_free(void *data)
 
 void get_live(Exchange *exchange)
 {
-    /* A browser's EventSource cannot set a header. */
-    g_autoptr(Text) asked = query_text(exchange, "namespace", input_name);
-    if (exchange->error != NULL)
-        return;
     if (g_hash_table_size(exchange->live->channels) == 0)
         engine_on_change(exchange->engine, note_change, exchange->live);
     Stream *stream = g_new(Stream, 1);
-    *stream = (Stream){exchange->live, exchange, text_ref(asked != NULL ? asked : exchange->space),
-                       CHANGE,         false,    {.data = stream}};
+    *stream = (Stream){exchange->live, exchange, text_ref(exchange->space), CHANGE, false, {.data = stream}};
     Channel *channel = g_hash_table_lookup(stream->live->channels, stream->space);
     if (channel == NULL) {
         channel = g_new0(Channel, 1);

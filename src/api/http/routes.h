@@ -3,6 +3,8 @@
 
 #include "api/http/exchange.h"
 
+/* Notes the route in the exchange, and what it needs. */
+void routes_find(Exchange *exchange);
 /* Checks the request against its route, and calls the handler. */
 void routes_handle(Exchange *exchange);
 

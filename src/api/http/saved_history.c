@@ -142,10 +142,6 @@ static void send_block(Job *job)
 
 void get_saved_history(Exchange *exchange)
 {
-    /* A link cannot set a header. */
-    g_autoptr(Text) space = query_text(exchange, "namespace", input_name);
-    if (space != NULL)
-        text_set(&exchange->space, space);
     InstanceId id;
     if (exchange->error != NULL || !input_id(exchange->id, strlen(exchange->id), &id, &exchange->error))
         return;

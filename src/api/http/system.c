@@ -35,7 +35,7 @@ static void on_upgraded(void *data, G_GNUC_UNUSED struct MHD_Connection *connect
     const Exchange *exchange = data;
     Transport *transport = g_memdup2(&(Transport){exchange->http, handle}, sizeof *transport);
     sessions_accept(exchange->sessions, &(Upgraded){socket, early_bytes, early_size, release_transport, transport},
-                    exchange->space);
+                    exchange->space, exchange->caller);
 }
 
 static bool header_lists(const Exchange *exchange, const char *name, const char *token)

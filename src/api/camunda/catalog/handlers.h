@@ -8,12 +8,13 @@
 
 // clang-format off
 /* The three ways to name a definition. */
-#define DEFINITION_ROUTES(method, root, kind, tail, handle) \
-    {method, root "/*" tail, handle, kind, false}, \
-    {method, root "/key/*" tail, handle, (kind) + BY_KEY, false}, \
-    {method, root "/key/*/tenant-id/*" tail, handle, (kind) + BY_KEY, false}
+#define DEFINITION_ROUTES(method, root, kind, tail, handle, need) \
+    {method, root "/*" tail, handle, kind, false, need}, \
+    {method, root "/key/*" tail, handle, (kind) + BY_KEY, false, need}, \
+    {method, root "/key/*/tenant-id/*" tail, handle, (kind) + BY_KEY, false, need}
 // clang-format on
-#define PROCESS(method, tail, handle) DEFINITION_ROUTES(method, "/process-definition", DEFINITION_PROCESS, tail, handle)
+#define PROCESS(method, tail, handle, need)                                                                            \
+    DEFINITION_ROUTES(method, "/process-definition", DEFINITION_PROCESS, tail, handle, need)
 
 /* definitions.c */
 /* The one that the route names. Otherwise it sets the request's error. */

@@ -63,12 +63,12 @@ static void refuse_batch(Rest *rest)
 }
 
 const RestRoute BATCH_ROUTES[] = {
-    {"GET", "/batch", list_batches, 0, false},
-    {"GET", "/batch/count", count_batches, 0, false},
-    {"GET", "/batch/statistics", list_batches, 0, false},
-    {"GET", "/batch/statistics/count", count_batches, 0, false},
-    {"GET", "/batch/*", refuse_batch, MHD_HTTP_NOT_FOUND, false},
-    {"DELETE", "/batch/*", refuse_batch, MHD_HTTP_BAD_REQUEST, false},
-    {"PUT", "/batch/*/suspended", refuse_batch, MHD_HTTP_BAD_REQUEST, false},
+    {"GET", "/batch", list_batches, 0, false, NEED_VIEWER},
+    {"GET", "/batch/count", count_batches, 0, false, NEED_VIEWER},
+    {"GET", "/batch/statistics", list_batches, 0, false, NEED_VIEWER},
+    {"GET", "/batch/statistics/count", count_batches, 0, false, NEED_VIEWER},
+    {"GET", "/batch/*", refuse_batch, MHD_HTTP_NOT_FOUND, false, NEED_VIEWER},
+    {"DELETE", "/batch/*", refuse_batch, MHD_HTTP_BAD_REQUEST, false, NEED_OPERATOR},
+    {"PUT", "/batch/*/suspended", refuse_batch, MHD_HTTP_BAD_REQUEST, false, NEED_OPERATOR},
     {0},
 };

@@ -93,13 +93,13 @@ static void post_migration(Rest *rest)
 }
 
 const RestRoute MIGRATION_ROUTES[] = {
-    {"POST", "/migration/generate", post_generate, 0, false},
-    {"POST", "/migration/validate", post_validate, 0, false},
-    {"POST", "/migration/execute", post_migration, false, false},
-    {"POST", "/migration/executeAsync", post_migration, true, false},
-    {"POST", "/modification/execute", post_modification, false, false},
-    {"POST", "/modification/executeAsync", post_modification, true, false},
-    {"POST", "/process-instance/delete", post_deletion, 0, false},
-    {"POST", "/process-instance/variables-async", post_variables_async, 0, false},
+    {"POST", "/migration/generate", post_generate, 0, false, NEED_VIEWER},
+    {"POST", "/migration/validate", post_validate, 0, false, NEED_VIEWER},
+    {"POST", "/migration/execute", post_migration, false, false, NEED_OPERATOR},
+    {"POST", "/migration/executeAsync", post_migration, true, false, NEED_OPERATOR},
+    {"POST", "/modification/execute", post_modification, false, false, NEED_OPERATOR},
+    {"POST", "/modification/executeAsync", post_modification, true, false, NEED_OPERATOR},
+    {"POST", "/process-instance/delete", post_deletion, 0, false, NEED_OPERATOR},
+    {"POST", "/process-instance/variables-async", post_variables_async, 0, false, NEED_OPERATOR},
     {0},
 };

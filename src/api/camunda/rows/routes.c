@@ -231,16 +231,16 @@ static void list_activity_statistics(Rest *rest)
 }
 
 /* clang-format off */
-#define LISTED(path, kind) {"GET", path, list, kind, false}, {"GET", path "/count", count, kind, false}
-#define POSTED(path, kind) LISTED(path, kind), {"POST", path, list, kind, false}, {"POST", path "/count", count, kind, false}
-#define SINGLE(path, kind) {"GET", path "/*", show, kind, false}
+#define LISTED(path, kind) {"GET", path, list, kind, false, NEED_VIEWER}, {"GET", path "/count", count, kind, false, NEED_VIEWER}
+#define POSTED(path, kind) LISTED(path, kind), {"POST", path, list, kind, false, NEED_VIEWER}, {"POST", path "/count", count, kind, false, NEED_VIEWER}
+#define SINGLE(path, kind) {"GET", path "/*", show, kind, false, NEED_VIEWER}
 /* clang-format on */
 
 const RestRoute QUERY_ROUTES[] = {
     LISTED("/deployment", DEPLOYMENTS),
     LISTED("/process-definition", PROCESS_DEFINITIONS),
-    {"GET", "/process-definition/statistics", list_definition_statistics, 0, false},
-    PROCESS("GET", "/statistics", list_activity_statistics),
+    {"GET", "/process-definition/statistics", list_definition_statistics, 0, false, NEED_VIEWER},
+    PROCESS("GET", "/statistics", list_activity_statistics, NEED_VIEWER),
     LISTED("/decision-definition", DECISIONS),
     LISTED("/decision-requirements-definition", REQUIREMENTS),
     POSTED("/job-definition", JOB_DEFINITIONS),
@@ -248,39 +248,39 @@ const RestRoute QUERY_ROUTES[] = {
 
     POSTED("/process-instance", PROCESSES),
     SINGLE("/process-instance", PROCESSES),
-    {"GET", "/process-instance/*/activity-instances", show_tree, PROCESSES, false},
+    {"GET", "/process-instance/*/activity-instances", show_tree, PROCESSES, false, NEED_VIEWER},
     POSTED("/execution", EXECUTIONS),
     SINGLE("/execution", EXECUTIONS),
-    {"GET", "/execution/*/messageSubscriptions/*", show_message_subscription, 0, false},
+    {"GET", "/execution/*/messageSubscriptions/*", show_message_subscription, 0, false, NEED_VIEWER},
     LISTED("/event-subscription", SUBSCRIPTIONS),
     POSTED("/variable-instance", VARIABLES),
     SINGLE("/variable-instance", VARIABLES),
-    {"GET", "/variable-instance/*/data", show_content, VARIABLES, false},
+    {"GET", "/variable-instance/*/data", show_content, VARIABLES, false, NEED_VIEWER},
     POSTED("/task", TASKS),
     SINGLE("/task", TASKS),
-    {"GET", "/task/report/candidate-group-count", report_candidate_groups, 0, false},
+    {"GET", "/task/report/candidate-group-count", report_candidate_groups, 0, false, NEED_VIEWER},
     POSTED("/external-task", EXTERNAL_TASKS),
     SINGLE("/external-task", EXTERNAL_TASKS),
-    {"GET", "/external-task/*/errorDetails", show_stack, EXTERNAL_TASKS, false},
-    {"GET", "/external-task/topic-names", list_topics, 0, false},
+    {"GET", "/external-task/*/errorDetails", show_stack, EXTERNAL_TASKS, false, NEED_VIEWER},
+    {"GET", "/external-task/topic-names", list_topics, 0, false, NEED_VIEWER},
     POSTED("/job", JOBS),
     SINGLE("/job", JOBS),
-    {"GET", "/job/*/stacktrace", show_stack, JOBS, false},
+    {"GET", "/job/*/stacktrace", show_stack, JOBS, false, NEED_VIEWER},
     LISTED("/incident", INCIDENTS),
     SINGLE("/incident", INCIDENTS),
 
-    {"GET", "/history/process-definition/*/statistics", report_past_activities, 0, false},
+    {"GET", "/history/process-definition/*/statistics", report_past_activities, 0, false, NEED_VIEWER},
     POSTED("/history/process-instance", PAST_PROCESSES),
     SINGLE("/history/process-instance", PAST_PROCESSES),
     POSTED("/history/activity-instance", PAST_ACTIVITIES),
     SINGLE("/history/activity-instance", PAST_ACTIVITIES),
     POSTED("/history/variable-instance", PAST_VARIABLES),
     SINGLE("/history/variable-instance", PAST_VARIABLES),
-    {"GET", "/history/variable-instance/*/data", show_content, PAST_VARIABLES, false},
+    {"GET", "/history/variable-instance/*/data", show_content, PAST_VARIABLES, false, NEED_VIEWER},
     POSTED("/history/task", PAST_TASKS),
     LISTED("/history/incident", PAST_INCIDENTS),
     POSTED("/history/detail", PAST_DETAILS),
     SINGLE("/history/detail", PAST_DETAILS),
-    {"GET", "/history/detail/*/data", show_content, PAST_DETAILS, false},
+    {"GET", "/history/detail/*/data", show_content, PAST_DETAILS, false, NEED_VIEWER},
     {0},
 };

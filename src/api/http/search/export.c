@@ -152,10 +152,6 @@ static void begin_csv(Export *export)
 
 void get_export(Exchange *exchange)
 {
-    /* A link cannot set a header. */
-    g_autoptr(Text) space = query_text(exchange, "namespace", input_name);
-    if (space != NULL)
-        text_set(&exchange->space, space);
     g_autoptr(Text) format = query_choice(exchange, "format", FORMATS);
     Export *export = g_new(Export, 1);
     *export = (Export){.fields = query_fields(exchange, "fields", EXPORT_FIELDS_MAX),
