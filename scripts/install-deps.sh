@@ -27,7 +27,8 @@ need() {
 [ $# -gt 0 ] || set -- build test
 for job in "$@"; do
   case $job in
-    build | demo)
+    demo) ;; # It needs no more than a build.
+    build)
       need build-essential has_header stdio.h
       need pkg-config has_command pkg-config
       need libglib2.0-dev has_module glib-2.0

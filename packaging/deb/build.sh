@@ -23,10 +23,11 @@ strip --remove-section=.comment --strip-debug --enable-deterministic-archives "$
 install -D -m 644 -t "$root/etc/pawl" $here/pawl.yaml
 install -D -m 644 -t "$root/lib/systemd/system" $here/pawl.service
 install -D -m 644 $here/lintian-overrides "$root/usr/share/lintian/overrides/pawl"
-install -D -m 644 -t "$docs" $here/copyright README.md
+install -D -m 644 -t "$docs" $here/copyright README.md CHANGELOG.md
 install -D -m 644 -t "$docs/docs" docs/*.md
 install -D -m 644 -t "$docs/docs/images" docs/images/*
-install -m 644 CHANGELOG.md "$docs/changelog"
+printf 'pawl (%s) unstable; urgency=medium\n\n  * See CHANGELOG.md.\n\n -- %s  %s\n' \
+  "$version" "$maintainer" "$(date --rfc-email --date "@${SOURCE_DATE_EPOCH:-$(date +%s)}")" >"$docs/changelog"
 # Duktape is compiled in, so its notice goes along.
 [ ! -f /usr/share/doc/duktape-dev/copyright ] || install -m 644 /usr/share/doc/duktape-dev/copyright "$docs/copyright.duktape"
 gzip -9n "$docs/changelog" "$root/usr/share/man/man1/pawl.1"
