@@ -300,7 +300,7 @@ static void admit(Cluster *cluster, const Site *home)
     cluster->is_admitted = true;
     cluster->admitted_at = cluster->ticks;
     if (cluster->links != NULL)
-        links_begin(cluster->links, cluster->known->cluster, cluster->known->secret);
+        links_begin(cluster->links, cluster->known->cluster, cluster->known->secret, cluster->certification);
     FOR_EACH_SITE (site, cluster->sites) {
         g_autoptr(GError) unlogged = g_steal_pointer(&site->outage);
         site_note_error(site, &site->outage, unlogged);

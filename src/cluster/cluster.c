@@ -120,6 +120,7 @@ Cluster *cluster_new(uv_loop_t *loop, Engine *engine, const ClusterSettings *set
     cluster->shards = g_ptr_array_new();
     cluster->known = roster_new();
     cluster->unreachable = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    cluster->certification = (Certification){settings->identity, settings->admits_uncertified};
     questions_init(cluster);
     uv_async_init(loop, &cluster->wake, review);
     uv_timer_init(loop, &cluster->ticker);
@@ -193,6 +194,11 @@ void cluster_free(Cluster *cluster)
     text_unref(cluster->url);
     g_clear_error(&cluster->refusal);
     g_free(cluster);
+}
+
+const Identity *cluster_identity(const Cluster *cluster)
+{
+    return cluster->certification.identity;
 }
 
 const GError *cluster_refusal(const Cluster *cluster)

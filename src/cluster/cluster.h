@@ -8,17 +8,21 @@
 #include <uv.h>
 
 typedef struct Cluster Cluster;
+typedef struct Identity Identity;
 
 typedef struct {
     NodeId node;
     const char *url; /* Of this node's API. */
     char **stores;
-    char **mirrors;          /* May be NULL. */
-    const char *peer_listen; /* HOST:PORT, or NULL for a free port on loopback. */
+    char **mirrors;           /* May be NULL. */
+    const char *peer_listen;  /* HOST:PORT, or NULL for a free port on loopback. */
+    const Identity *identity; /* NULL if nodes know each other by the cluster's secret alone. */
+    bool admits_uncertified;
 } ClusterSettings;
 
 /* It starts while the loop runs, until cluster_has_started or cluster_refusal. */
 Cluster *cluster_new(uv_loop_t *loop, Engine *engine, const ClusterSettings *settings);
+const Identity *cluster_identity(const Cluster *cluster);
 /* Why this node cannot start, or NULL. */
 const GError *cluster_refusal(const Cluster *cluster);
 /* Whether it has joined, and every partition is served somewhere or on a shard that is down; or whether it has

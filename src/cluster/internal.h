@@ -73,6 +73,7 @@ struct Cluster {
     NodeId node;
     Text *url;
     Links *links; /* NULL if no store is shared. */
+    Certification certification;
     uv_async_t wake;
     uv_timer_t ticker;
     int64_t ticks;

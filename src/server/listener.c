@@ -3,7 +3,7 @@
 #include "api/http/guard.h"
 #include "cluster/links/endpoint.h"
 
-static int open_on_loopback(const char *text, char **url, GError **error)
+static int open_on_loopback(const char *text, bool is_tls, char **url, GError **error)
 {
     g_autofree char *host = NULL;
     int port = -1;
@@ -18,13 +18,13 @@ static int open_on_loopback(const char *text, char **url, GError **error)
         return -1;
     int listener = endpoint_listen(&endpoint, error);
     g_autofree char *bound = endpoint_format(&endpoint);
-    *url = g_strconcat("http://", bound, NULL);
+    *url = g_strconcat(is_tls ? "https://" : "http://", bound, NULL);
     return listener;
 }
 
-int listener_open(const char *address, char **url, GError **error)
+int listener_open(const char *address, bool is_tls, char **url, GError **error)
 {
-    int listener = open_on_loopback(address, url, error);
+    int listener = open_on_loopback(address, is_tls, url, error);
     if (listener < 0)
         g_prefix_error(error, "cannot listen on %s: ", address);
     return listener;

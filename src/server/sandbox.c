@@ -75,7 +75,7 @@ static bool run(VirtualClock *clock, GError **error)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     g_autofree char *url = NULL;
-    int listener = listener_open("127.0.0.1:0", &url, error);
+    int listener = listener_open("127.0.0.1:0", false, &url, error);
     if (listener < 0)
         return false;
     sqlite_keep_in_memory();

@@ -19,7 +19,7 @@ static bool serve(const Settings *settings, GError **error)
     if (settings->archive != NULL && !archive_check_folder(settings->archive, error))
         return false;
     g_autofree char *url = NULL;
-    int listener = listener_open(settings->listen, &url, error);
+    int listener = listener_open(settings->listen, settings->tls_cert != NULL, &url, error);
     return listener >= 0 && server_run(settings, listener, url, NULL, error);
 }
 

@@ -2,12 +2,14 @@
 
 #include "alerts/alerts.h"
 #include "api/connection/sandbox/clock.h"
+#include "api/http/door.h"
 #include "api/http/http.h"
 #include "base/error.h"
 #include "cluster/index_reports.h"
 #include "cluster/keeper.h"
 #include "cluster/transfer/transfer.h"
 #include "server/archive.h"
+#include "server/certificates.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -38,8 +40,9 @@ typedef struct {
     SearchIndex *index; /* NULL without --search. */
     Sessions *sessions;
     Alerts *alerts;
-    Http *http;   /* NULL until it is ready. Connections wait in the listener's queue meanwhile. */
-    int listener; /* -1 once `http` has it. */
+    Http *http;        /* NULL until it is ready. Connections wait in the listener's queue meanwhile. */
+    DoorSettings door; /* Its listener is -1 once `http` has it. */
+    Certificates certificates;
     const char *url;
     GError *error;
     int64_t ready_by;    /* 0 until the cluster has started. */
@@ -93,8 +96,8 @@ static void go_on_starting(Server *server)
         server->error = g_error_copy(cluster_refusal(server->cluster));
     } else if (server->ready_by != 0 && (engine_status(server->engine).is_ready || steady_now() >= server->ready_by)) {
         server->http = http_new(&server->loop, server->engine, server->cluster, server->transfer, server->searcher,
-                                server->sessions, server->listener);
-        server->listener = -1;
+                                server->sessions, &server->door);
+        server->door.listener = -1;
         if (server->http == NULL)
             fail(&server->error, PAWL_ERROR_BUSY, "the HTTP server could not start");
         else
@@ -209,8 +212,8 @@ static void shut_down(Server *server)
         uv_run(&server->loop, UV_RUN_ONCE);
     if (server->http != NULL)
         http_close(server->http);
-    if (server->listener >= 0)
-        close(server->listener);
+    if (server->door.listener >= 0)
+        close(server->door.listener);
     sessions_free(server->sessions);
     alerts_free(server->alerts);
     cluster_free(server->cluster);
@@ -219,6 +222,7 @@ static void shut_down(Server *server)
         search_index_close(server->index);
     searcher_free(server->searcher);
     engine_free(server->engine);
+    certificates_close(&server->certificates);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     uv_close((uv_handle_t *)&server->wake, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(server->signals); i++)
@@ -233,12 +237,20 @@ bool server_run(const Settings *settings, int listener, const char *url, Virtual
                                .url = url,
                                .stores = settings->stores,
                                .mirrors = settings->mirrors,
-                               .peer_listen = settings->peer_listen};
+                               .peer_listen = settings->peer_listen,
+                               .admits_uncertified = settings->peer_cert_is_optional};
     g_autofree Server *server = g_new0(Server, 1);
-    server->listener = listener;
+    if (!certificates_load(&server->certificates, settings, error)) {
+        close(listener);
+        return false;
+    }
+    cluster.identity = server->certificates.for_peers;
+    server->door =
+        (DoorSettings){listener, server->certificates.for_clients, settings->request_timeout, settings->idle_timeout};
     server->clock = clock;
     server->url = url;
     start_loop(server);
+    certificates_watch(&server->certificates, &server->loop);
     /* In the sandbox the store has no thread, so a turn of the engine leaves nothing under way. */
     server->engine =
         engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,

@@ -41,6 +41,19 @@ static const Setting SETTINGS[] = {
      "An OpenSearch or Elasticsearch to feed, and to have answer searches", NULL, 0},
     {"peer-listen", SETTING_TEXT, AT(peer_listen), "HOST:PORT",
      "Where other nodes reach this one (default a free port on loopback)", NULL, 0},
+    {"tls-cert", SETTING_PATH, AT(tls_cert), "FILE", "Serve HTTPS with this certificate and its chain, in PEM", NULL,
+     0},
+    {"tls-key", SETTING_PATH, AT(tls_key), "FILE", "The private key of that certificate", NULL, 0},
+    {"peer-cert", SETTING_PATH, AT(peer_cert), "FILE", "The certificate that this node shows to other nodes", NULL, 0},
+    {"peer-key", SETTING_PATH, AT(peer_key), "FILE", "The private key of that certificate", NULL, 0},
+    {"peer-ca", SETTING_PATH, AT(peer_ca), "FILE", "The authorities that other nodes' certificates must come from",
+     NULL, 0},
+    {"peer-cert-optional", SETTING_SWITCH, AT(peer_cert_is_optional), NULL,
+     "Still link to nodes that have no certificate", NULL, 0},
+    {"request-timeout", SETTING_SECONDS, AT(request_timeout), "SECONDS",
+     "How long a client may take for a request's head, and for each 16 KiB of its body", "30", HOUR / SECOND},
+    {"idle-timeout", SETTING_SECONDS, AT(idle_timeout), "SECONDS",
+     "How long a connection may be idle, or leave an answer unread", "120", HOUR / SECOND},
     {"hold-events", SETTING_SECONDS, AT(event_hold), "SECONDS", "How long an event waits for an instance with its key",
      "86400", 3650L * DAY_SECONDS},
     {"log-format", SETTING_CHOICE, AT(log_format), "text|json", "How to write the log", "text", 0},
@@ -186,6 +199,17 @@ static bool take_file_and_environment(Settings *settings, const char *config, GE
     return true;
 }
 
+static bool check_connections(const Settings *settings, GError **error)
+{
+    int peer_files = (settings->peer_cert != NULL) + (settings->peer_key != NULL) + (settings->peer_ca != NULL);
+    if ((settings->tls_cert == NULL) != (settings->tls_key == NULL))
+        return fail(error, PAWL_ERROR_INVALID, "--tls-cert and --tls-key go together");
+    if (peer_files != 3 && (peer_files != 0 || settings->peer_cert_is_optional))
+        return fail(error, PAWL_ERROR_INVALID, "certificates between nodes need --peer-cert, --peer-key and --peer-ca");
+    return MIN(settings->request_timeout, settings->idle_timeout) >= SECOND ||
+           fail(error, PAWL_ERROR_INVALID, "--request-timeout and --idle-timeout must be at least 1 second");
+}
+
 static bool finish(Settings *settings, GError **error)
 {
     LogLevel level = 0;
@@ -260,7 +284,7 @@ bool settings_read_for_server(Settings *settings, int argc, char **argv, GError 
         if (values != NULL && !assign(settings, &SETTINGS[i], values, label, error))
             return false;
     }
-    return finish(settings, error);
+    return finish(settings, error) && check_connections(settings, error);
 }
 
 bool settings_read_for_stores(Settings *settings, const char *config, char *const *stores, GError **error)

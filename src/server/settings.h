@@ -9,7 +9,15 @@
 typedef struct {
     char *config; /* The file that was read. */
     char *listen;
+    char *tls_cert;
+    char *tls_key;
+    int64_t request_timeout;
+    int64_t idle_timeout;
     char *peer_listen;
+    char *peer_cert;
+    char *peer_key;
+    char *peer_ca;
+    bool peer_cert_is_optional;
     char **stores;
     char **mirrors;
     char *search_text;

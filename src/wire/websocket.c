@@ -25,6 +25,7 @@ struct WebSocket {
     wslay_event_context_ptr context;
     bool is_client;
     bool is_broken;
+    unsigned calls_unheard;
     GError *error;
 
     const char *unread;
@@ -154,6 +155,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     WebSocket *socket = poll->data;
     socket->is_broken = socket->is_broken || status < 0;
+    socket->calls_unheard = 0;
     if ((events & UV_READABLE) != 0) {
         char bytes[READ_BYTES];
         ssize_t size = recv(socket->descriptor, bytes, sizeof bytes, 0);
@@ -236,6 +238,19 @@ void websocket_send(WebSocket *socket, const GString *frame)
                           &(struct wslay_event_msg){WSLAY_BINARY_FRAME, (const uint8_t *)frame->str, frame->len});
     write_out(socket);
     watch(socket);
+}
+
+bool websocket_call(WebSocket *socket)
+{
+    /* The silence is this end's own while it holds back its reading. */
+    if (socket->frames.length > 0 && websocket_backlog(socket) == 0)
+        socket->calls_unheard = 0;
+    if (++socket->calls_unheard > 1 && !wslay_event_want_write(socket->context)) {
+        wslay_event_queue_msg(socket->context, &(struct wslay_event_msg){WSLAY_PING, (const uint8_t *)"", 0});
+        write_out(socket);
+        watch(socket);
+    }
+    return socket->calls_unheard <= 2;
 }
 
 size_t websocket_backlog(const WebSocket *socket)

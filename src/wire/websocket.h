@@ -30,6 +30,8 @@ void websocket_close(WebSocket *socket, uint16_t status);
 /* The next frame, for the caller to free, or NULL. Nothing more is read while frames are waiting. */
 GString *websocket_take_frame(WebSocket *socket);
 void websocket_send(WebSocket *socket, const GString *frame);
+/* Pings a peer that has been silent since the last call. Returns false if it was silent before that too. */
+bool websocket_call(WebSocket *socket);
 size_t websocket_backlog(const WebSocket *socket);
 /* Whether nothing more will arrive. `error` is set if that is because the peer has sent what Pawl refuses. */
 bool websocket_has_ended(const WebSocket *socket, const GError **error);

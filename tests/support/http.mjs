@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { request } from "node:http";
+import http from "node:http";
+import https from "node:https";
 import { text as readText } from "node:stream/consumers";
 import { until } from "./until.mjs";
 
@@ -45,9 +46,10 @@ export class Api {
       ...(payload !== undefined && { "content-type": "application/json" }),
       ...headers,
     };
-    const { urls } = this.site;
+    const { urls, ca } = this.site;
+    const { request } = ca ? https : http;
     const response = await new Promise((resolve, reject) => {
-      request(urls[this.#calls++ % urls.length] + path, { method, headers: allHeaders, agent: false }, resolve)
+      request(urls[this.#calls++ % urls.length] + path, { method, headers: allHeaders, agent: false, ca }, resolve)
         .on("error", reject)
         .end(payload);
     });

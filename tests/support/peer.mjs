@@ -123,6 +123,7 @@ export function decision({ id, position }, commands, delivered = []) {
 export async function connect(t, api, headers = {}) {
   const socket = new WebSocket(`${api.url.replace("http", "ws")}/v1/connect`, "pawl.v1", {
     headers: { ...(api.namespace && { "pawl-namespace": api.namespace }), ...headers },
+    ca: api.site?.ca,
     maxPayload: 256 * 2 ** 20,
   });
   const peer = new Peer(socket);

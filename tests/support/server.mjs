@@ -14,9 +14,9 @@ export class Server extends Api {
   #expectedToRun = false;
   #isFrozen = false;
 
-  /** Options: `stores` (URLs) or `path` (an SQLite file), `holdEvents` (seconds), `args`, `env`. */
+  /** Options: `stores` (URLs) or `path` (an SQLite file), `holdEvents` (seconds), `args`, `env`, `ca` (PEM). */
   constructor(options) {
-    super({ urls: [] });
+    super({ urls: [], ca: options.ca });
     this.#options = options;
     this.path = options.path;
   }
@@ -32,7 +32,7 @@ export class Server extends Api {
     const hold = holdEvents === undefined ? [] : ["--hold-events", String(holdEvents)];
     const where = ["--listen", `127.0.0.1:${this.port}`, ...stores.flatMap((store) => ["--store", store])];
     this.process = new Process(PAWL_BIN, ["serve", ...where, ...hold, ...args], { env });
-    const [, url, port] = await this.process.printed(/Pawl is listening on (http:\/\/127\.0\.0\.1:(\d+))\n/);
+    const [, url, port] = await this.process.printed(/Pawl is listening on (https?:\/\/127\.0\.0\.1:(\d+))\n/);
     Object.assign(this.site, { urls: [url], address: url });
     this.port = Number(port);
     this.#expectedToRun = true;

@@ -388,6 +388,18 @@ Sessions *sessions_new(uv_loop_t *loop, Engine *engine, VirtualClock *clock)
     return sessions;
 }
 
+/* An agent's own code may keep it from answering, so only a failure to reach its machine ends its connection. In the
+ * sandbox, any peer may stand at a breakpoint. */
+void sessions_call_roll(Sessions *sessions)
+{
+    for (GList *link = sessions->open.head, *next; link != NULL && sessions->clock == NULL; link = next) {
+        Session *session = link->data;
+        next = link->next;
+        if (!websocket_call(session->socket) && session->worker == NULL)
+            session_close(session, WSLAY_CODE_GOING_AWAY);
+    }
+}
+
 void sessions_stop(Sessions *sessions)
 {
     sessions->is_stopping = true;

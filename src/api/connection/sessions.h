@@ -29,6 +29,9 @@ void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Ca
 /* Sends each session's messages as one frame. Returns whether that let any session go on to new requests. */
 bool sessions_flush(Sessions *sessions);
 
+/* Pings each peer that has been silent since the last call, and leaves one that stays so until the next. */
+void sessions_call_roll(Sessions *sessions);
+
 /* Takes no more requests. */
 void sessions_stop(Sessions *sessions);
 bool sessions_have_unsent(const Sessions *sessions);

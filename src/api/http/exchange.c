@@ -1,5 +1,6 @@
 #include "api/http/exchange.h"
 
+#include "api/http/door.h"
 #include "api/http/views.h"
 #include "base/log.h"
 #include "base/trace.h"
@@ -118,6 +119,16 @@ void respond_done(void *exchange, const GError *error)
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+const char *exchange_peer(const Exchange *exchange)
+{
+    return visitor_host(visitor_of(exchange->connection));
+}
+
+bool exchange_is_tls(const Exchange *exchange)
+{
+    return visitor_is_tls(visitor_of(exchange->connection));
 }
 
 static Text *read_header(Exchange *exchange, const char *name, const char *otherwise, InputCheck check)

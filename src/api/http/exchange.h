@@ -69,6 +69,9 @@ void respond_error_with(Exchange *exchange, const GError *error, const char *mem
 void respond_done(void *exchange, const GError *error);
 
 const char *exchange_header(const Exchange *exchange, const char *name);
+/* The client's address, in numbers and with no port. Behind a proxy it is the proxy's. */
+const char *exchange_peer(const Exchange *exchange);
+bool exchange_is_tls(const Exchange *exchange);
 /* Sets `space`, `idempotency_key` and `trace`, or `error`. */
 void exchange_read_headers(Exchange *exchange);
 /* Whether the request fits a route with that method. */
@@ -93,5 +96,7 @@ bool http_reserve(Exchange *exchange, size_t bytes, GError **error);
 /* Calls `work` on another thread, and then `done` on this one. */
 void http_do_aside(Http *http, void (*work)(void *data), void (*done)(void *data), void *data);
 void http_note_answer(Exchange *exchange, size_t bytes);
+/* Of the certificate that clients are shown, or NULL. */
+const struct Identity *http_identity(const Http *http);
 bool http_is_stopping(const Http *http);
 void http_note_work(Http *http);

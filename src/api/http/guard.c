@@ -39,7 +39,7 @@ static bool is_from_desktop_app(const Exchange *exchange, const char *origin)
 bool guard_check(const Exchange *exchange, GError **error)
 {
     const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
-    g_autofree char *own_origin = g_strconcat("http://", host, NULL);
+    g_autofree char *own_origin = g_strconcat(exchange_is_tls(exchange) ? "https://" : "http://", host, NULL);
     if (host == NULL || !names_loopback(own_origin))
         return refuse(error, "Host", host != NULL ? host : "", "this server answers only to a loopback name");
     const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);

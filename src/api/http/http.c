@@ -1,18 +1,13 @@
 #include "api/camunda/rest.h"
 #include "api/http/admission.h"
+#include "api/http/door.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
 #include "wire/linger.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-#define IDLE_SECONDS 120
 /* Of all bodies being received and answers being sent. Past it, large ones are refused as busy. */
 #define BUFFERED_BYTES_MAX (256 * MIB)
 #define SMALL_BYTES_MAX (128 * KIB)
-/* Descriptors that connections leave for the store and the loop. */
-#define SPARE_DESCRIPTORS 64
 
 struct Http {
     uv_loop_t *loop;
@@ -25,6 +20,8 @@ struct Http {
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
     uv_timer_t timer;
+    uv_timer_t roll_call;
+    Door *door;
     int handles;
     bool has_work;
     bool is_stopping;
@@ -44,6 +41,11 @@ typedef struct {
 void http_note_work(Http *http)
 {
     http->has_work = true;
+}
+
+const Identity *http_identity(const Http *http)
+{
+    return door_identity(http->door);
 }
 
 bool http_is_stopping(const Http *http)
@@ -119,6 +121,7 @@ static void refuse_size(Exchange *exchange)
 static void *on_first_line(void *data, const char *target, struct MHD_Connection *connection)
 {
     Http *http = data;
+    visitor_enter(visitor_of(connection), VISITOR_IN_HEAD);
     Exchange *exchange = g_new(Exchange, 1);
     *exchange = (Exchange){
         .http = http,
@@ -164,6 +167,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     Exchange *exchange = g_steal_pointer(state);
     if (exchange == NULL)
         return;
+    visitor_enter(visitor_of(connection), VISITOR_IDLE);
     if (exchange->is_unread)
         linger(http->loop, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (exchange->link.data != NULL)
@@ -220,15 +224,21 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 {
     Http *http = data;
     Exchange *exchange = *state;
+    Visitor *visitor = visitor_of(connection);
     if (exchange->method == NULL) {
         take_head(exchange, method, path);
+        if (exchange->caller != NULL)
+            visitor_trust(visitor);
+        visitor_enter(visitor, VISITOR_IN_BODY);
         if (!exchange->is_unread)
             return MHD_YES;
     } else if (*upload_size > 0) {
         take_upload(exchange, upload, *upload_size);
+        visitor_note_body(visitor, *upload_size);
         *upload_size = 0;
         return MHD_YES;
     }
+    visitor_enter(visitor, VISITOR_SERVED);
     if (exchange->response == NULL)
         handle(exchange);
     if (exchange->response == NULL) {
@@ -268,18 +278,18 @@ bool http_flush(Http *http)
     return true;
 }
 
-/* Raises the limit on open files as far as it goes. */
-static unsigned find_connection_limit(void)
+static void stir(void *http)
 {
-    struct rlimit files = {1024, 1024};
-    getrlimit(RLIMIT_NOFILE, &files);
-    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
-        files.rlim_cur = files.rlim_max;
-    return (unsigned)CLAMP(files.rlim_cur, (rlim_t)2 * SPARE_DESCRIPTORS, 100000) - SPARE_DESCRIPTORS;
+    http_note_work(http);
+}
+
+static void on_roll_call(uv_timer_t *timer)
+{
+    sessions_call_roll(((Http *)timer->data)->sessions);
 }
 
 Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *transfer, Searcher *searcher,
-               Sessions *sessions, int listener)
+               Sessions *sessions, const DoorSettings *door)
 {
     Http *http = g_new(Http, 1);
     *http = (Http){.loop = loop,
@@ -288,20 +298,26 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *tra
                    .transfer = transfer,
                    .searcher = searcher,
                    .sessions = sessions,
-                   .handles = 2};
-    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
-                                    on_request, http, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-                                    on_completed, http, MHD_OPTION_URI_LOG_CALLBACK, on_first_line, http,
-                                    MHD_OPTION_CONNECTION_LIMIT, find_connection_limit(), MHD_OPTION_CONNECTION_TIMEOUT,
-                                    (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+                   .handles = 3};
+    http->door = door_new(loop, door, stir, http);
+    unsigned idle_seconds = (unsigned)((door->idle_timeout + SECOND - 1) / SECOND);
+    http->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
+        on_request, http, MHD_OPTION_NOTIFY_CONNECTION, door_notify, http->door, MHD_OPTION_NOTIFY_COMPLETED,
+        on_completed, http, MHD_OPTION_URI_LOG_CALLBACK, on_first_line, http, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)INT_MAX, MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_END);
     if (http->daemon == NULL) {
+        door_close(http->door);
         g_free(http);
         return NULL;
     }
     http->live = live_new(loop, engine);
     uv_poll_init(loop, &http->poll, MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(loop, &http->timer);
-    http->poll.data = http->timer.data = http;
+    uv_timer_init(loop, &http->roll_call);
+    http->poll.data = http->timer.data = http->roll_call.data = http;
+    uv_timer_start(&http->roll_call, on_roll_call, (uint64_t)door->idle_timeout / 2, (uint64_t)door->idle_timeout / 2);
+    door_open(http->door, http->daemon);
     uv_poll_start(&http->poll, UV_READABLE, on_ready);
     return http;
 }
@@ -310,7 +326,7 @@ void http_stop(Http *http)
 {
     http->is_stopping = true;
     live_stop(http->live);
-    close(MHD_quiesce_daemon(http->daemon));
+    door_stop(http->door);
     FOR_EACH_LINK (link, &http->exchanges)
         exchange_end_wait(link->data);
 }
@@ -322,7 +338,7 @@ bool http_has_unsent(const Http *http)
         if (exchange->is_suspended || exchange->response != NULL)
             return true;
     }
-    return false;
+    return door_has_unsent(http->door);
 }
 
 static void forget(uv_handle_t *handle)
@@ -337,6 +353,8 @@ void http_close(Http *http)
     MHD_run(http->daemon);
     uv_close((uv_handle_t *)&http->poll, forget);
     uv_close((uv_handle_t *)&http->timer, forget);
+    uv_close((uv_handle_t *)&http->roll_call, forget);
     MHD_stop_daemon(http->daemon);
+    door_close(http->door);
     live_close(http->live);
 }

@@ -7,10 +7,11 @@
 
 typedef struct Http Http;
 typedef struct Transfers Transfers;
+typedef struct DoorSettings DoorSettings;
 
-/* Takes `listener`, a listening socket. Returns NULL if libmicrohttpd cannot start. */
+/* Takes the door's listener. Returns NULL if libmicrohttpd cannot start. */
 Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *transfer, Searcher *searcher,
-               Sessions *sessions, int listener);
+               Sessions *sessions, const DoorSettings *door);
 /* Sends the answers that are ready. Returns whether it ran, and so may have given the engine new requests. */
 bool http_flush(Http *http);
 /* Takes no more connections or requests, and ends the waits. */

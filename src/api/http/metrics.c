@@ -4,6 +4,7 @@
 #include "api/http/routes.h"
 #include "base/log.h"
 #include "engine/peers/view.h"
+#include "tls/identity.h"
 
 /* After that it answers with what it has in memory, which matters most when the store is in trouble. */
 #define STORE_WAIT_SECONDS 2
@@ -83,6 +84,26 @@ static void put_workflow_metrics(GString *out, const GPtrArray *rows)
     }
 }
 
+static void put_certificate_metrics(GString *out, const Exchange *exchange)
+{
+    const char *const uses[] = {"clients", "peers"};
+    const Identity *identities[] = {http_identity(exchange->http), cluster_identity(exchange->cluster)};
+    if (identities[0] == NULL && identities[1] == NULL)
+        return;
+    put_metric_head(out, "certificate_expiry_timestamp_seconds", "gauge", "When the certificate in use expires.");
+    for (size_t i = 0; i < G_N_ELEMENTS(uses); i++) {
+        if (identities[i] != NULL)
+            put_sample(out, "certificate_expiry_timestamp_seconds", LABELS("use", uses[i]),
+                       (double)identity_credentials(identities[i])->expires_at / SECOND);
+    }
+    put_metric_head(out, "certificate_refused", "gauge",
+                    "Whether the certificate's files have changed and cannot be used.");
+    for (size_t i = 0; i < G_N_ELEMENTS(uses); i++) {
+        if (identities[i] != NULL)
+            put_sample(out, "certificate_refused", LABELS("use", uses[i]), identity_is_stale(identities[i]));
+    }
+}
+
 static void answer(Scrape *scrape, bool has_stored)
 {
     Exchange *exchange = g_steal_pointer(&scrape->exchange);
@@ -94,6 +115,7 @@ static void answer(Scrape *scrape, bool has_stored)
     put_workflow_metrics(out, meters->workflows);
     put_cluster_metrics(out, exchange);
     put_search_index_metrics(out, exchange);
+    put_certificate_metrics(out, exchange);
     put_metric(out, "store_readable", "gauge", "Whether the figures that come from the store could be read.",
                has_stored);
     if (has_stored)

@@ -4,8 +4,8 @@
 
 #include "base/containers.h"
 #include "base/limits.h"
+#include "base/log.h"
 #include "base/reading.h"
-#include "cluster/links/wire.h"
 
 #define PROTOCOL 1
 #define PING_EVERY TICKS(500)
@@ -134,6 +134,8 @@ static void hear_hello(Link *link, uint8_t channel, const char *bytes, size_t si
         link->is_open = true;
         link->contact->problem = NULL;
         link->contact->has_vanished = false;
+        if (wire_lacks_certificate(link->wire))
+            log_event(LOG_WARNING, "tls.uncertified", NULL, "node %" PRId64 " has linked without a certificate", from);
         links->events.opened(links->events.data, from);
     }
 }
@@ -249,10 +251,10 @@ const char *links_address(const Links *links)
     return links->address;
 }
 
-void links_begin(Links *links, int64_t cluster, const uint8_t secret[SECRET_BYTES])
+void links_begin(Links *links, int64_t cluster, const uint8_t secret[SECRET_BYTES], Certification certification)
 {
     links->cluster = cluster;
-    links->key = wire_key_new(secret);
+    links->key = wire_key_new(secret, certification);
     uv_listen((uv_stream_t *)&links->listener, SOMAXCONN, on_connection);
 }
 

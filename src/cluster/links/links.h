@@ -1,6 +1,7 @@
 /* One authenticated connection to each other node, kept open for as long as both can reach each other. */
 #pragma once
 
+#include "cluster/links/wire.h"
 #include "cluster/roster.h"
 
 #include <uv.h>
@@ -43,7 +44,7 @@ Links *links_new(uv_loop_t *loop, NodeId self, const char *address, const LinkEv
 /* Where others dial this node. */
 const char *links_address(const Links *links);
 /* Call it once, before any node is expected. */
-void links_begin(Links *links, int64_t cluster, const uint8_t secret[SECRET_BYTES]);
+void links_begin(Links *links, int64_t cluster, const uint8_t secret[SECRET_BYTES], Certification certification);
 /* Says for the next tick that there should be a link to this member's node. If it `is_beating`, then silence on the
  * link is taken for a busy loop, and borne for longer. */
 void links_expect(Links *links, const Member *member, bool is_beating);

@@ -1,23 +1,28 @@
 #include "cluster/links/wire.h"
 
 #include "base/limits.h"
+#include "tls/cipher.h"
+#include "tls/identity.h"
 
-#include <errno.h>
-#include <gnutls/gnutls.h>
+#include <gnutls/crypto.h>
 #include <netinet/tcp.h>
 
 /* Ephemeral keys keep what was recorded secret even from one who later reads the stores. */
 #define PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:-KX-ALL:+ECDHE-PSK:-GROUP-ALL:+GROUP-X25519:-CIPHER-ALL:+AES-128-GCM"
 #define IDENTITY "pawl"
 #define HEAD_BYTES 5
-#define RECORD_BYTES (16 * KIB)
+#define PROOF_BYTES 32
 #define READ_BYTES (64 * KIB)
 #define HANDSHAKE_BYTES_MAX (4 * KIB)
+#define CERTIFIED_HANDSHAKE_BYTES_MAX (32 * KIB)
+#define NO_SECRET "what answers there does not know this cluster's secret"
 /* The system closes a connection whose bytes are not acknowledged for this long, however busy either loop is. */
 #define UNACKNOWLEDGED_MAX 2000
 
 struct WireKey {
     uint8_t secret[SECRET_BYTES];
+    Certification certification;
+    size_t handshake_bytes_max;
     gnutls_psk_client_credentials_t client;
     gnutls_psk_server_credentials_t server;
     gnutls_priority_t priorities;
@@ -30,15 +35,15 @@ struct Wire {
     WireKey *key;
     const WireEvents *events;
     void *data;
-    gnutls_session_t session;
+    Cipher cipher;
+    Credentials *credentials; /* NULL without certificates. */
+    bool is_client;
+    bool has_shaken_hands;
     bool is_secured;
     bool has_heard;
     bool is_refused;
     const char *close_reason; /* NULL while it is open. */
     size_t handshake_bytes;
-    const char *unread; /* What has come from the socket, for GnuTLS. */
-    size_t unread_size;
-    GString *unsent; /* What has come from GnuTLS, for the socket. */
     GString *frames; /* Decrypted, and not yet whole. */
 };
 
@@ -57,21 +62,17 @@ static int find_secret(gnutls_session_t session, G_GNUC_UNUSED const char *ident
     return 0;
 }
 
-static void insist(int status)
-{
-    if (status < 0)
-        g_error("GnuTLS cannot set up a link: %s", gnutls_strerror(status));
-}
-
-WireKey *wire_key_new(const uint8_t secret[SECRET_BYTES])
+WireKey *wire_key_new(const uint8_t secret[SECRET_BYTES], Certification certification)
 {
     WireKey *key = g_new0(WireKey, 1);
     memcpy(key->secret, secret, SECRET_BYTES);
-    insist(gnutls_priority_init(&key->priorities, PRIORITIES, NULL));
-    insist(gnutls_psk_allocate_client_credentials(&key->client));
-    insist(gnutls_psk_allocate_server_credentials(&key->server));
-    insist(gnutls_psk_set_client_credentials(key->client, IDENTITY, &(gnutls_datum_t){key->secret, SECRET_BYTES},
-                                             GNUTLS_PSK_KEY_RAW));
+    key->certification = certification;
+    key->handshake_bytes_max = certification.identity != NULL ? CERTIFIED_HANDSHAKE_BYTES_MAX : HANDSHAKE_BYTES_MAX;
+    tls_insist(gnutls_priority_init(&key->priorities, PRIORITIES, NULL));
+    tls_insist(gnutls_psk_allocate_client_credentials(&key->client));
+    tls_insist(gnutls_psk_allocate_server_credentials(&key->server));
+    tls_insist(gnutls_psk_set_client_credentials(key->client, IDENTITY, &(gnutls_datum_t){key->secret, SECRET_BYTES},
+                                                 GNUTLS_PSK_KEY_RAW));
     gnutls_psk_set_server_credentials_function(key->server, find_secret);
     return key;
 }
@@ -87,9 +88,9 @@ void wire_key_free(WireKey *key)
 static void forget(uv_handle_t *handle)
 {
     Wire *wire = handle->data;
-    gnutls_deinit(wire->session);
+    cipher_clear(&wire->cipher);
+    credentials_unref(wire->credentials);
     wire->events->closed(wire->data, wire->close_reason, wire->is_refused);
-    g_string_free(wire->unsent, TRUE);
     g_string_free(wire->frames, TRUE);
     g_free(wire);
 }
@@ -117,19 +118,19 @@ static void on_sent(uv_write_t *request, int status)
 
 static void flush(Wire *wire)
 {
-    if (wire->unsent->len == 0 || wire->close_reason != NULL)
+    if (wire->cipher.unsent->len == 0 || wire->close_reason != NULL)
         return;
     uv_stream_t *stream = (uv_stream_t *)&wire->tcp;
-    uv_buf_t rest = {.base = wire->unsent->str, .len = wire->unsent->len};
+    uv_buf_t rest = {.base = wire->cipher.unsent->str, .len = wire->cipher.unsent->len};
     int status = uv_try_write(stream, &rest, 1);
     size_t sent = (size_t)MAX(status, 0);
-    if (sent == rest.len && wire->unsent->allocated_len <= 4 * READ_BYTES) {
-        g_string_truncate(wire->unsent, 0);
+    if (sent == rest.len && wire->cipher.unsent->allocated_len <= 4 * READ_BYTES) {
+        g_string_truncate(wire->cipher.unsent, 0);
         return;
     }
     Sending *sending = g_new(Sending, 1);
-    *sending = (Sending){.request.handle = stream, .bytes = wire->unsent};
-    wire->unsent = g_string_new(NULL);
+    *sending = (Sending){.request.handle = stream, .bytes = wire->cipher.unsent};
+    wire->cipher.unsent = g_string_new(NULL);
     if (sent < rest.len && (status >= 0 || status == UV_EAGAIN)) {
         rest = (uv_buf_t){.base = rest.base + sent, .len = rest.len - sent};
         status = uv_write(&sending->request, stream, &rest, 1, on_sent);
@@ -139,37 +140,11 @@ static void flush(Wire *wire)
     on_sent(&sending->request, status);
 }
 
-static ssize_t push(gnutls_transport_ptr_t wire, const void *bytes, size_t size)
-{
-    g_string_append_len(((Wire *)wire)->unsent, bytes, (gssize)size);
-    return (ssize_t)size;
-}
-
-static ssize_t pull(gnutls_transport_ptr_t data, void *into, size_t room)
-{
-    Wire *wire = data;
-    size_t size = MIN(room, wire->unread_size);
-    if (size == 0) {
-        gnutls_transport_set_errno(wire->session, EAGAIN);
-        return -1;
-    }
-    memcpy(into, wire->unread, size);
-    wire->unread += size;
-    wire->unread_size -= size;
-    return (ssize_t)size;
-}
-
 static void encrypt_all(Wire *wire, const char *bytes, size_t size)
 {
-    while (size > 0 && wire->close_reason == NULL) {
-        ssize_t taken = gnutls_record_send(wire->session, bytes, size);
-        if (taken >= 0) {
-            bytes += taken;
-            size -= (size_t)taken;
-        } else if (gnutls_error_is_fatal((int)taken)) {
-            wire_close(wire, gnutls_strerror((int)taken));
-        }
-    }
+    int status = wire->close_reason != NULL ? 0 : cipher_encrypt(&wire->cipher, bytes, size);
+    if (status != 0)
+        wire_close(wire, gnutls_strerror(status));
 }
 
 void wire_send(Wire *wire, uint8_t channel, const void *bytes, size_t size)
@@ -189,6 +164,31 @@ void wire_send(Wire *wire, uint8_t channel, const void *bytes, size_t size)
     flush(wire);
 }
 
+static void secure(Wire *wire)
+{
+    wire->is_secured = true;
+    wire->events->secured(wire->data);
+}
+
+/* It holds for one end of one session, so it can be neither replayed nor sent back. */
+static void make_proof(const Wire *wire, bool of_client, uint8_t proof[PROOF_BYTES])
+{
+    const char *label = of_client ? "EXPORTER-pawl-dialler" : "EXPORTER-pawl-answerer";
+    char binding[PROOF_BYTES];
+    tls_insist(gnutls_prf_rfc5705(wire->cipher.session, strlen(label), label, 0, NULL, sizeof binding, binding));
+    tls_insist(gnutls_hmac_fast(GNUTLS_MAC_SHA256, wire->key->secret, SECRET_BYTES, binding, sizeof binding, proof));
+}
+
+static void check_proof(Wire *wire, const char *bytes, size_t size)
+{
+    uint8_t proof[PROOF_BYTES];
+    make_proof(wire, !wire->is_client, proof);
+    if (size == sizeof proof && gnutls_memcmp(bytes, proof, sizeof proof) == 0)
+        secure(wire);
+    else
+        wire_close(wire, NO_SECRET);
+}
+
 static void deliver(Wire *wire)
 {
     GString *frames = wire->frames;
@@ -202,7 +202,10 @@ static void deliver(Wire *wire)
             wire_close(wire, "the other end sent a frame that is too large");
         if (wire->close_reason != NULL || frames->len - used - HEAD_BYTES < size)
             break;
-        wire->events->received(wire->data, (uint8_t)head[HEAD_BYTES - 1], head + HEAD_BYTES, size);
+        if (wire->is_secured)
+            wire->events->received(wire->data, (uint8_t)head[HEAD_BYTES - 1], head + HEAD_BYTES, size);
+        else
+            check_proof(wire, head + HEAD_BYTES, size);
         used += HEAD_BYTES + size;
     }
     if (used > 0 && frames->allocated_len > 4 * READ_BYTES) {
@@ -213,36 +216,66 @@ static void deliver(Wire *wire)
     }
 }
 
+/* What a failure before the wire is secured says about the other end. */
+static const char *explain(const Wire *wire, int status)
+{
+    gnutls_alert_description_t alert =
+        status == GNUTLS_E_FATAL_ALERT_RECEIVED ? gnutls_alert_get(wire->cipher.session) : GNUTLS_A_CLOSE_NOTIFY;
+    if (alert == GNUTLS_A_BAD_CERTIFICATE)
+        return "it refuses this node's certificate";
+    return wire->credentials != NULL ? "what answers there has no certificate for links"
+                                     : NO_SECRET ", or wants a certificate";
+}
+
 static void decrypt_all(Wire *wire)
 {
-    ssize_t size;
-    do {
-        size_t before = wire->frames->len;
-        g_string_set_size(wire->frames, before + RECORD_BYTES);
-        size = gnutls_record_recv(wire->session, wire->frames->str + before, RECORD_BYTES);
-        g_string_truncate(wire->frames, before + (size_t)MAX(size, 0));
-    } while (size > 0 || (size == GNUTLS_E_AGAIN && wire->unread_size > 0));
+    int status = cipher_decrypt(&wire->cipher, wire->frames);
     deliver(wire);
-    if (size == 0)
+    if (status == 0)
         close_for(wire, UV_EOF);
-    else if (size != GNUTLS_E_AGAIN)
-        wire_close(wire, gnutls_strerror((int)size));
+    else if (status != GNUTLS_E_AGAIN)
+        wire_close(wire, wire->is_secured ? gnutls_strerror(status) : explain(wire, status));
+}
+
+static void refuse(Wire *wire, int status, const char *reason)
+{
+    gnutls_alert_send_appropriate(wire->cipher.session, status);
+    flush(wire);
+    wire_close(wire, reason);
+}
+
+bool wire_lacks_certificate(const Wire *wire)
+{
+    return wire->credentials != NULL && gnutls_certificate_get_peers(wire->cipher.session, &(unsigned){0}) == NULL;
+}
+
+static bool may_use_secret_alone(const Wire *wire)
+{
+    return wire->credentials == NULL || (!wire->is_client && wire->key->certification.is_optional);
+}
+
+static void check_certificate(Wire *wire)
+{
+    unsigned verdict = 0;
+    if (gnutls_certificate_verify_peers2(wire->cipher.session, &verdict) != 0 || verdict != 0) {
+        refuse(wire, GNUTLS_E_CERTIFICATE_ERROR, certificate_fault(verdict));
+        return;
+    }
+    uint8_t proof[PROOF_BYTES];
+    make_proof(wire, wire->is_client, proof);
+    wire_send(wire, 0, proof, sizeof proof);
 }
 
 static void shake_hands(Wire *wire)
 {
-    int status;
-    do
-        status = gnutls_handshake(wire->session);
-    while (status == GNUTLS_E_AGAIN && wire->unread_size > 0);
-    if (status == 0) {
-        wire->is_secured = true;
-        wire->events->secured(wire->data);
-    } else if (status != GNUTLS_E_AGAIN || wire->handshake_bytes > HANDSHAKE_BYTES_MAX) {
-        gnutls_alert_send_appropriate(wire->session, status);
-        flush(wire);
-        wire_close(wire, "what answers there does not know this cluster's secret");
-    }
+    int status = cipher_shake_hands(&wire->cipher);
+    wire->has_shaken_hands = status == 0;
+    if (status == 0 && may_use_secret_alone(wire) && gnutls_auth_get_type(wire->cipher.session) == GNUTLS_CRD_PSK)
+        secure(wire);
+    else if (status == 0)
+        check_certificate(wire);
+    else if (status != GNUTLS_E_AGAIN)
+        refuse(wire, status, explain(wire, status));
 }
 
 static void lend_room(uv_handle_t *handle, G_GNUC_UNUSED size_t suggested, uv_buf_t *room)
@@ -259,14 +292,15 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room)
     if (size <= 0)
         return;
     wire->has_heard = true;
-    wire->unread = room->base;
-    wire->unread_size = (size_t)size;
-    if (!wire->is_secured) {
-        wire->handshake_bytes += (size_t)size;
+    wire->cipher.unread = room->base;
+    wire->cipher.unread_size = (size_t)size;
+    if (!wire->has_shaken_hands)
         shake_hands(wire);
-    }
-    if (wire->is_secured && wire->close_reason == NULL)
+    if (wire->has_shaken_hands && wire->close_reason == NULL)
         decrypt_all(wire);
+    wire->handshake_bytes += (size_t)size;
+    if (!wire->is_secured && wire->handshake_bytes > wire->key->handshake_bytes_max)
+        refuse(wire, GNUTLS_E_HANDSHAKE_TOO_LARGE, NO_SECRET);
     flush(wire);
 }
 
@@ -291,21 +325,23 @@ static void begin(Wire *wire, int status)
 static Wire *wire_new(uv_loop_t *loop, WireKey *key, bool is_client, const WireEvents *events, void *data)
 {
     Wire *wire = g_new(Wire, 1);
-    *wire = (Wire){.key = key, .events = events, .data = data};
-    wire->unsent = g_string_new(NULL);
+    *wire = (Wire){.key = key, .events = events, .data = data, .is_client = is_client};
     wire->frames = g_string_new(NULL);
     uv_tcp_init(loop, &wire->tcp);
     wire->tcp.data = wire;
-    insist(
-        gnutls_init(&wire->session, (is_client ? GNUTLS_CLIENT : GNUTLS_SERVER) | GNUTLS_NONBLOCK | GNUTLS_NO_TICKETS));
-    insist(gnutls_priority_set(wire->session, key->priorities));
-    insist(gnutls_credentials_set(wire->session, GNUTLS_CRD_PSK, is_client ? (void *)key->client : key->server));
-    gnutls_session_set_ptr(wire->session, wire);
-    gnutls_transport_set_ptr(wire->session, wire);
-    gnutls_transport_set_push_function(wire->session, push);
-    gnutls_transport_set_pull_function(wire->session, pull);
-    gnutls_handshake_set_timeout(wire->session, 0);
-    gnutls_handshake_set_max_packet_length(wire->session, HANDSHAKE_BYTES_MAX);
+    cipher_init(&wire->cipher, is_client ? GNUTLS_CLIENT | GNUTLS_FORCE_CLIENT_CERT : GNUTLS_SERVER, key->priorities);
+    gnutls_session_t session = wire->cipher.session;
+    if (key->certification.identity != NULL) {
+        wire->credentials = credentials_ref(identity_credentials(key->certification.identity));
+        tls_insist(gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, wire->credentials->gnutls));
+        if (!is_client)
+            gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
+        gnutls_certificate_send_x509_rdn_sequence(session, true);
+    }
+    if (may_use_secret_alone(wire))
+        tls_insist(gnutls_credentials_set(session, GNUTLS_CRD_PSK, is_client ? (void *)key->client : key->server));
+    gnutls_session_set_ptr(session, wire);
+    gnutls_handshake_set_max_packet_length(session, key->handshake_bytes_max);
     return wire;
 }
 
