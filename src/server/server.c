@@ -38,6 +38,7 @@ typedef struct {
     Transfers *transfer;
     Searcher *searcher;
     SearchIndex *index; /* NULL without --search. */
+    Load load;
     Sessions *sessions;
     Alerts *alerts;
     Http *http;        /* NULL until it is ready. Connections wait in the listener's queue meanwhile. */
@@ -263,7 +264,8 @@ bool server_run(const Settings *settings, int listener, const char *url, Virtual
         searcher_use_index(server->searcher, server->index);
         index_reports_connect(server->cluster, server->index);
     }
-    server->sessions = sessions_new(&server->loop, server->engine, clock);
+    server->load.budget = (size_t)settings->request_memory * MIB;
+    server->sessions = sessions_new(&server->loop, server->engine, &server->load, clock);
     server->alerts = alerts_new(&server->loop, server->engine);
     Archiver *archiver =
         settings->archive == NULL ? NULL : archiver_new(&server->loop, settings->archive, cluster.node);

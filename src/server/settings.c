@@ -56,6 +56,8 @@ static const Setting SETTINGS[] = {
      "How long a connection may be idle, or leave an answer unread", "120", HOUR / SECOND},
     {"hold-events", SETTING_SECONDS, AT(event_hold), "SECONDS", "How long an event waits for an instance with its key",
      "86400", 3650L * DAY_SECONDS},
+    {"request-memory", SETTING_COUNT, AT(request_memory), "MIB",
+     "What requests, waits and buffers may each hold before the server answers 503", "256", 1000000},
     {"log-format", SETTING_CHOICE, AT(log_format), "text|json", "How to write the log", "text", 0},
     {"log-level", SETTING_CHOICE, AT(log_level), "error|warning|info|debug", "How much to log", "info", 0},
     {"archive", SETTING_PATH, AT(archive), "DIR", "Where retention rules archive instances", NULL, 0},

@@ -28,6 +28,7 @@ typedef struct {
     bool keeps_all;
     int64_t event_hold;
     int64_t receipt_life;
+    int64_t request_memory; /* In MiB. */
 } Settings;
 
 /* The options of `pawl serve`, up to one with no name. Free the array alone. */

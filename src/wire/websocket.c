@@ -26,6 +26,7 @@ struct WebSocket {
     bool is_client;
     bool is_broken;
     unsigned calls_unheard;
+    bool is_held_back;
     GError *error;
 
     const char *unread;
@@ -33,6 +34,7 @@ struct WebSocket {
     bool is_in_data_frame;
     GString *partial;
     GQueue frames;
+    size_t intake; /* The bytes of both. */
 
     /* wslay sends a frame's header by itself. It waits here, to leave in one call with the payload. */
     uint8_t header[HEADER_BYTES_MAX];
@@ -100,8 +102,10 @@ static void take_chunk(G_GNUC_UNUSED wslay_event_context_ptr context,
                        const struct wslay_event_on_frame_recv_chunk_arg *chunk, void *data)
 {
     WebSocket *socket = data;
-    if (socket->is_in_data_frame && socket->error == NULL)
-        g_string_append_len(socket->partial, (const char *)chunk->data, (gssize)chunk->data_length);
+    if (!socket->is_in_data_frame || socket->error != NULL)
+        return;
+    g_string_append_len(socket->partial, (const char *)chunk->data, (gssize)chunk->data_length);
+    socket->intake += chunk->data_length;
 }
 
 static void end_message(G_GNUC_UNUSED wslay_event_context_ptr context,
@@ -124,7 +128,8 @@ static void on_ready(uv_poll_t *poll, int status, int events);
 static void watch(WebSocket *socket)
 {
     int events = 0;
-    if (socket->frames.length == 0 && wslay_event_get_queued_msg_count(socket->context) < QUEUED_FRAMES_MAX)
+    if (socket->frames.length == 0 && !socket->is_held_back &&
+        wslay_event_get_queued_msg_count(socket->context) < QUEUED_FRAMES_MAX)
         events |= UV_READABLE;
     if (wslay_event_want_write(socket->context))
         events |= UV_WRITABLE;
@@ -227,9 +232,21 @@ void websocket_close(WebSocket *socket, uint16_t status)
 GString *websocket_take_frame(WebSocket *socket)
 {
     GString *frame = g_queue_pop_head(&socket->frames);
+    socket->intake -= frame == NULL ? 0 : frame->len;
     if (socket->frames.length == 0 && (socket->watched & UV_READABLE) == 0)
         watch(socket);
     return frame;
+}
+
+size_t websocket_intake(const WebSocket *socket)
+{
+    return socket->intake;
+}
+
+void websocket_hold_back(WebSocket *socket, bool is_held_back)
+{
+    socket->is_held_back = is_held_back;
+    watch(socket);
 }
 
 void websocket_send(WebSocket *socket, const GString *frame)
@@ -243,7 +260,7 @@ void websocket_send(WebSocket *socket, const GString *frame)
 bool websocket_call(WebSocket *socket)
 {
     /* The silence is this end's own while it holds back its reading. */
-    if (socket->frames.length > 0 && websocket_backlog(socket) == 0)
+    if ((socket->frames.length > 0 || socket->is_held_back) && websocket_backlog(socket) == 0)
         socket->calls_unheard = 0;
     if (++socket->calls_unheard > 1 && !wslay_event_want_write(socket->context)) {
         wslay_event_queue_msg(socket->context, &(struct wslay_event_msg){WSLAY_PING, (const uint8_t *)"", 0});

@@ -29,6 +29,10 @@ void websocket_close(WebSocket *socket, uint16_t status);
 
 /* The next frame, for the caller to free, or NULL. Nothing more is read while frames are waiting. */
 GString *websocket_take_frame(WebSocket *socket);
+/* The bytes of frames, whole or not, that have been read and not taken. */
+size_t websocket_intake(const WebSocket *socket);
+/* Nothing is read while it is held back, even in the middle of a frame. */
+void websocket_hold_back(WebSocket *socket, bool is_held_back);
 void websocket_send(WebSocket *socket, const GString *frame);
 /* Pings a peer that has been silent since the last call. Returns false if it was silent before that too. */
 bool websocket_call(WebSocket *socket);

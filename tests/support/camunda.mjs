@@ -46,6 +46,7 @@ export async function rejected(request, status, message = /./) {
   const response = await request;
   assert.equal(response.status, status, response.text.slice(0, 500));
   assert.equal(response.headers["content-type"], "application/json");
+  assert.equal(response.headers["retry-after"], status === 429 || status === 503 ? "1" : undefined);
   assert.match(response.body.type, /Exception$/);
   assert.match(response.body.message, message);
   return response.body;

@@ -38,8 +38,8 @@ export class Api {
     return address.includes(",") ? this : new Api(urls[++this.#agents % urls.length], this.namespace);
   }
 
-  /** Resolves to `{ status, headers, text, body }`. A string or Buffer is sent as it is, and anything else as JSON. */
-  async request(method, path, { body, headers } = {}) {
+  /** Resolves to the response with its body unread. A string or Buffer is sent as it is, and anything else as JSON. */
+  open(method, path, { body, headers } = {}) {
     const payload = typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const allHeaders = {
       ...(this.namespace && { "pawl-namespace": this.namespace }),
@@ -48,11 +48,16 @@ export class Api {
     };
     const { urls, ca } = this.site;
     const { request } = ca ? https : http;
-    const response = await new Promise((resolve, reject) => {
+    return new Promise((resolve, reject) => {
       request(urls[this.#calls++ % urls.length] + path, { method, headers: allHeaders, agent: false, ca }, resolve)
         .on("error", reject)
         .end(payload);
     });
+  }
+
+  /** Resolves to `{ status, headers, text, body }`. */
+  async request(method, path, options) {
+    const response = await this.open(method, path, options);
     const text = await readText(response);
     const isJson = text !== "" && /json/.test(response.headers["content-type"] ?? "");
     return {

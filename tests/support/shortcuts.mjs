@@ -20,6 +20,7 @@ export async function refused(request, status, code, detail = /./) {
   assert.deepEqual([response.status, response.body?.code], [status, code], response.text.slice(0, 500));
   assert.equal(response.headers["content-type"], "application/problem+json");
   assert.equal(response.body.status, status);
+  assert.equal(response.headers["retry-after"], status === 429 || status === 503 ? "1" : undefined);
   assert.match(response.body.detail, detail);
   return response.body;
 }

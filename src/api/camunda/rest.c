@@ -97,7 +97,8 @@ static Refusal refusal_of(const GError *error)
         return (Refusal){MHD_HTTP_BAD_REQUEST, "RestException", true};
     case PAWL_ERROR_STORAGE:
     case PAWL_ERROR_BUSY:
-        return (Refusal){MHD_HTTP_SERVICE_UNAVAILABLE, "RestException", false};
+    case PAWL_ERROR_INBOX_FULL:
+        return (Refusal){error_status(error), "RestException", false};
     default:
         return (Refusal){MHD_HTTP_INTERNAL_SERVER_ERROR, "ProcessEngineException", true};
     }
@@ -121,8 +122,6 @@ void rest_refuse_with(Rest *rest, unsigned status, const char *type, const GErro
     end_object(out);
     /* A server that is busy says so, whatever an endpoint makes of the engine's other errors. */
     respond_json(rest->exchange, status == 0 || error_is_passing(error) ? usual.status : status, out);
-    if (error_is_passing(error))
-        MHD_add_response_header(rest->exchange->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
 void rest_refuse(Rest *rest, unsigned status, const char *type, const GError *error)

@@ -79,7 +79,7 @@ static void send_drained(void *session, bool is_drained)
 
 static size_t measure_backlog(void *session)
 {
-    return session_backlog(session);
+    return session_is_flooded(session) ? FRAME_BYTES_MAX : session_backlog(session);
 }
 
 static void evict(void *session)

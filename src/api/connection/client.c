@@ -147,12 +147,20 @@ static void clear_run(Call *call)
     text_unref(run->result);
 }
 
-void finish_read(Request *request)
+void finish_read(Call *call, size_t bytes)
 {
-    Call *call = (Call *)request;
-    if (session_is_flooded(call->session))
+    const Session *session = call->session;
+    if (session_is_flooded(session))
         fail(&call->refusal, PAWL_ERROR_BUSY, "the connection has too many unread replies");
+    else if (bytes > SMALL_BYTES_MAX && session->socket != NULL)
+        load_admit(session->sessions->load, (Share){POOL_BUFFERS, 0}, session_urgency(session), &call->refusal);
     call_finish(call);
+}
+
+static void finish_run(Request *request)
+{
+    RunCall *run = (RunCall *)request;
+    finish_read(&run->call, text_size(run->result));
 }
 
 static Call *read_new(Session *session, int64_t number)
@@ -160,7 +168,7 @@ static Call *read_new(Session *session, int64_t number)
     Call *call = call_new(session, number, COMMAND_READ, sizeof(RunCall));
     call->request.inspect = look_at_run;
     call->request.command.follows = true;
-    call->request.done = finish_read;
+    call->request.done = finish_run;
     call->answer = answer_run;
     call->clear = clear_run;
     return call;

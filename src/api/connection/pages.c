@@ -28,9 +28,9 @@ static Page *page_of(Job *job)
 
 static void finish_page(Job *job)
 {
-    Request *request = &page_of(job)->call.request;
-    request->verdict.error = job->error;
-    finish_read(request);
+    Page *page = page_of(job);
+    page->call.request.verdict.error = job->error;
+    finish_read(&page->call, page->items->len);
 }
 
 static void answer_page(Call *call, GString *out)

@@ -39,7 +39,7 @@ static void answer(void *context, const ScheduleAnswer *answer)
     g_autoptr(GString) json = asked->json = answer->json;
     asked->call.answer = json == NULL ? NULL : write_json;
     asked->call.request.verdict.error = answer->error == NULL ? NULL : g_error_copy(answer->error);
-    finish_read(&asked->call.request);
+    finish_read(&asked->call, json == NULL ? 0 : json->len);
 }
 
 void handle_schedule(Session *session, int64_t number, Fields *fields)

@@ -4,12 +4,11 @@
 
 #include <wslay/wslay.h>
 
-/* Past any of the first three, a session's requests stay unread. */
-#define CALLS_MAX 8192
-#define CALL_BYTES_MAX (64 * MIB)
-#define BACKLOG_BYTES_MAX (32 * MIB)
 #define WATCHES_MAX 100000
-#define KEPT_BUFFER_BYTES (256 * KIB)
+/* What a call costs beside its values. One that waits keeps no record in memory. */
+#define CALL_BYTES (4 * KIB)
+#define WATCH_BYTES KIB
+#define MESSAGE_UNPACKED_BYTES (8 * sizeof(msgpack_object))
 
 /* The last of MESSAGES, which no other server knows. */
 #define SANDBOX_MESSAGES 3
@@ -103,16 +102,6 @@ static void reply_error(Session *session, int64_t number, const GError *error, c
     session_refuse(session, number, error_status(error), error_name(error), error->message, id);
 }
 
-size_t session_backlog(const Session *session)
-{
-    return session->out->len + (session->socket == NULL ? 0 : websocket_backlog(session->socket));
-}
-
-bool session_is_flooded(const Session *session)
-{
-    return session_backlog(session) > BACKLOG_BYTES_MAX;
-}
-
 static void send_messages(Session *session)
 {
     if (session->out_count == 0)
@@ -133,7 +122,7 @@ static void drop_frame(Session *session)
         return;
     unpacker_clear(&session->unpacker);
     g_string_free(g_steal_pointer(&session->frame), TRUE);
-    session->messages.left = 0;
+    session->messages.left = session->frame_bytes = 0;
 }
 
 static void session_free(Session *session)
@@ -171,6 +160,7 @@ void session_close(Session *session, uint16_t status)
         engine_agent_left(session->engine, session->space, session->pulsed);
     FOR_EACH_LINK (link, &session->calls)
         call_hurry(link->data);
+    session_pace(session);
     ask_for_flush(session);
 }
 
@@ -214,6 +204,8 @@ void call_begin(Call *call, size_t bytes)
 {
     call->bytes = bytes;
     call->is_watch = call->request.watches;
+    call->share.pool = call->is_watch ? POOL_WAITS : POOL_REQUESTS;
+    load_hold(call->session->sessions->load, &call->share, bytes + (call->is_watch ? WATCH_BYTES : CALL_BYTES));
     call->session->call_bytes += bytes;
     call->session->watches += call->is_watch;
     call->session->is_idle = false;
@@ -224,6 +216,8 @@ void call_submit(Call *call, const Fields *fields, size_t bytes)
 {
     if (fields_are_sound(fields) && call->request.watches && call->session->watches >= WATCHES_MAX)
         fail(fields->error, PAWL_ERROR_BUSY, "the connection already waits for %d results", WATCHES_MAX);
+    if (fields_are_sound(fields) && call->request.watches)
+        load_admit(call->session->sessions->load, (Share){POOL_WAITS, 0}, URGENCY_ORDINARY, fields->error);
     if (!fields_are_sound(fields)) {
         call_free(call);
         return;
@@ -251,10 +245,18 @@ void call_finish(Call *call)
     else
         pack_nil(session_begin_reply(session, call->number));
     g_queue_unlink(&session->calls, &call->link);
+    load_hold(session->sessions->load, &call->share, 0);
+    session_weigh(session);
     session->call_bytes -= call->bytes;
     session->watches -= call->is_watch;
     session->is_idle = false;
     call_free(call);
+}
+
+static bool admit(const Session *session, MessageHandler handle, GError **error)
+{
+    return session_urgency(session) == URGENCY_DRAINING || handle == handle_pulse || handle == handle_serve ||
+           load_admit(session->sessions->load, (Share){POOL_REQUESTS, 0}, URGENCY_ORDINARY, error);
 }
 
 static void handle_message(Session *session)
@@ -272,6 +274,8 @@ static void handle_message(Session *session)
         fail(&error, PAWL_ERROR_INVALID, "each message must be an array that begins with its name");
     int64_t number =
         is_known && !MESSAGES[kind].has_reply ? 0 : fields_int(&fields, "the request's number", 0, INT64_MAX);
+    if (error == NULL && is_known && MESSAGES[kind].has_reply)
+        admit(session, MESSAGES[kind].handle, &error);
     if (error == NULL && is_known) {
         if (caller_check(session->caller, MESSAGES[kind].need, session->space, &error))
             MESSAGES[kind].handle(session, number, &fields);
@@ -296,6 +300,7 @@ static bool open_frame(Session *session)
     if (unpacker_next(&session->unpacker, &list) && !unpacker_has_more(&session->unpacker) &&
         list.type == MSGPACK_OBJECT_ARRAY) {
         session->messages = (Fields){list.via.array.ptr, list.via.array.size, NULL};
+        session->frame_bytes = session->frame->len + list.via.array.size * MESSAGE_UNPACKED_BYTES;
         return true;
     }
     g_autoptr(GError) error = NULL;
@@ -310,21 +315,19 @@ bool session_is_served(const Session *session)
     return session->socket != NULL && !session->sessions->is_stopping;
 }
 
-static bool takes_requests(const Session *session)
-{
-    return session_is_served(session) && !session_is_flooded(session) &&
-           session->calls.length - session->watches < CALLS_MAX && session->call_bytes < CALL_BYTES_MAX;
-}
-
 /* Returns whether it did anything that the engine should follow up. */
 static bool work(Session *session)
 {
     bool has_worked = false;
-    while (takes_requests(session) && (session->messages.left > 0 || open_frame(session))) {
+    while (session_is_served(session) && session_has_room(session) &&
+           (session->messages.left > 0 || open_frame(session))) {
         if (session->messages.left > 0)
             handle_message(session);
         has_worked = true;
     }
+    if (session->messages.left == 0 || session->socket == NULL)
+        drop_frame(session);
+    session_pace(session);
     const GError *error;
     if (session->socket == NULL || !websocket_has_ended(session->socket, &error))
         return has_worked || session->socket == NULL;
@@ -353,6 +356,8 @@ void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Ca
         .caller = caller_ref(caller),
         .socket_ops = {stir, socket->release},
         .link.data = session,
+        .line_link.data = session,
+        .buffered.pool = POOL_BUFFERS,
         .out = g_string_new(NULL),
     };
     session->socket = websocket_new(sessions->loop, socket->descriptor, WEBSOCKET_SERVER, &session->socket_ops, session,
@@ -376,15 +381,18 @@ bool sessions_flush(Sessions *sessions)
             has_worked = work(session) || was_large || has_worked;
         } else if (session->calls.length == 0) {
             session_free(session);
+        } else {
+            drop_frame(session);
         }
     }
+    sessions_pace(sessions);
     return has_worked;
 }
 
-Sessions *sessions_new(uv_loop_t *loop, Engine *engine, VirtualClock *clock)
+Sessions *sessions_new(uv_loop_t *loop, Engine *engine, Load *load, VirtualClock *clock)
 {
     Sessions *sessions = g_new(Sessions, 1);
-    *sessions = (Sessions){.loop = loop, .engine = engine, .clock = clock};
+    *sessions = (Sessions){.loop = loop, .engine = engine, .load = load, .clock = clock};
     return sessions;
 }
 
@@ -398,6 +406,11 @@ void sessions_call_roll(Sessions *sessions)
         if (!websocket_call(session->socket) && session->worker == NULL)
             session_close(session, WSLAY_CODE_GOING_AWAY);
     }
+}
+
+Load *sessions_load(const Sessions *sessions)
+{
+    return sessions->load;
 }
 
 void sessions_stop(Sessions *sessions)

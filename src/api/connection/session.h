@@ -6,13 +6,18 @@
 #include "engine/work/workers.h"
 #include "wire/websocket.h"
 
+#define KEPT_BUFFER_BYTES (256 * KIB)
+
 struct Sessions {
     uv_loop_t *loop;
     Engine *engine;
+    Load *load;
     VirtualClock *clock; /* NULL but in the sandbox. */
     GQueue aborts;       /* The recent ones there. */
     GQueue open;
     GQueue to_flush;
+    GQueue held_back[URGENCIES];      /* Those whose large frames wait for room. */
+    const void *overdrawn[URGENCIES]; /* The session that is read although there is none. */
     bool is_stopping;
 };
 
@@ -26,7 +31,8 @@ typedef struct {
     GList link;
     GList flush_link; /* Its data is NULL unless the session is due for a flush. */
 
-    GString *frame; /* The one being worked through, or NULL. */
+    GString *frame;     /* The one being worked through, or NULL. */
+    size_t frame_bytes; /* About what it takes with its unpacked messages. */
     Unpacker unpacker;
     Fields messages;
 
@@ -36,6 +42,9 @@ typedef struct {
     GQueue calls;
     size_t call_bytes;
     size_t watches;
+    Share buffered;
+    GQueue *line; /* Its place in `held_back`, or NULL. */
+    GList line_link;
 
     Worker *worker;
     Text *agent;
@@ -58,6 +67,7 @@ struct Call {
     Session *session;
     int64_t number;
     size_t bytes;
+    Share share;
     bool is_watch;
     bool is_refused; /* It has had its reply already. */
     int64_t jumps;   /* Of the virtual clock, while it has waited. */
@@ -93,12 +103,22 @@ GString *session_begin_reply(Session *session, int64_t number);
 /* `id` may be NULL. */
 void session_refuse(Session *session, int64_t number, unsigned status, const char *code, const char *detail,
                     const InstanceId *id);
-size_t session_backlog(const Session *session);
-/* Whether it has so much unread that it gets no large answers. */
-bool session_is_flooded(const Session *session);
 /* Whether it is open, and the server is not stopping. */
 bool session_is_served(const Session *session);
 void session_close(Session *session, uint16_t status);
+
+/* pacing.c */
+Urgency session_urgency(const Session *session);
+size_t session_backlog(const Session *session);
+/* Whether it has so much unread that it gets no large answers. */
+bool session_is_flooded(const Session *session);
+/* Whether its next request may be taken. */
+bool session_has_room(const Session *session);
+/* Brings its share of the buffers up to date. The second also stops or resumes the reading of a large frame. */
+void session_weigh(Session *session);
+void session_pace(Session *session);
+/* Resumes those that there is room for. */
+void sessions_pace(Sessions *sessions);
 
 /* client.c */
 void handle_start(Session *session, int64_t number, Fields *fields);
@@ -107,8 +127,8 @@ void handle_send(Session *session, int64_t number, Fields *fields);
 void handle_control(Session *session, int64_t number, Fields *fields);
 void handle_get(Session *session, int64_t number, Fields *fields);
 void handle_result(Session *session, int64_t number, Fields *fields);
-/* A `done` for a small request that can ask for a large answer. Stopping the requests does not bound those. */
-void finish_read(Request *request);
+/* Finishes a small request whose answer has about `bytes`. Stopping the requests does not bound those. */
+void finish_read(Call *call, size_t bytes);
 
 /* talk.c */
 void handle_query(Session *session, int64_t number, Fields *fields);

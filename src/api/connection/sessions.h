@@ -2,6 +2,7 @@
 #pragma once
 
 #include "access/caller.h"
+#include "api/load.h"
 #include "engine/engine.h"
 
 #include <uv.h>
@@ -11,7 +12,8 @@ typedef struct Sessions Sessions;
 typedef struct VirtualClock VirtualClock;
 
 /* `clock` is NULL but in the sandbox. Without it, the messages for tests do not exist. */
-Sessions *sessions_new(uv_loop_t *loop, Engine *engine, VirtualClock *clock);
+Sessions *sessions_new(uv_loop_t *loop, Engine *engine, Load *load, VirtualClock *clock);
+Load *sessions_load(const Sessions *sessions);
 /* All must be closed, and the engine idle. */
 void sessions_free(Sessions *sessions);
 

@@ -59,7 +59,7 @@ static void finish_talk(Talk *talk)
     if (call->refusal != NULL)
         call_finish(call);
     else
-        finish_read(&call->request);
+        finish_read(call, text_size(talk->value));
 }
 
 static void start_talk(Call *call)

@@ -37,6 +37,11 @@ static void answer(Exchange *exchange, unsigned status, struct MHD_Response *res
         g_autofree char *partitions = partitions_text(exchange->missing);
         MHD_add_response_header(response, "Pawl-Missing-Partitions", partitions);
     }
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+    /* A connection that is kept costs as much as the request that there was no room for. */
+    if (exchange->is_shed)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     if (log_wants(LOG_DEBUG))
         log_answer(exchange, status);
     exchange->status = status;
@@ -96,8 +101,6 @@ void respond_error_with(Exchange *exchange, const GError *error, const char *mem
         g_string_append(g_string_append_c(out, ','), members);
     end_object(out);
     answer_text(exchange, status, "application/problem+json", out);
-    if (error_is_passing(error))
-        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
 void respond_error(Exchange *exchange, const GError *error, const InstanceId *instance)

@@ -23,6 +23,7 @@ typedef struct {
     Searcher *searcher;
     Sessions *sessions;
     Live *live;
+    Load *load;
     uv_loop_t *loop;
     struct MHD_Connection *connection;
     const char *method;
@@ -48,7 +49,10 @@ typedef struct {
     bool has_awaited_engine;
     bool is_unread; /* It is answered with its body still on the way. */
     bool has_hung_up;
-    size_t counted_bytes;
+    bool is_shed; /* It is refused for overload. */
+    Urgency urgency;
+    Share share; /* Of the requests or the waits. */
+    Share buffered;
     unsigned status;
     struct MHD_Response *response;
     Waiting *waiting;

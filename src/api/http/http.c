@@ -3,11 +3,9 @@
 #include "api/http/door.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
+#include "api/http/shedding.h"
 #include "wire/linger.h"
 
-/* Of all bodies being received and answers being sent. Past it, large ones are refused as busy. */
-#define BUFFERED_BYTES_MAX (256 * MIB)
-#define SMALL_BYTES_MAX (128 * KIB)
 
 struct Http {
     uv_loop_t *loop;
@@ -26,7 +24,6 @@ struct Http {
     bool has_work;
     bool is_stopping;
     GQueue exchanges;
-    size_t buffered_bytes;
     size_t asides;
 };
 
@@ -81,19 +78,17 @@ bool http_is_working(const Http *http)
 
 static void count_bytes(Exchange *exchange, size_t bytes)
 {
-    exchange->http->buffered_bytes += bytes - exchange->counted_bytes;
-    exchange->counted_bytes = bytes;
+    load_hold(exchange->load, &exchange->buffered, bytes);
 }
 
 bool http_check_room(const Exchange *exchange, size_t bytes, GError **error)
 {
-    return bytes <= SMALL_BYTES_MAX || exchange->http->buffered_bytes <= BUFFERED_BYTES_MAX ||
-           fail(error, PAWL_ERROR_BUSY, "the server holds too many large requests and unread answers");
+    return bytes <= SMALL_BYTES_MAX || load_admit(exchange->load, exchange->buffered, exchange->urgency, error);
 }
 
 bool http_reserve(Exchange *exchange, size_t bytes, GError **error)
 {
-    if (bytes <= exchange->counted_bytes)
+    if (bytes <= exchange->buffered.bytes)
         return true;
     if (!http_check_room(exchange, bytes, error))
         return false;
@@ -131,6 +126,8 @@ static void *on_first_line(void *data, const char *target, struct MHD_Connection
         .searcher = http->searcher,
         .sessions = http->sessions,
         .live = http->live,
+        .load = sessions_load(http->sessions),
+        .buffered.pool = POOL_BUFFERS,
         .loop = http->loop,
         .connection = connection,
         .raw_path = target == NULL ? g_strdup("") : g_strndup(target, strcspn(target, "?")),
@@ -151,6 +148,7 @@ static void take_head(Exchange *exchange, const char *method, const char *path)
     exchange->is_unread = length != NULL && g_ascii_strtoull(length, NULL, 10) > BODY_BYTES_MAX;
     if (exchange->is_unread && exchange->error == NULL)
         refuse_size(exchange);
+    shedding_check_head(exchange);
 }
 
 static void drop_upload(Exchange *exchange)
@@ -173,6 +171,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     if (exchange->link.data != NULL)
         g_queue_unlink(&http->exchanges, &exchange->link);
     count_bytes(exchange, 0);
+    load_hold(exchange->load, &exchange->share, 0);
     drop_upload(exchange);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
     g_clear_error(&exchange->error);
@@ -191,7 +190,7 @@ static void take_upload(Exchange *exchange, const char *bytes, size_t size)
 {
     if (exchange->error == NULL && exchange->upload->len + size > BODY_BYTES_MAX)
         refuse_size(exchange);
-    if (exchange->error == NULL && http_check_room(exchange, exchange->upload->len + size, &exchange->error))
+    if (exchange->error == NULL && shedding_check_body(exchange, exchange->upload->len + size))
         g_string_append_len(exchange->upload, bytes, (gssize)size);
     else
         drop_upload(exchange);
@@ -201,11 +200,13 @@ static void take_upload(Exchange *exchange, const char *bytes, size_t size)
 static void come_back(void *exchange, G_GNUC_UNUSED const GError *error)
 {
     ((Exchange *)exchange)->has_awaited_engine = true;
-    http_note_answer(exchange, ((Exchange *)exchange)->counted_bytes);
+    http_note_answer(exchange, ((Exchange *)exchange)->buffered.bytes);
 }
 
 static void handle(Exchange *exchange)
 {
+    if (!exchange->has_awaited_engine)
+        shedding_enter(exchange);
     if (exchange->error == NULL && !exchange->has_awaited_engine &&
         engine_await_catching_up(exchange->engine, come_back, exchange))
         return;
@@ -250,6 +251,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     if (exchange->status == MHD_HTTP_SWITCHING_PROTOCOLS) {
         g_queue_unlink(&http->exchanges, &exchange->link);
         exchange->link.data = NULL;
+        load_hold(exchange->load, &exchange->share, 0);
     }
     return MHD_queue_response(connection, exchange->status, exchange->response);
 }

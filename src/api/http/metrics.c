@@ -8,6 +8,7 @@
 
 /* After that it answers with what it has in memory, which matters most when the store is in trouble. */
 #define STORE_WAIT_SECONDS 2
+#define SCRAPE_BYTES (4 * KIB)
 
 typedef struct {
     Job job;
@@ -15,6 +16,8 @@ typedef struct {
     int64_t now;
     PartitionSet served;
     GString *stored;
+    Load *load;
+    Share share; /* It outlasts the exchange while the store is stalled. */
 } Scrape;
 
 static void put_engine_metrics(GString *out, const EngineStatus *status, const Meters *meters)
@@ -104,6 +107,16 @@ static void put_certificate_metrics(GString *out, const Exchange *exchange)
     }
 }
 
+static void put_load_metrics(GString *out, const Load *load)
+{
+    put_metric_head(out, "overload_refusals_total", "counter", "Requests refused because a pool was full.");
+    for (Pool pool = 0; pool < POOLS; pool++)
+        put_sample(out, "overload_refusals_total", LABELS("pool", POOL_NAMES[pool]), (double)load->refusals[pool]);
+    put_metric_head(out, "pool_bytes", "gauge", "What requests hold in memory.");
+    for (Pool pool = 0; pool < POOLS; pool++)
+        put_sample(out, "pool_bytes", LABELS("pool", POOL_NAMES[pool]), (double)load->held[pool]);
+}
+
 static void answer(Scrape *scrape, bool has_stored)
 {
     Exchange *exchange = g_steal_pointer(&scrape->exchange);
@@ -112,6 +125,7 @@ static void answer(Scrape *scrape, bool has_stored)
     g_autoptr(GString) out = g_string_new(NULL);
     put_engine_metrics(out, &status, meters);
     put_retention_metrics(out, &status);
+    put_load_metrics(out, exchange->load);
     put_workflow_metrics(out, meters->workflows);
     put_cluster_metrics(out, exchange);
     put_search_index_metrics(out, exchange);
@@ -134,6 +148,7 @@ static void read_store(Job *job, Store *store)
 static void finish_reading(Job *job)
 {
     Scrape *scrape = (Scrape *)job;
+    load_hold(scrape->load, &scrape->share, 0);
     if (scrape->exchange != NULL)
         answer(scrape, job->error == NULL);
     g_clear_error(&job->error);
@@ -155,7 +170,15 @@ void get_metrics(Exchange *exchange)
         .now = engine_now(exchange->engine),
         .served = engine_status(exchange->engine).served,
         .stored = g_string_new(NULL),
+        .load = exchange->load,
+        .share.pool = POOL_REQUESTS,
     };
+    if (!load_has_room(exchange->load, scrape->share, URGENCY_ORDINARY)) {
+        answer(scrape, false);
+        finish_reading(&scrape->job);
+        return;
+    }
+    load_hold(scrape->load, &scrape->share, SCRAPE_BYTES);
     exchange_wait(exchange, STORE_WAIT_SECONDS, stop_waiting, scrape);
     engine_run(exchange->engine, &scrape->job);
 }

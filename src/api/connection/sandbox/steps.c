@@ -161,7 +161,7 @@ static void finish_steps(Job *job)
     g_autofree Folding *folding = (Folding *)job;
     g_clear_pointer(&folding->rows, g_tree_unref);
     folding->call->request.verdict.error = job->error;
-    finish_read(&folding->call->request);
+    finish_read(folding->call, 0);
 }
 
 static void answer_steps(Call *call, GString *out)

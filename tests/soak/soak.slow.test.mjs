@@ -1,0 +1,87 @@
+// A steady mixed load. `make soak` runs it for long enough to judge growth; `make test` only sees that it still works.
+import assert from "node:assert/strict";
+import { statSync } from "node:fs";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startAgent, startSqliteServer } from "../support/index.mjs";
+import { cpuSeconds, heldMemory, openFiles } from "../support/usage.mjs";
+import { BOOT, prepareActivities } from "./activities.mjs";
+import { hasGrown, levels } from "./growth.mjs";
+
+const MINUTES = Number(process.env.PAWL_TEST_MINUTES ?? 0);
+const SECONDS = MINUTES * 60 || 2;
+const SAMPLES = MINUTES ? 90 : 3;
+const KEEP_SECONDS = 30;
+const MIB = 2 ** 20;
+
+async function heapOf(agent) {
+  agent.stdout = agent.stderr = "";
+  agent.signal("SIGUSR2");
+  return (await agent.printed(/heap (\d+)\n/))[1] / MIB;
+}
+
+/** By name: how to read it, and by how much it may rise from the middle third of the run to the last. */
+const gaugesOf = (server, agent) => ({
+  "server memory, MiB": [() => heldMemory(server.process.pid), 1],
+  "server descriptors": [() => openFiles(server.process.pid), 8],
+  "agent memory, MiB": [() => heldMemory(agent.pid), 8],
+  "agent heap, MiB": [() => heapOf(agent), 1],
+  "agent descriptors": [() => openFiles(agent.pid), 2],
+  "store, MiB": [() => statSync(server.path).size / MIB, 4],
+});
+
+/** Begins `action` at a fixed rate, however long each takes. Resolves to their number once all have ended. */
+async function repeat(pause, action, signal) {
+  const open = new Set();
+  const count = Math.ceil(SECONDS / pause);
+  const start = performance.now();
+  for (let n = 0; n < count && !signal.aborted; n++) {
+    await sleep(Math.max(0, start + n * pause * 1000 - performance.now()));
+    const begun = action(n).finally(() => open.delete(begun));
+    open.add(begun);
+  }
+  await Promise.all(open);
+  return count;
+}
+
+test("growth is told from noise, and from caches that fill", () => {
+  const series = (level) => Array.from({ length: 90 }, (_, n) => level(n) + (n % 7 === 0 ? 30 : 0));
+  const [filling, leaking] = [series((n) => Math.min(n, 25)), series((n) => n / 20)];
+  assert.deepEqual([hasGrown(filling, 1), hasGrown(leaking, 1)], [false, true]);
+});
+
+test("a steady mixed load gets right answers, and nothing grows", async (t) => {
+  const server = await startSqliteServer(t, { args: ["--keep-receipts", `${KEEP_SECONDS}`] });
+  const agent = await startAgent(t, server, BOOT, { env: { SOAK_REPORTS_HEAP: "1" } });
+  Object.assign(process.env, server.env);
+  const activities = Object.entries(await prepareActivities(server, KEEP_SECONDS));
+  const gauges = Object.entries(gaugesOf(server, agent));
+  const samples = [];
+  const takeSample = async () => {
+    const sample = await Promise.all(gauges.map(([, [read]]) => read()));
+    if (samples.push(sample) % 3 === 0 && MINUTES) console.log(sample.map((value) => value.toFixed(1)).join("\t"));
+  };
+
+  if (MINUTES) console.log(gauges.map(([name]) => name).join(" | "));
+  const failure = new AbortController();
+  const run = ([name, [pause, action]]) => {
+    const note = (cause) => failure.abort(new Error(`One of the ${name} has gone wrong`, { cause }));
+    return repeat(pause, (n) => action(n).catch(note), failure.signal);
+  };
+  const counts = await Promise.all([...activities, ["samples", [SECONDS / SAMPLES, takeSample]]].map(run));
+  failure.signal.throwIfAborted();
+  assert.deepEqual(await server.list("/v1/instances?state=running"), []);
+  if (!MINUTES) return;
+
+  t.diagnostic(activities.map(([name], at) => `${counts[at]} ${name}`).join(", "));
+  t.diagnostic(`${await server.metric("retention_removed_total")} instances removed by retention`);
+  const cpu = [server.process.pid, agent.pid, process.pid].map((pid) => cpuSeconds(pid).toFixed(0));
+  t.diagnostic(`CPU seconds of the server, the agent and the load: ${cpu.join(", ")}`);
+  const grown = gauges.filter(([name, [, allowance]], at) => {
+    const series = samples.map((sample) => sample[at]);
+    const { middle, last } = levels(series);
+    t.diagnostic(`${name}: ${middle.toFixed(1)}, then ${last.toFixed(1)}; at most ${Math.max(...series).toFixed(1)}`);
+    return hasGrown(series, allowance);
+  });
+  assert.ok(grown.length === 0, `These have grown: ${grown.map(([name]) => name).join("; ")}`);
+});
