@@ -26,6 +26,17 @@ static const struct {
     [NEED_ADMIN] = {"the role admin", ONLY(ROLE_ADMIN), true},
 };
 
+bool role_parse(const char *name, Role *role)
+{
+    for (Role each = 0; ROLE_NAMES[each] != NULL; each++) {
+        if (g_strcmp0(name, ROLE_NAMES[each]) == 0) {
+            *role = each;
+            return true;
+        }
+    }
+    return false;
+}
+
 Caller *caller_new(void)
 {
     return g_atomic_rc_box_new0(Caller);

@@ -14,6 +14,8 @@ typedef enum {
 
 /* By Role, and then NULL. */
 extern const char *const ROLE_NAMES[];
+/* `name` may be NULL. */
+bool role_parse(const char *name, Role *role);
 
 /* What a route or a message asks of its caller. Nobody meets 0, so a row that forgets its need is closed. */
 typedef enum {

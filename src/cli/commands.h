@@ -35,3 +35,4 @@ extern const CliCommand CLI_WORKFLOWS, CLI_EVENTS, CLI_NAMESPACES;              
 extern const CliCommand CLI_CLUSTER;                                                      /* cluster.c */
 extern const CliCommand CLI_CLUSTER_LOCAL;                                                /* local/local.c */
 extern const CliCommand CLI_RETENTION, CLI_RETENTION_SET, CLI_RETENTION_CLEAR, CLI_ERASE; /* retention.c */
+extern const CliCommand CLI_TOKEN_CREATE, CLI_TOKEN_LIST, CLI_TOKEN_REVOKE, CLI_WHOAMI;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "server/archive.h"
 #include "server/listener.h"
+#include "server/offline.h"
 #include "server/server.h"
 
 #include <signal.h>
@@ -20,6 +21,8 @@ static bool serve(const Settings *settings, GError **error)
         return false;
     g_autofree char *url = NULL;
     int listener = listener_open(settings->listen, settings->tls_cert != NULL, &url, error);
+    if (listener >= 0 && listener_is_exposed(url) && offline_find_missing_file(settings) != NULL)
+        return offline_ask_for_token(settings, error);
     return listener >= 0 && server_run(settings, listener, url, NULL, error);
 }
 

@@ -5,11 +5,14 @@
 #include "api/http/door.h"
 #include "api/http/http.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "cluster/index_reports.h"
 #include "cluster/keeper.h"
 #include "cluster/transfer/transfer.h"
 #include "server/archive.h"
 #include "server/certificates.h"
+#include "server/listener.h"
+#include "server/offline.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -41,6 +44,11 @@ typedef struct {
     Load load;
     Sessions *sessions;
     Alerts *alerts;
+    Access *access;
+    const Settings *settings;
+    ServerChore *chore; /* In place of serving. */
+    bool has_begun_chore;
+    bool is_exposed;
     Http *http;        /* NULL until it is ready. Connections wait in the listener's queue meanwhile. */
     DoorSettings door; /* Its listener is -1 once `http` has it. */
     Certificates certificates;
@@ -89,6 +97,32 @@ static void on_alarm(G_GNUC_UNUSED uv_timer_t *timer)
 {
 }
 
+static void begin_stopping(Server *server)
+{
+    if (server->drain_until != 0)
+        return;
+    server->drain_until = steady_now() + DRAIN_MILLISECONDS;
+    if (server->http != NULL)
+        http_stop(server->http);
+    sessions_stop(server->sessions);
+    alerts_stop(server->alerts);
+    engine_stop(server->engine);
+    if (server->index != NULL)
+        search_index_stop(server->index);
+    transfer_stop(server->transfer);
+    cluster_stop(server->cluster);
+}
+
+static void go_on_with_chore(Server *server)
+{
+    if (!server->has_begun_chore && access_check_known(server->access, &server->error)) {
+        server->has_begun_chore = true;
+        server->chore->begin(server->chore, server->engine, server->access);
+    }
+    if (server->chore->is_done || server->error != NULL)
+        begin_stopping(server);
+}
+
 static void go_on_starting(Server *server)
 {
     if (server->ready_by == 0 && cluster_has_started(server->cluster))
@@ -96,8 +130,21 @@ static void go_on_starting(Server *server)
     if (cluster_refusal(server->cluster) != NULL) {
         server->error = g_error_copy(cluster_refusal(server->cluster));
     } else if (server->ready_by != 0 && (engine_status(server->engine).is_ready || steady_now() >= server->ready_by)) {
+        if (server->chore != NULL) {
+            go_on_with_chore(server);
+            return;
+        }
+        if (server->is_exposed && access_has_no_tokens(server->access)) {
+            offline_ask_for_token(server->settings, &server->error);
+            begin_stopping(server);
+            return;
+        }
+        if (server->is_exposed && server->settings->tls_cert == NULL)
+            log_event(LOG_WARNING, "server.unencrypted", NULL,
+                      "tokens reach %s in the clear. Give --tls-cert, unless a proxy in front of it ends TLS",
+                      server->url);
         server->http = http_new(&server->loop, server->engine, server->cluster, server->transfer, server->searcher,
-                                server->sessions, &server->door);
+                                server->sessions, server->access, &server->door);
         server->door.listener = -1;
         if (server->http == NULL)
             fail(&server->error, PAWL_ERROR_BUSY, "the HTTP server could not start");
@@ -134,6 +181,14 @@ static void go_on_stopping(Server *server)
     }
 }
 
+static void follow_tokens(Server *server)
+{
+    if (!access_refresh(server->access) || server->http == NULL)
+        return;
+    sessions_review_callers(server->sessions, server->access);
+    http_review_callers(server->http);
+}
+
 /* Runs after all input of one pass of the loop, so whatever arrived together shares a commit and a frame. */
 static void before_sleep(uv_prepare_t *prepare)
 {
@@ -144,6 +199,7 @@ static void before_sleep(uv_prepare_t *prepare)
         if (server->clock != NULL)
             sessions_prepare_turn(server->sessions);
         sleep = engine_turn(server->engine);
+        follow_tokens(server);
         has_more = sessions_flush(server->sessions);
         has_more = (server->http != NULL && http_flush(server->http)) || has_more;
         if (server->clock != NULL && !has_more && server->http != NULL && engine_status(server->engine).is_ready &&
@@ -166,19 +222,7 @@ static void before_sleep(uv_prepare_t *prepare)
 
 static void on_signal(uv_signal_t *handle, G_GNUC_UNUSED int number)
 {
-    Server *server = handle->data;
-    if (server->drain_until != 0)
-        return;
-    server->drain_until = steady_now() + DRAIN_MILLISECONDS;
-    if (server->http != NULL)
-        http_stop(server->http);
-    sessions_stop(server->sessions);
-    alerts_stop(server->alerts);
-    engine_stop(server->engine);
-    if (server->index != NULL)
-        search_index_stop(server->index);
-    transfer_stop(server->transfer);
-    cluster_stop(server->cluster);
+    begin_stopping(handle->data);
 }
 
 static void start_loop(Server *server)
@@ -221,6 +265,7 @@ static void shut_down(Server *server)
     transfer_free(server->transfer);
     if (server->index != NULL)
         search_index_close(server->index);
+    access_free(server->access);
     searcher_free(server->searcher);
     engine_free(server->engine);
     certificates_close(&server->certificates);
@@ -232,10 +277,12 @@ static void shut_down(Server *server)
     uv_loop_close(&server->loop);
 }
 
-bool server_run(const Settings *settings, int listener, const char *url, VirtualClock *clock, GError **error)
+static bool run(const Settings *settings, int listener, const char *url, VirtualClock *clock, ServerChore *chore,
+                GError **error)
 {
+    g_autofree char *public_url = listener_public_url(url, settings->peer_listen);
     ClusterSettings cluster = {.node = random_id(),
-                               .url = url,
+                               .url = public_url,
                                .stores = settings->stores,
                                .mirrors = settings->mirrors,
                                .peer_listen = settings->peer_listen,
@@ -250,12 +297,16 @@ bool server_run(const Settings *settings, int listener, const char *url, Virtual
         (DoorSettings){listener, server->certificates.for_clients, settings->request_timeout, settings->idle_timeout};
     server->clock = clock;
     server->url = url;
+    server->settings = settings;
+    server->chore = chore;
+    server->is_exposed = listener_is_exposed(url);
     start_loop(server);
     certificates_watch(&server->certificates, &server->loop);
     /* In the sandbox the store has no thread, so a turn of the engine leaves nothing under way. */
     server->engine =
         engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,
                                  settings->event_hold, cluster.node, send_frame, settings->receipt_life});
+    server->access = access_new(server->engine, server->is_exposed);
     server->searcher = searcher_new(server->engine);
     server->cluster = cluster_new(&server->loop, server->engine, &cluster);
     server->transfer = transfer_new(server->cluster);
@@ -278,4 +329,23 @@ bool server_run(const Settings *settings, int listener, const char *url, Virtual
         return true;
     g_propagate_error(error, server->error);
     return false;
+}
+
+bool server_run(const Settings *settings, int listener, const char *url, VirtualClock *clock, GError **error)
+{
+    return run(settings, listener, url, clock, NULL, error);
+}
+
+bool server_do_chore(const Settings *settings, ServerChore *chore, GError **error)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+    g_auto(Settings) defaults;
+    settings_init(&defaults);
+    Settings bare = defaults;
+    bare.stores = settings->stores;
+    bare.mirrors = settings->mirrors;
+    bare.event_hold = settings->event_hold;
+    bare.keeps_all = true;
+    return run(&bare, -1, g_get_prgname(), NULL, chore, error) &&
+           (chore->is_done || fail(error, PAWL_ERROR_BUSY, "it was interrupted"));
 }

@@ -97,6 +97,7 @@ static bool assign(Settings *settings, const Setting *setting, char *const *valu
     const char *text = values[g_strv_length((char **)values) - 1];
     switch (setting->type) {
     case SETTING_STORES:
+        settings->has_stores_from_file &= setting->offset != AT(stores);
         g_strfreev(*(char ***)field);
         *(char ***)field = g_strdupv((char **)values);
         return true;
@@ -165,7 +166,9 @@ static bool take_key(void *data, const char *key, char **values, const char *pla
                     values[0] == NULL ? "a value" : "one value, not a list");
     for (char **value = values; *value != NULL; value++)
         anchor_path(setting, settings->config, value);
-    return assign(settings, setting, values, label, error);
+    bool is_good = assign(settings, setting, values, label, error);
+    settings->has_stores_from_file |= setting->offset == AT(stores);
+    return is_good;
 }
 
 /* An empty variable counts as none. */

@@ -19,6 +19,7 @@ typedef struct {
     char *peer_ca;
     bool peer_cert_is_optional;
     char **stores;
+    bool has_stores_from_file;
     char **mirrors;
     char *search_text;
     SearchUrl *search;

@@ -319,6 +319,17 @@ test("the search index", async () => {
   succeeded.add("rebuildSearchIndex");
 });
 
+test("tokens", async (t) => {
+  const open = await startSqliteServer(t);
+  await call("getCaller", 200, { api: open });
+  const { id, token } = await call("createToken", 201, { api: open, body: { role: "admin", name: "first" } });
+  const api = open.withToken(token);
+  await call("createToken", 201, { api, body: { role: "agent", namespaces: ["a"], expires: "2999-01-01T00:00:00Z" } });
+  for (const name of ["getCaller", "listTokens"]) await call(name, 200, { api });
+  await call("revokeToken", 204, { api, id });
+  await call("listTokens", 401, { api });
+});
+
 const REQUIRED = {
   update: { name: "any" },
   skipStep: { step: 1 },

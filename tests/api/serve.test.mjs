@@ -24,9 +24,10 @@ async function assertRefusesToServe(path, cause, listen = "127.0.0.1:0") {
   assert.match(stderr, cause);
 }
 
-test("it listens only on loopback, and creates no store when it refuses", async (t) => {
+test("without a token it listens only on loopback, and creates no store when it refuses", async (t) => {
   const path = join(tempDir(t), "pawl.db");
-  for (const listen of ["0.0.0.0:0", "[::]:0"]) await assertRefusesToServe(path, /only on loopback/, listen);
+  for (const listen of ["0.0.0.0:0", "[::]:0"])
+    await assertRefusesToServe(path, /pawl token create --role admin --store/, listen);
   await assertRefusesToServe(path, /HOST:PORT/, "127.0.0.1");
   assert.equal(existsSync(path), false);
 });

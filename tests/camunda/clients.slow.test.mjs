@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Client, File, Variables } from "camunda-external-task-client-js";
+import { BasicAuthInterceptor, Client, File, Variables } from "camunda-external-task-client-js";
 import { bpmn, Camunda, tag } from "../support/camunda.mjs";
 import { AGENT_BIN, defer, Process, ROOT, run, startServer, tempDir, until } from "../support/index.mjs";
 
@@ -59,9 +59,10 @@ const ECHO = bpmn.model(
 );
 const SCALARS = { text: "héllo", integer: 7, long: 2 ** 40, double: 1.5, yes: true, nothing: null };
 
-/** `work` serves the task. Resolves to the variables afterwards, once what all clients set has been checked. */
+/** `work` serves the task. Resolves to the variables afterwards, once what all clients set has been checked.
+ * Its Basic login has an agent's token, which alone gives the namespace. */
 async function echo(t, from, work) {
-  const server = await startServer(t);
+  const server = (await startServer(t, { secured: true })).in("shop");
   const camunda = new Camunda(server);
   const file = { type: "File", value: btoa("in a file"), valueInfo: { filename: "in.txt", mimeType: "text/plain" } };
   const given = { ...SCALARS, date: new Date("2030-01-02T03:04:05.678Z"), list: [1, "two"], file };
@@ -70,7 +71,7 @@ async function echo(t, from, work) {
     { ...given, json: { type: "Json", value: '{"a":1}' } },
     { businessKey: "echo" },
   );
-  await work(server);
+  await work(await server.as("agent", ["shop"]));
   assert.equal((await camunda.tasks(id)).length, 1);
   const variables = await camunda.get(`/process-instance/${id}/variables?deserializeValues=false`);
   assert.deepEqual(
@@ -101,8 +102,9 @@ test("the JavaScript client reads and writes typed variables and files", async (
     const results = { seen, upload, count: 2 ** 40, ratio: 0.5, flag: true, due: new Date(1000) };
     await taskService.complete(task, new Variables().setAll(results));
   }
-  const { seen, due } = await echo(t, "js", async ({ url }) => {
-    const client = new Client({ baseUrl: `${url}/engine-rest`, autoPoll: false });
+  const { seen, due } = await echo(t, "js", async ({ url, token }) => {
+    const interceptors = new BasicAuthInterceptor({ username: "demo", password: token });
+    const client = new Client({ baseUrl: `${url}/engine-rest`, autoPoll: false, interceptors });
     client.subscribe("echo", { includeExtensionProperties: true }, handle);
     client.on("handler:error", (error) => client.emit("error", error));
     client.start();

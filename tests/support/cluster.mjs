@@ -19,7 +19,7 @@ class Cluster extends Api {
   #options;
 
   constructor({ databases, ...options }) {
-    super();
+    super(undefined, undefined, options.token);
     this.site = this;
     this.#options = options;
     this.stores = options.stores;
@@ -40,7 +40,7 @@ class Cluster extends Api {
 
   /** Resolves to one more node once it listens. `options` replace those of the cluster. */
   async addNode(options) {
-    const node = new Server({ ...this.#options, ...options });
+    const node = new Server({ ...this.#options, token: this.token, ...options });
     this.nodes.push(node);
     await node.start();
     return node;
@@ -67,6 +67,11 @@ class Cluster extends Api {
       return statuses[0];
     };
     return until(probe, { what: "the cluster to settle", seconds });
+  }
+
+  async secure() {
+    await super.secure();
+    for (const node of this.nodes) node.token = this.token;
   }
 
   /** These four are those of Server, for all nodes at once. */
@@ -118,6 +123,7 @@ async function launch(Type, t, { nodes = 2, ...options }) {
   defer(t, () => cluster.stop());
   await allOf(Array.from({ length: nodes }, () => cluster.addNode()));
   if (nodes > 0) await cluster.settled();
+  if (options.secured) await cluster.secure();
   return cluster;
 }
 
@@ -131,7 +137,7 @@ export const startCluster = (t, options = {}) => launch(Cluster, t, options);
 /**
  * Starts a server that ends with `t`, with the options of Server. If PAWL_TEST_STORE is "postgres" or "cassandra", it
  * is two nodes on that store. If PAWL_TEST_MIRROR is one of those or "sqlite", all that the test has stored is in the
- * end copied to such a store, and compared with it.
+ * end copied to such a store, and compared with it. With `secured` it needs tokens, and has an admin's.
  */
 export async function startServer(t, options = {}) {
   const store = process.env.PAWL_TEST_STORE || "sqlite";

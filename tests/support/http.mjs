@@ -12,9 +12,10 @@ export class Api {
   #calls = 0;
   #agents = 0;
 
-  constructor(site, namespace) {
+  constructor(site, namespace, token) {
     this.site = typeof site === "string" ? { urls: [site], address: site } : site;
     this.namespace = namespace;
+    this.token = token;
   }
 
   /** The first node, for what needs one address. */
@@ -24,25 +25,53 @@ export class Api {
 
   /** The variables that point an SDK or the command line here. */
   get env() {
-    return { PAWL_URL: this.site.address, ...(this.namespace && { PAWL_NAMESPACE: this.namespace }) };
+    return {
+      PAWL_URL: this.site.address,
+      ...(this.namespace && { PAWL_NAMESPACE: this.namespace }),
+      ...(this.token && { PAWL_TOKEN: this.token }),
+    };
   }
 
   /** The same server, seen from another namespace. */
   in(namespace) {
-    return new Api(this.site, namespace);
+    return new Api(this.site, namespace, this.token);
+  }
+
+  /** The same with another token, or with none. */
+  withToken(token) {
+    return new Api(this.site, this.namespace, token);
+  }
+
+  /** Resolves to the same with a new token, whose id is `tokenId`. `more` may have `name` and `expires`. */
+  async as(role, namespaces, more) {
+    const { id, token } = await this.post("/v1/tokens", { role, namespaces, ...more });
+    return Object.assign(new Api(this.site, namespaces?.[0] ?? this.namespace, token), { tokenId: id });
+  }
+
+  /** Makes the first token, an admin's, and sends it from now on. */
+  async secure() {
+    this.token = (await this.as("admin")).token;
+  }
+
+  /** What each request carries. */
+  get headers() {
+    return {
+      ...(this.namespace && { "pawl-namespace": this.namespace }),
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+    };
   }
 
   /** Where one more agent should connect. They take the nodes in turn, and the first is not where clients are. */
   forAgent() {
     const { urls, address } = this.site;
-    return address.includes(",") ? this : new Api(urls[++this.#agents % urls.length], this.namespace);
+    return address.includes(",") ? this : new Api(urls[++this.#agents % urls.length], this.namespace, this.token);
   }
 
   /** Resolves to the response with its body unread. A string or Buffer is sent as it is, and anything else as JSON. */
   open(method, path, { body, headers } = {}) {
     const payload = typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const allHeaders = {
-      ...(this.namespace && { "pawl-namespace": this.namespace }),
+      ...this.headers,
       ...(payload !== undefined && { "content-type": "application/json" }),
       ...headers,
     };
@@ -95,7 +124,7 @@ export class Api {
   async metric(name) {
     let sum = 0;
     for (const url of this.site.urls) {
-      const { text } = await new Api(url).request("GET", "/metrics");
+      const { text } = await new Api(url, undefined, this.token).request("GET", "/metrics");
       sum += Number(new RegExp(`^pawl_${name} (\\S+)$`, "m").exec(text)[1]);
     }
     return sum;

@@ -122,7 +122,7 @@ export function decision({ id, position }, commands, delivered = []) {
 /** Connects to `api` (a server, or `server.in(namespace)`) until `t` ends. */
 export async function connect(t, api, headers = {}) {
   const socket = new WebSocket(`${api.url.replace("http", "ws")}/v1/connect`, "pawl.v1", {
-    headers: { ...(api.namespace && { "pawl-namespace": api.namespace }), ...headers },
+    headers: { ...api.headers, ...headers },
     ca: api.site?.ca,
     maxPayload: 256 * 2 ** 20,
   });

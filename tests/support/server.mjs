@@ -14,9 +14,9 @@ export class Server extends Api {
   #expectedToRun = false;
   #isFrozen = false;
 
-  /** Options: `stores` (URLs) or `path` (an SQLite file), `holdEvents` (seconds), `args`, `env`, `ca` (PEM). */
+  /** Options: `stores` (URLs) or `path` (an SQLite file), `holdEvents` (seconds), `args`, `env`, `ca` (PEM), `token`. */
   constructor(options) {
-    super({ urls: [], ca: options.ca });
+    super({ urls: [], ca: options.ca }, undefined, options.token);
     this.#options = options;
     this.path = options.path;
   }
@@ -82,5 +82,6 @@ export async function startSqliteServer(t, options = {}) {
   const server = new Server({ ...options, path: options.path ?? join(tempDir(t), "pawl.db") });
   defer(t, () => server.stop());
   await server.start();
+  if (options.secured) await server.secure();
   return server;
 }

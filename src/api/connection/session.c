@@ -413,6 +413,21 @@ Load *sessions_load(const Sessions *sessions)
     return sessions->load;
 }
 
+void sessions_review_callers(Sessions *sessions, const Access *access)
+{
+    for (GList *link = sessions->open.head, *next; link != NULL; link = next) {
+        next = link->next;
+        Session *session = link->data;
+        g_autoptr(GError) error = NULL;
+        if (access_confirm(access, session->caller, &error))
+            continue;
+        if (error_is_passing(error))
+            session_close(session, WSLAY_CODE_GOING_AWAY);
+        else
+            close_for(session, error);
+    }
+}
+
 void sessions_stop(Sessions *sessions)
 {
     sessions->is_stopping = true;

@@ -1,7 +1,7 @@
 /* The connection protocol (docs/protocol.md): one session for each client or agent. */
 #pragma once
 
-#include "access/caller.h"
+#include "access/access.h"
 #include "api/load.h"
 #include "engine/engine.h"
 
@@ -33,6 +33,8 @@ bool sessions_flush(Sessions *sessions);
 
 /* Pings each peer that has been silent since the last call, and leaves one that stays so until the next. */
 void sessions_call_roll(Sessions *sessions);
+/* Closes those whose callers are no longer good. */
+void sessions_review_callers(Sessions *sessions, const Access *access);
 
 /* Takes no more requests. */
 void sessions_stop(Sessions *sessions);

@@ -26,6 +26,14 @@ static void log_answer(const Exchange *exchange, unsigned status)
               "%s %s: %u", exchange->method, exchange->raw_path, status);
 }
 
+/* Camunda's clients know Basic. A browser would meet it with a dialog of its own. */
+static const char *choose_challenge(const Exchange *exchange)
+{
+    bool is_basic =
+        exchange->rest != NULL && g_strcmp0(exchange_header(exchange, "Sec-Fetch-Site"), "same-origin") != 0;
+    return is_basic ? "Basic realm=\"Pawl\"" : "Bearer realm=\"Pawl\"";
+}
+
 static void answer(Exchange *exchange, unsigned status, struct MHD_Response *response, const char *type, size_t size)
 {
     exchange_cancel_wait(exchange);
@@ -42,6 +50,8 @@ static void answer(Exchange *exchange, unsigned status, struct MHD_Response *res
     /* A connection that is kept costs as much as the request that there was no room for. */
     if (exchange->is_shed)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, choose_challenge(exchange));
     if (log_wants(LOG_DEBUG))
         log_answer(exchange, status);
     exchange->status = status;
@@ -248,7 +258,8 @@ void exchange_wait(Exchange *exchange, double seconds, void (*end)(void *data), 
     *waiting = (Waiting){.exchange = exchange, .end = end, .data = data};
     exchange->waiting = waiting;
     uv_timer_init(exchange->loop, &waiting->timer);
-    uv_timer_start(&waiting->timer, on_time, (uint64_t)(seconds * SECOND) + 1, 0);
+    exchange->has_hung_up |= exchange->dismissal != NULL;
+    uv_timer_start(&waiting->timer, on_time, exchange->dismissal != NULL ? 1 : (uint64_t)(seconds * SECOND) + 1, 0);
     /* libmicrohttpd does not notice that the client of a suspended connection has gone. */
     int socket = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     waiting->is_polling = uv_poll_init(exchange->loop, &waiting->poll, socket) == 0;

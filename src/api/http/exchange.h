@@ -1,7 +1,6 @@
 /* One HTTP request and its answer, as the handlers see it. */
 #pragma once
 
-#include "access/caller.h"
 #include "api/http/body.h"
 #include "api/http/http.h"
 #include "api/http/live.h"
@@ -22,6 +21,7 @@ typedef struct {
     Transfers *transfer;
     Searcher *searcher;
     Sessions *sessions;
+    const Access *access;
     Live *live;
     Load *load;
     uv_loop_t *loop;
@@ -42,13 +42,15 @@ typedef struct {
     Body body;
     /* Set by the first bad input. If it is set when the handler returns, it is the answer. */
     GError *error;
+    GError *dismissal;    /* Why its caller has ceased to be good since the head came. */
     PartitionSet missing; /* What a list or a count lacks. The answer says so by itself. */
 
     bool has_namespace_parameter; /* Its route has, for what a browser fetches with no headers. */
     bool is_suspended;
     bool has_awaited_engine;
-    bool is_unread; /* It is answered with its body still on the way. */
-    bool has_hung_up;
+    bool is_unread;    /* It is answered with its body still on the way. */
+    bool has_hung_up;  /* Or it has been dismissed while it waited. */
+    bool is_answering; /* libmicrohttpd has its answer. */
     bool is_shed; /* It is refused for overload. */
     Urgency urgency;
     Share share; /* Of the requests or the waits. */

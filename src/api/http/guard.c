@@ -40,8 +40,10 @@ bool guard_check(const Exchange *exchange, GError **error)
 {
     const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
     g_autofree char *own_origin = g_strconcat(exchange_is_tls(exchange) ? "https://" : "http://", host, NULL);
-    if (host == NULL || !names_loopback(own_origin))
-        return refuse(error, "Host", host != NULL ? host : "", "this server answers only to a loopback name");
+    /* A page that has had its own name pointed here has no token. */
+    if (host == NULL || (access_is_open(exchange->access) && !names_loopback(own_origin)))
+        return refuse(error, "Host", host != NULL ? host : "",
+                      "without tokens this server answers only to a loopback name");
     const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
     if (is_from_desktop_app(exchange, origin))
         return true;

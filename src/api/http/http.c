@@ -14,6 +14,7 @@ struct Http {
     Transfers *transfer;
     Searcher *searcher;
     Sessions *sessions;
+    const Access *access;
     Live *live;
     struct MHD_Daemon *daemon;
     uv_poll_t poll;
@@ -125,6 +126,7 @@ static void *on_first_line(void *data, const char *target, struct MHD_Connection
         .transfer = http->transfer,
         .searcher = http->searcher,
         .sessions = http->sessions,
+        .access = http->access,
         .live = http->live,
         .load = sessions_load(http->sessions),
         .buffered.pool = POOL_BUFFERS,
@@ -175,6 +177,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     drop_upload(exchange);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
     g_clear_error(&exchange->error);
+    g_clear_error(&exchange->dismissal);
     caller_unref(exchange->caller);
     text_unref(exchange->space);
     text_unref(exchange->idempotency_key);
@@ -240,6 +243,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         return MHD_YES;
     }
     visitor_enter(visitor, VISITOR_SERVED);
+    admission_enforce(exchange);
     if (exchange->response == NULL)
         handle(exchange);
     if (exchange->response == NULL) {
@@ -253,6 +257,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         exchange->link.data = NULL;
         load_hold(exchange->load, &exchange->share, 0);
     }
+    exchange->is_answering = true;
     return MHD_queue_response(connection, exchange->status, exchange->response);
 }
 
@@ -291,7 +296,7 @@ static void on_roll_call(uv_timer_t *timer)
 }
 
 Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *transfer, Searcher *searcher,
-               Sessions *sessions, const DoorSettings *door)
+               Sessions *sessions, const Access *access, const DoorSettings *door)
 {
     Http *http = g_new(Http, 1);
     *http = (Http){.loop = loop,
@@ -300,6 +305,7 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *tra
                    .transfer = transfer,
                    .searcher = searcher,
                    .sessions = sessions,
+                   .access = access,
                    .handles = 3};
     http->door = door_new(loop, door, stir, http);
     unsigned idle_seconds = (unsigned)((door->idle_timeout + SECOND - 1) / SECOND);
@@ -322,6 +328,12 @@ Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *tra
     door_open(http->door, http->daemon);
     uv_poll_start(&http->poll, UV_READABLE, on_ready);
     return http;
+}
+
+void http_review_callers(Http *http)
+{
+    FOR_EACH_LINK (link, &http->exchanges)
+        admission_reconsider(link->data);
 }
 
 void http_stop(Http *http)

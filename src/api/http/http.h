@@ -1,6 +1,7 @@
 /* The HTTP server, on libmicrohttpd, run from the event loop. */
 #pragma once
 
+#include "access/access.h"
 #include "api/connection/sessions.h"
 #include "cluster/cluster.h"
 #include "search/search.h"
@@ -11,9 +12,11 @@ typedef struct DoorSettings DoorSettings;
 
 /* Takes the door's listener. Returns NULL if libmicrohttpd cannot start. */
 Http *http_new(uv_loop_t *loop, Engine *engine, Cluster *cluster, Transfers *transfer, Searcher *searcher,
-               Sessions *sessions, const DoorSettings *door);
+               Sessions *sessions, const Access *access, const DoorSettings *door);
 /* Sends the answers that are ready. Returns whether it ran, and so may have given the engine new requests. */
 bool http_flush(Http *http);
+/* Ends the waits and streams of callers that are no longer good. */
+void http_review_callers(Http *http);
 /* Takes no more connections or requests, and ends the waits. */
 void http_stop(Http *http);
 bool http_has_unsent(const Http *http);

@@ -134,6 +134,12 @@ void put_search_index_metrics(GString *out, const Exchange *exchange);
 void get_health(Exchange *exchange);
 void get_connect(Exchange *exchange);
 
+/* tokens.c */
+void get_whoami(Exchange *exchange);
+void get_tokens(Exchange *exchange);
+void post_token(Exchange *exchange);
+void delete_token(Exchange *exchange);
+
 /* retention.c */
 void get_retention(Exchange *exchange);
 void put_retention(Exchange *exchange);

@@ -34,6 +34,11 @@ static void on_upgraded(void *data, G_GNUC_UNUSED struct MHD_Connection *connect
 {
     const Exchange *exchange = data;
     Transport *transport = g_memdup2(&(Transport){exchange->http, handle}, sizeof *transport);
+    /* During the handshake it was neither an exchange nor a session, and so missed any review. */
+    if (!access_confirm(exchange->access, exchange->caller, NULL)) {
+        release_transport(transport);
+        return;
+    }
     sessions_accept(exchange->sessions, &(Upgraded){socket, early_bytes, early_size, release_transport, transport},
                     exchange->space, exchange->caller);
 }

@@ -53,6 +53,7 @@ typedef enum {
     CATALOG_FINISH,   /* id (a chore) */
     CATALOG_COPY,     /* original, pauses */
     CATALOG_POLICIES, /* layers, number (a PolicyEdit). See policies.h. */
+    CATALOG_SET,      /* name, source (the value of that variable, or NULL to remove it) */
 } CatalogChangeKind;
 
 /* It owns all that it points to. */
@@ -87,6 +88,8 @@ Catalog *catalog_new(void);
 Catalog *record_catalog(Record *record, const Catalog *earlier);
 /* The number of changes that it has had. */
 int64_t catalog_edition(const Catalog *catalog);
+/* Text by name. */
+GHashTable *catalog_variables(const Catalog *catalog);
 int64_t record_edition(const Record *record);
 /* Prepares a record that was read without its large values for record_catalog: it fills those that `earlier`, which may
  * be NULL, has, and adds the others to `stubs`. */

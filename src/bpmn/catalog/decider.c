@@ -49,6 +49,9 @@ static bool apply_change(Editing *editing, CatalogChange *change)
     case CATALOG_COPY:
         copy_catalog(editing, change);
         return true;
+    case CATALOG_SET:
+        editing_set(editing, "", change->name, change->source);
+        break;
     case CATALOG_FINISH:
         editing_set(editing, CHORE_PREFIX, change->id, NULL);
         break;

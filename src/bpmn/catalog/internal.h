@@ -79,8 +79,6 @@ void package_unref(Package *package);
 Catalog *catalog_build(Record *record, const Catalog *earlier, const Upload *upload);
 /* The rest of its name, or NULL. */
 const char *after_prefix(const Variable *variable, const char *prefix);
-/* Text by name. */
-GHashTable *catalog_variables(const Catalog *catalog);
 size_t catalog_bytes(const Catalog *catalog);
 int64_t catalog_next_version(const Catalog *catalog, DefinitionKind kind, const Text *key, const Text *tenant);
 bool catalog_is_latest(const Catalog *catalog, const Definition *definition);

@@ -1,6 +1,7 @@
 #include "engine/peers/knowledge.h"
 
 #include "engine/internal.h"
+#include "engine/peers/freshness.h"
 
 /* By then a write that a peer had forwarded before its link closed has been committed, or never will be. */
 #define LAST_WRITES_SPAN (5 * SECOND)
@@ -27,6 +28,7 @@ struct CommonKnowledge {
     bool has_new_link;  /* Since the latest catching up began. */
     bool was_cut_off;   /* The one under way follows a new link. */
     GArray *latecomers; /* Of Waiter: those that wait for that. */
+    GHashTable *lost;   /* The namespaces whose catalogs are damaged. */
     Spreading spreadings[PARTITIONS];
 };
 
@@ -40,12 +42,14 @@ void knowledge_init(Engine *engine)
 {
     engine->common = g_new0(CommonKnowledge, 1);
     engine->common->doubted = ALL_PARTITIONS;
+    engine->common->lost = text_table_new(NULL);
     engine->copied = address_table_new(g_free);
     engine->gone_definitions = text_table_new(NULL);
 }
 
 void knowledge_clear(Engine *engine)
 {
+    g_hash_table_unref(engine->common->lost);
     g_free(engine->common);
     g_hash_table_unref(engine->copied);
     g_hash_table_unref(engine->gone_definitions);
@@ -95,9 +99,16 @@ static void finish_learning(void *data, PartitionSet failed_copies)
         learning->waiter.done(learning->waiter.data, error);
 }
 
+bool engine_has_lost_catalog(const Engine *engine, const Text *space)
+{
+    return g_hash_table_size(engine->common->lost) > 0 && g_hash_table_contains(engine->common->lost, space);
+}
+
 static void take_lesson(void *data, const Learned *learned)
 {
     Learning *learning = data;
+    for (guint i = 0; learned->lost != NULL && i < learned->lost->len; i++)
+        g_hash_table_add(learning->engine->common->lost, text_ref(learned->lost->pdata[i]));
     learning->error = learned->error == NULL ? NULL : g_error_copy(learned->error);
     doubt_after_failure(learning->engine, learned->unread);
     catalogs_start_chores(learning->engine);

@@ -29,9 +29,10 @@ void knowledge_note_link(Engine *engine, bool is_open);
 
 /* lessons.c: one read of some partitions' catalogs and pauses. */
 typedef struct {
-    PartitionSet unread; /* What has failed, or has been read only from copies. */
-    bool is_usable;      /* Copies have stood in for all of that. */
-    const GError *error; /* Set if anything is unread. */
+    PartitionSet unread;   /* What has failed, or has been read only from copies. */
+    bool is_usable;        /* Copies have stood in for all of that. */
+    const GError *error;   /* Set if anything is unread. */
+    const GPtrArray *lost; /* Of Text: the namespaces whose catalogs are damaged. May be NULL. */
 } Learned;
 
 void lesson_begin(Engine *engine, PartitionSet partitions, void (*done)(void *data, const Learned *learned),

@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *catalogs; /* Those that the engine had, and then the newer ones that the store has. */
     GArray *paused;       /* Of Pause: those that held, as far as the engine knew. */
     GArray *pauses;       /* Those that have been found. */
+    GPtrArray *lost;
     bool has_read_copies;
     bool is_direct; /* It has run on the one lane, in order with the commits. */
     void (*done)(void *data, const Learned *learned);
@@ -71,6 +72,8 @@ static bool read_record(Lesson *lesson, Store *store, const Hint *hint, GError *
         return false;
     }
     g_autoptr(Text) space = group_name(hint->group, 0);
+    if (cause != NULL || (record != NULL && record->space != NULL && !text_equal(record->space, space)))
+        g_ptr_array_add(lesson->lost, text_ref(space));
     if (cause != NULL)
         log_event(LOG_ERROR, "deployment.unreadable", LOG_FIELDS("namespace", space->data),
                   "the deployments of the namespace %s are lost: %s", space->data, cause->message);
@@ -153,6 +156,8 @@ static void finish_lesson(Job *job)
     if (error == NULL && !partitions_are_none(learned.unread))
         partitions_fail(learned.unread, "deployments or pauses may have changed there", &error);
     learned.error = error;
+    g_autoptr(GPtrArray) lost = lesson->lost;
+    learned.lost = lost;
     /* With one store, nothing is lost by stepping nothing until it can be read. */
     if (lesson->is_direct)
         engine->has_knowledge = error == NULL;
@@ -181,6 +186,7 @@ void lesson_begin(Engine *engine, PartitionSet partitions, void (*done)(void *da
         .catalogs = text_table_new((GDestroyNotify)catalog_unref),
         .paused = pauses_that_hold(engine),
         .pauses = pause_array_new(),
+        .lost = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .done = done,
         .data = data,
     };

@@ -3,6 +3,7 @@ import java.util.Date;
 import java.util.HashMap;
 import java.util.Map;
 import org.camunda.bpm.client.ExternalTaskClient;
+import org.camunda.bpm.client.interceptor.auth.BasicAuthProvider;
 import org.camunda.bpm.client.task.ExternalTask;
 import org.camunda.bpm.client.task.ExternalTaskService;
 import org.camunda.bpm.client.variable.ClientValues;
@@ -38,6 +39,7 @@ public class Echo {
   public static void main(String[] arguments) {
     ExternalTaskClient.create()
         .baseUrl(System.getenv("PAWL_URL") + "/engine-rest")
+        .addInterceptor(new BasicAuthProvider("demo", System.getenv("PAWL_TOKEN")))
         .asyncResponseTimeout(30_000)
         .useCreateTime(true)
         .build()

@@ -7,8 +7,9 @@ from camunda.client.engine_client import EngineClient
 from camunda.external_task.external_task_worker import ExternalTaskWorker
 
 base_url = os.environ["PAWL_URL"] + "/engine-rest"
-engine = EngineClient(base_url)
-worker = ExternalTaskWorker("python", base_url)
+config = {"auth_basic": {"username": "demo", "password": os.environ["PAWL_TOKEN"]}}
+engine = EngineClient(base_url, config)
+worker = ExternalTaskWorker("python", base_url, config)
 
 
 def echo(task):

@@ -1,0 +1,28 @@
+/* Making, listing and revoking tokens, for /v1/tokens and for a command that has the store itself. */
+#pragma once
+
+#include "access/access.h"
+#include "api/http/body.h"
+
+#define TOKEN_FIELDS "role namespaces name expires"
+
+typedef struct {
+    Engine *engine;
+    const Access *access;
+    Caller *caller; /* An admin, or NULL for whoever has the store. */
+    const char *id;
+    const Body *body;
+    /* Called once, maybe at once, with JSON to free or with an error. A revocation has neither. */
+    void (*answer)(void *context, GString *json, const GError *error);
+    void *context;
+} TokenQuestion;
+
+/* The question need last only until this returns. */
+typedef void (*TokenAsking)(const TokenQuestion *question);
+
+void tokens_create(const TokenQuestion *question);
+void tokens_list(const TokenQuestion *question);
+void tokens_revoke(const TokenQuestion *question);
+
+/* The members of a token's object. */
+void put_caller(GString *out, const Caller *caller);
