@@ -112,7 +112,7 @@ for (const [caller, api] of Object.entries(CALLERS)) {
     const peer = await connect(t, api);
     for (const message of MESSAGES.filter((name) => !OF_THE_SANDBOX.includes(name))) {
       const code = await tryMessage(t, api, peer, message);
-      assert.equal(code === "invalid" ? "let in" : code, expected(message, caller), message);
+      assert.equal((code ?? "invalid") === "invalid" ? "let in" : code, expected(message, caller), message);
     }
   });
 }

@@ -51,7 +51,7 @@ typedef struct {
     bool is_unread;    /* It is answered with its body still on the way. */
     bool has_hung_up;  /* Or it has been dismissed while it waited. */
     bool is_answering; /* libmicrohttpd has its answer. */
-    bool is_shed; /* It is refused for overload. */
+    bool is_shed;      /* It is refused for overload. */
     Urgency urgency;
     Share share; /* Of the requests or the waits. */
     Share buffered;

@@ -6,7 +6,6 @@
 #include "api/http/shedding.h"
 #include "wire/linger.h"
 
-
 struct Http {
     uv_loop_t *loop;
     Engine *engine;
