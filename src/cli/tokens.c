@@ -9,6 +9,7 @@
 #include "server/offline.h"
 
 #define PATH "/v1/tokens"
+#define ALL_TOKENS PATH "?limit=" G_STRINGIFY(STORED_TOKENS_MAX)
 
 #define STORE_OPTION "store", CLI_TEXTS, "URL", "Work on this store, with no server running. Once for each shard", NULL
 #define CONFIG_OPTION "config", CLI_TEXT, "FILE", "The same, on the stores of this configuration file", NULL
@@ -40,7 +41,7 @@ static bool call_tokens(const Invocation *invocation, const TokenCall *call, GSt
     g_autofree char *id = call->id == NULL ? NULL : g_uri_escape_string(call->id, NULL, FALSE);
     g_autofree char *target = g_strjoin("/", PATH, id, NULL);
     Fragment answer;
-    if (!(call->ask == tokens_list     ? remote_get(invocation->remote, target, &answer, error)
+    if (!(call->ask == tokens_list     ? remote_get(invocation->remote, ALL_TOKENS, &answer, error)
           : call->ask == tokens_create ? remote_post(invocation->remote, target, call->body, &answer, error)
                                        : remote_call(invocation->remote, "DELETE", target, NULL, &answer, error)))
         return false;

@@ -25,7 +25,8 @@ static void take_answer(void *context, GString *json, const GError *error)
 static void begin(ServerChore *chore, Engine *engine, const Access *access)
 {
     OfflineQuestion *question = (OfflineQuestion *)chore;
-    question->ask(&(TokenQuestion){engine, access, NULL, question->id, &question->body, take_answer, question});
+    question->ask(
+        &(TokenQuestion){engine, access, NULL, question->id, &question->body, take_answer, question, 0, NULL});
 }
 
 bool offline_ask(const Settings *settings, TokenAsking ask, const char *id, const char *body, GString **json,

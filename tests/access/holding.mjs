@@ -1,13 +1,20 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { get } from "node:http";
-import { until } from "../support/index.mjs";
 import { connect } from "../support/peer.mjs";
 
 export const statusOf = async (api) => (await api.request("GET", "/v1/whoami")).status;
 
 /** Opens one of each thing that lasts. `ended()` resolves once the server has ended them all for want of a token. */
 export async function holdOpen(t, api) {
+  // These go first, so they are waiting by the time that the other two have been answered.
+  const fetch = { workerId: "w", maxTasks: 1, asyncResponseTimeout: 1_800_000 };
+  const waits = [
+    api.request("POST", "/v1/tasks/poll", { body: { names: ["Polled"], wait: 3600 } }),
+    api.request("POST", "/engine-rest/external-task/fetchAndLock", {
+      body: { ...fetch, topics: [{ topicName: "Fetched", lockDuration: 1000 }] },
+    }),
+  ];
   const peer = await connect(t, api);
   const [stream] = await once(get(`${api.url}/v1/live`, { headers: api.headers }), "response");
   assert.equal(stream.statusCode, 200);
@@ -17,15 +24,6 @@ export async function holdOpen(t, api) {
       .on("close", resolve)
       .resume(),
   );
-  const fetch = { workerId: "w", maxTasks: 1, asyncResponseTimeout: 1_800_000 };
-  const waits = [
-    api.request("POST", "/v1/tasks/poll", { body: { names: ["Polled"], wait: 3600 } }),
-    api.request("POST", "/engine-rest/external-task/fetchAndLock", {
-      body: { ...fetch, topics: [{ topicName: "Fetched", lockDuration: 1000 }] },
-    }),
-  ];
-  const isServed = async (task) => (await api.list(`/v1/queues?all=true&task=${task}`))[0]?.served;
-  await until(async () => (await isServed("Polled")) && isServed("Fetched"));
   return {
     async ended() {
       assert.deepEqual((await peer.take("error")).slice(0, 3), [0, 401, "unauthorized"]);

@@ -87,7 +87,7 @@ test("an admin of some namespaces has to do only with tokens within them", async
   const inside = await admin.as("agent", ["b"]);
   for (const namespaces of [undefined, ["c"], ["a", "c"]])
     assert.match(await refusal(admin, "POST", "/v1/tokens", { role: "viewer", namespaces }), /^403 /);
-  const ids = (await admin.list("/v1/tokens")).map(({ id }) => id);
+  const ids = (await admin.list("/v1/tokens?limit=1")).map(({ id }) => id);
   assert.deepEqual(ids, [admin.tokenId, inside.tokenId].sort());
   assert.match(await refusal(admin, "DELETE", `/v1/tokens/${outside.tokenId}`), /^404 /);
   assert.match(await refusal(admin, "DELETE", `/v1/tokens/${inside.tokenId}`), /^204 /);

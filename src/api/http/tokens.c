@@ -1,6 +1,7 @@
 /* /v1/tokens and /v1/whoami. */
 #include "api/tokens/tokens.h"
 
+#include "api/http/listing.h"
 #include "api/http/routes.h"
 #include "api/http/writer.h"
 
@@ -17,8 +18,11 @@ static void answer(void *context, GString *json, const GError *error)
 
 static void ask(Exchange *exchange, TokenAsking asking)
 {
-    asking(&(TokenQuestion){exchange->engine, exchange->access, exchange->caller, exchange->id, &exchange->body, answer,
-                            exchange});
+    size_t limit = (size_t)query_integer(exchange, "limit", 1, PAGE_ITEMS_MAX, PAGE_ITEMS_DEFAULT);
+    g_autoptr(Text) cursor = query_text(exchange, "cursor", input_key);
+    if (exchange->error == NULL)
+        asking(&(TokenQuestion){exchange->engine, exchange->access, exchange->caller, exchange->id, &exchange->body,
+                                answer, exchange, limit, cursor});
 }
 
 void post_token(Exchange *exchange)

@@ -6,7 +6,6 @@
 #include "bpmn/catalog/changes.h"
 #include "core/tokens.h"
 
-#define STORED_TOKENS_MAX 1000
 #define TOKEN_SPACES_MAX 100
 
 typedef struct {
@@ -158,14 +157,23 @@ void tokens_list(const TokenQuestion *question)
     g_autoptr(GPtrArray) callers = access_list(question->access);
     GString *out = g_string_new(NULL);
     begin_list(out);
-    for (guint i = 0; i < callers->len; i++) {
-        if (!is_within(callers->pdata[i], question->caller))
+    const Text *last = question->cursor;
+    size_t count = 0;
+    bool has_more = false;
+    for (guint i = 0; i < callers->len && !has_more; i++) {
+        const Caller *token = callers->pdata[i];
+        if (text_compare(token->id, last) <= 0 || !is_within(token, question->caller))
+            continue;
+        has_more = count > 0 && count == question->limit;
+        if (has_more)
             continue;
         put_object(out, NULL);
-        put_caller(out, callers->pdata[i]);
+        put_caller(out, token);
         end_object(out);
+        last = token->id;
+        count++;
     }
-    end_items(out, NULL);
+    end_items(out, has_more ? last : NULL);
     end_object(out);
     question->answer(question->context, out, NULL);
 }

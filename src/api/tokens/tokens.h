@@ -5,6 +5,8 @@
 #include "api/http/body.h"
 
 #define TOKEN_FIELDS "role namespaces name expires"
+/* They fit in one page of a list. */
+#define STORED_TOKENS_MAX 1000
 
 typedef struct {
     Engine *engine;
@@ -15,6 +17,8 @@ typedef struct {
     /* Called once, maybe at once, with JSON to free or with an error. A revocation has neither. */
     void (*answer)(void *context, GString *json, const GError *error);
     void *context;
+    size_t limit; /* Of a list, or 0 for all. */
+    const Text *cursor;
 } TokenQuestion;
 
 /* The question need last only until this returns. */
