@@ -97,7 +97,8 @@ static void print_help(FILE *stream)
     fputs("\nEnvironment:\n"
           "  PAWL_URL        The server (default " DEFAULT_SERVER_URL "). A list with commas fails over\n"
           "  PAWL_NAMESPACE  The namespace (default \"default\")\n"
-          "  PAWL_TOKEN      Sent as a bearer token\n\n"
+          "  PAWL_TOKEN      Sent as a bearer token\n"
+          "  PAWL_CA_FILE    The authorities to trust for https, in place of the system's\n\n"
           "`pawl COMMAND --help` lists a command's options. `pawl --version` prints the version.\n",
           stream);
 }

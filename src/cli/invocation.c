@@ -13,6 +13,7 @@ static const CliOption COMMON_OPTIONS[] = {
     {"json", CLI_FLAG, NULL, "Print JSON, for scripts", NULL},
     {"url", CLI_TEXT, "URL", "The server, in place of PAWL_URL", NULL},
     {"namespace", CLI_TEXT, "NAME", "The namespace, in place of PAWL_NAMESPACE", NULL},
+    {"ca-file", CLI_TEXT, "FILE", "The authorities to trust for https, in place of PAWL_CA_FILE", NULL},
     {"retry-for", CLI_COUNT, "SECONDS", "How long to try an absent server (default " G_STRINGIFY(RETRY_SECONDS) ")",
      NULL},
     {0},
@@ -200,10 +201,12 @@ Invocation *invocation_parse(const CliCommand *command, int argc, char **argv, G
         return g_steal_pointer(&invocation);
 
     invocation->json = invocation_value(invocation, "json") != NULL;
+    const char *token = from_environment("PAWL_TOKEN");
     RemoteSettings settings = {
         .urls = option_or_variable(invocation, "url", "PAWL_URL"),
         .namespace_name = option_or_variable(invocation, "namespace", "PAWL_NAMESPACE"),
-        .token = from_environment("PAWL_TOKEN"),
+        .token = token != NULL ? token : from_environment("ZENATON_API_TOKEN"),
+        .ca_file = option_or_variable(invocation, "ca-file", "PAWL_CA_FILE"),
         .idempotency_key = invocation_value(invocation, "idempotency-key"),
         .retry_seconds = (int64_t)invocation_count(invocation, "retry-for", RETRY_SECONDS),
     };

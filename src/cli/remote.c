@@ -5,6 +5,8 @@
 #include "cli/terminal.h"
 
 #include <curl/curl.h>
+#include <errno.h>
+#include <unistd.h>
 
 #define CONNECT_SECONDS 5L
 #define SILENCE_SECONDS 30L
@@ -12,6 +14,9 @@
 #define PROBE_MS 1500L
 #define FIRST_PAUSE_US 50000
 #define LONGEST_PAUSE_US 1000000
+#define RETRY_AFTER_SECONDS_MAX 300
+/* A shorter token is a placeholder, and hiding it would garble words. */
+#define SECRET_BYTES_MIN 8
 
 typedef struct {
     StreamReader read;
@@ -27,6 +32,8 @@ struct Remote {
     size_t servers;
     size_t current; /* the server that answered last */
     char *idempotency_key;
+    char *token;
+    char fault[CURL_ERROR_SIZE];
     int64_t retry_seconds;
     GString *answer;
     PartitionSet missing;
@@ -44,6 +51,8 @@ typedef enum {
     ANSWERED,
     REFUSED,
     UNREACHED,
+    UNTRUSTED,
+    PUT_OFF,
     IN_DOUBT
 } Attempt;
 
@@ -71,6 +80,8 @@ static size_t take_answer(char *bytes, size_t size, size_t count, void *data)
 
 static bool check_url(const char *url, GError **error)
 {
+    if (strchr(url, '@') != NULL)
+        return usage_failure(error, "a server's URL takes no user or password. Use PAWL_TOKEN");
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
     bool is_http = g_str_has_prefix(url, "http://") || g_str_has_prefix(url, "https://");
     return (uri != NULL && is_http && g_uri_get_host(uri)[0] != '\0' && strpbrk(url, "?#") == NULL) ||
@@ -97,12 +108,22 @@ static bool add_header(struct curl_slist **headers, const char *start, const cha
     return true;
 }
 
+static bool trust(Remote *remote, const char *url, const char *ca_file, GError **error)
+{
+    if (ca_file == NULL || !g_str_has_prefix(url, "https:"))
+        return true;
+    curl_easy_setopt(remote->curl, CURLOPT_CAINFO, ca_file);
+    curl_easy_setopt(remote->curl, CURLOPT_CAPATH, NULL);
+    return access(ca_file, R_OK) == 0 ||
+           usage_failure(error, "cannot use %s (PAWL_CA_FILE): %s", ca_file, g_strerror(errno));
+}
+
 static bool configure(Remote *remote, const RemoteSettings *settings, GError **error)
 {
     if (remote->urls[0] == NULL)
         return check_url("", error);
     for (char **url = remote->urls; *url != NULL; url++) {
-        if (!check_url(g_strstrip(*url), error))
+        if (!check_url(g_strstrip(*url), error) || !trust(remote, *url, settings->ca_file, error))
             return false;
         while (g_str_has_suffix(*url, "/"))
             (*url)[strlen(*url) - 1] = '\0';
@@ -112,12 +133,13 @@ static bool configure(Remote *remote, const RemoteSettings *settings, GError **e
     remote->headers = curl_slist_append(remote->headers, "Content-Type: application/json");
     remote->headers = curl_slist_append(remote->headers, "Expect:");
     if (!add_header(&remote->headers, "Pawl-Namespace: ", settings->namespace_name, "the namespace", error) ||
-        !add_header(&remote->headers, "Authorization: Bearer ", settings->token, "PAWL_TOKEN", error))
+        !add_header(&remote->headers, "Authorization: Bearer ", remote->token, "PAWL_TOKEN", error))
         return false;
     for (const struct curl_slist *header = remote->headers; header != NULL; header = header->next)
         remote->keyed_headers = curl_slist_append(remote->keyed_headers, header->data);
     if (!add_header(&remote->keyed_headers, "Idempotency-Key: ", remote->idempotency_key, "--idempotency-key", error))
         return false;
+    curl_easy_setopt(remote->curl, CURLOPT_ERRORBUFFER, remote->fault);
     curl_easy_setopt(remote->curl, CURLOPT_USERAGENT, "pawl/" PAWL_VERSION);
     curl_easy_setopt(remote->curl, CURLOPT_WRITEFUNCTION, take_answer);
     curl_easy_setopt(remote->curl, CURLOPT_WRITEDATA, remote);
@@ -137,6 +159,7 @@ Remote *remote_new(const RemoteSettings *settings, GError **error)
         .urls = g_strsplit(settings->urls != NULL ? settings->urls : DEFAULT_SERVER_URL, ",", -1),
         .idempotency_key =
             settings->idempotency_key != NULL ? g_strdup(settings->idempotency_key) : g_uuid_string_random(),
+        .token = g_strdup(settings->token),
         .retry_seconds = settings->retry_seconds,
         .answer = g_string_new(NULL),
     };
@@ -152,6 +175,7 @@ void remote_free(Remote *remote)
     curl_slist_free_all(remote->keyed_headers);
     g_strfreev(remote->urls);
     g_free(remote->idempotency_key);
+    g_free(remote->token);
     g_string_free(remote->answer, true);
     g_free(remote);
     curl_global_cleanup();
@@ -165,6 +189,8 @@ Fragment remote_last_answer(const Remote *remote)
 
 static Attempt judge_answer(const Remote *remote, long status, GError **error)
 {
+    if (status / 100 != 2 && remote->token != NULL && strlen(remote->token) >= SECRET_BYTES_MIN)
+        g_string_replace(remote->answer, remote->token, "[token]", 0);
     Fragment answer = remote_last_answer(remote);
     bool is_json = answer.text[0] == '{' && answer.text[answer.size - 1] == '}';
     if ((is_json && status / 100 == 2) || status == 204)
@@ -174,10 +200,16 @@ static Attempt judge_answer(const Remote *remote, long status, GError **error)
     if (detail == NULL)
         command_failure(error, "%s answered with status %ld, and not as Pawl does", remote->urls[remote->current],
                         status);
+    else if (status == 401)
+        command_failure(error, "%s (%s PAWL_TOKEN)", detail, remote->token != NULL ? "check" : "set");
     else if (id != NULL && strstr(detail, id) == NULL)
         command_failure(error, "%s (%s)", detail, id);
     else
         command_failure(error, "%s", detail);
+    /* A full inbox waits for its workflow, and not for the server. */
+    g_autofree char *code = is_json ? fragment_text(answer, "code") : NULL;
+    if (status == 429 && g_strcmp0(code, "inbox-full") != 0)
+        return PUT_OFF;
     /* A proxy says 502 or 504 for a server that it has lost. */
     return status == 502 || status == 503 || (status == 504 && detail == NULL) ? IN_DOUBT : REFUSED;
 }
@@ -274,8 +306,20 @@ static Attempt attempt(Remote *remote, const char *target, GError **error)
     /* A server that refuses a large body may hang up before it has all been sent. */
     if (code == CURLE_OK || status / 100 == 4)
         return judge_answer(remote, status, error);
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
+        command_failure(error, "the certificate of %s is not trusted: %s. A private authority is named in PAWL_CA_FILE",
+                        server, remote->fault);
+        return UNTRUSTED;
+    }
     command_failure(error, "no answer from %s: %s", server, curl_easy_strerror(code));
     return bytes_sent > 0 ? IN_DOUBT : UNREACHED;
+}
+
+static int64_t retry_after(const Remote *remote)
+{
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(remote->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return CLAMP(seconds, 0, RETRY_AFTER_SECONDS_MAX) * G_USEC_PER_SEC;
 }
 
 /* Tries each server in turn, in rounds, until one answers or the time is up. */
@@ -286,6 +330,8 @@ static bool request(Remote *remote, const char *target, struct curl_slist *heade
     int64_t pause = FIRST_PAUSE_US;
     bool changes = headers != remote->headers;
     bool may_have_applied = false;
+    size_t untrusted = 0;
+    int64_t asked_pause = 0;
     curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, headers);
     for (size_t attempts = 1;; attempts++) {
         g_autoptr(GError) problem = NULL;
@@ -296,6 +342,8 @@ static bool request(Remote *remote, const char *target, struct curl_slist *heade
             return outcome == ANSWERED || command_failure(error, "%s", problem->message);
         }
         may_have_applied |= changes && outcome == IN_DOUBT;
+        untrusted = outcome == UNTRUSTED ? untrusted + 1 : 0;
+        asked_pause = MAX(asked_pause, retry_after(remote));
         remote->current = (remote->current + 1) % servers;
         if (attempts % servers != 0)
             continue;
@@ -303,15 +351,17 @@ static bool request(Remote *remote, const char *target, struct curl_slist *heade
         int64_t now = g_get_monotonic_time();
         if (attempts == servers)
             deadline = now + remote->retry_seconds * G_USEC_PER_SEC;
-        if (now >= deadline && may_have_applied)
+        bool gives_up = now >= deadline || now + asked_pause > deadline || untrusted >= servers;
+        if (gives_up && may_have_applied)
             return command_failure(error, "%s. It may or may not have applied: run it again with --idempotency-key %s",
                                    problem->message, remote->idempotency_key);
-        if (now >= deadline)
+        if (gives_up)
             return command_failure(error, "%s%s", problem->message,
                                    outcome == UNREACHED ? ". Is `pawl serve` running?" : "");
         if (attempts == servers)
             terminal_note("%s. Trying again for %" G_GINT64_FORMAT " s", problem->message, remote->retry_seconds);
-        g_usleep((gulong)MIN(pause, deadline - now));
+        g_usleep((gulong)MAX(MIN(pause, deadline - now), asked_pause));
+        asked_pause = 0;
         pause = MIN(pause * 2, LONGEST_PAUSE_US);
     }
 }

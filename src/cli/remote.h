@@ -15,6 +15,7 @@ typedef struct {
     const char *urls; /* separated by commas */
     const char *namespace_name;
     const char *token;
+    const char *ca_file;
     const char *idempotency_key; /* of its one POST; by default a random one */
     int64_t retry_seconds;
 } RemoteSettings;

@@ -77,6 +77,10 @@ typedef struct {
     double timeout;             /* PAWL_TIMEOUT: for how long a call is repeated while no server takes it. */
 } pawl_settings;
 
+/* In place of PAWL_CA_FILE, for the clients and agents that are made from now on: a PEM file of the authorities to
+ * trust for https. NULL undoes it. */
+void pawl_set_ca_file(const char *path);
+
 typedef struct {
     double timeout;    /* For one attempt. */
     int attempts;      /* How many may fail before an incident. 1 by default. */

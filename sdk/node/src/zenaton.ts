@@ -1,6 +1,6 @@
 // The parts of Zenaton's API that Pawl's own has no need for.
 import { instance } from "./client/handle";
-import { configure, currentSession, sessionIn } from "./client/session";
+import { configure, currentSession, sessionIn, useZenatonToken } from "./client/session";
 import { zenatonNamespace } from "./connection/settings";
 import { ExternalZenatonError, InvalidArgumentError } from "./errors";
 import { refuseConnector } from "./generator/calls";
@@ -33,7 +33,7 @@ export class Client {
     if (!name || clients.size === 0) Client.init(appId, apiToken, appEnv);
     clients.set(name, this);
     const namespace = zenatonNamespace(appId, appEnv);
-    const calls = clientCalls(namespace ? () => sessionIn(namespace) : currentSession);
+    const calls = clientCalls(namespace ? () => sessionIn(namespace, apiToken || undefined) : currentSession);
     this.run = calls.run;
     this.select = calls.select;
     this.schedule = calls.schedule;
@@ -48,10 +48,11 @@ export class Client {
     return [...clients.values()];
   }
 
-  /** Selects the namespace `appId.appEnv` for this process. Zenaton's token means nothing to Pawl and is not sent. */
-  static init(appId?: string, _apiToken?: string, appEnv?: string): void {
+  /** Selects the namespace `appId.appEnv` for this process. The token is sent unless there is a `PAWL_TOKEN`. */
+  static init(appId?: string, apiToken?: string, appEnv?: string): void {
     const namespace = zenatonNamespace(appId, appEnv);
     if (namespace) configure({ namespace });
+    if (apiToken) useZenatonToken(apiToken);
   }
 
   sendEventByInstanceId(id: string, name: string, data?: unknown): Promise<void> {

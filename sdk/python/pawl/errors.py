@@ -9,6 +9,7 @@ class PawlError(Exception):
 
     status: int | None = None
     code: str | None = None
+    retry_after: float = 0  # Seconds, from the answer's Retry-After.
 
 
 class InvalidArgumentError(PawlError, ValueError):

@@ -14,7 +14,10 @@ from .exceptions import ExternalError, InternalError, InvalidArgumentError
 @functools.cache
 def _client_for(settings: Settings) -> pawl.Client:
     urls = ",".join(settings.urls)
-    return pawl.Client(urls, namespace=settings.namespace, token=settings.token, timeout=settings.timeout)
+    namespace = None if settings.follows_token else settings.namespace
+    return pawl.Client(
+        urls, namespace=namespace, token=settings.token, timeout=settings.timeout, ca_file=settings.ca_file
+    )
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from pawl.connection.settings import configure, zenaton_namespace
+from pawl.connection.settings import configure, use_zenaton_token, zenaton_namespace
 
 
 class Client:
@@ -18,5 +18,6 @@ class Client:
         self.app_id = self.app_id or app_id
         self.api_token = self.api_token or api_token
         self.app_env = self.app_env or app_env
+        use_zenaton_token(self.api_token)
         if before is None:
             configure(namespace=zenaton_namespace(self.app_id, self.app_env))

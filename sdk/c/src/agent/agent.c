@@ -133,12 +133,13 @@ static void on_served(void *data, const msgpack_object *result, const pawl_error
     if (unpack_int(result, &time))
         agent->clock_offset = time - g_get_real_time() / 1000;
     agent->has_declared = true;
-    agent->has_said_away = false;
+    agent->has_said_away = agent->has_said_untrusted = false;
     unsigned workflows = g_hash_table_size(agent->catalog.workflows);
     unsigned tasks = g_hash_table_size(agent->catalog.tasks);
-    say(agent, "serving %u workflow%s and %u task%s in namespace %s, at %s", workflows, workflows == 1 ? "" : "s",
-        tasks, tasks == 1 ? "" : "s", agent->settings.namespace_name,
-        agent->settings.urls[connection_place(agent->connection)]);
+    bool follows_token = agent->settings.follows_token;
+    say(agent, "serving %u workflow%s and %u task%s in %s%s, at %s", workflows, workflows == 1 ? "" : "s", tasks,
+        tasks == 1 ? "" : "s", follows_token ? "its token's default namespace" : "namespace ",
+        follows_token ? "" : agent->settings.namespace_name, agent->settings.urls[connection_place(agent->connection)]);
 }
 
 static void on_schedules_declared(void *data, G_GNUC_UNUSED const msgpack_object *result, const pawl_error *error)
@@ -226,9 +227,11 @@ static void on_closed(void *owner, const pawl_error *cause)
     decider_reset(agent->decider);
     agent->fixed_time = 0;
     is_taken(agent, cause);
-    if (!agent->has_said_away && agent->refusal == NULL)
+    bool is_untrusted = g_str_equal(cause->code, UNTRUSTED_CODE);
+    if (!(is_untrusted ? agent->has_said_untrusted : agent->has_said_away) && agent->refusal == NULL)
         say(agent, "waiting for a server (%s)", cause->message);
     agent->has_said_away = true;
+    agent->has_said_untrusted |= is_untrusted;
 }
 
 /* ---- The public calls ---- */

@@ -52,6 +52,7 @@ struct pawl_agent {
         has_declared; /* From then on it replaces no policy, so an old build that reconnects cannot undo a new one's. */
     bool has_declared_schedules;
     bool has_said_away;
+    bool has_said_untrusted;
     bool is_drained; /* By an operator, who can undo it. */
     bool is_stopping;
     bool awaits_last_work;

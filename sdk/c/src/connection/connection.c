@@ -13,6 +13,8 @@
 /* For how long a request is repeated while no server has been reached or one answers 503, and while one is away. */
 #define SHORT_PATIENCE_MILLISECONDS 10000
 #define RESTART_PATIENCE_MILLISECONDS 60000
+/* A certificate takes a person to mend. */
+#define UNTRUSTED_PAUSE_MILLISECONDS 2000
 #define STATUS_GOING_AWAY 1001
 
 struct Connection {
@@ -30,6 +32,8 @@ struct Connection {
     bool is_connecting;
     bool has_opened;
     uint64_t next_pause;
+    uint64_t retry_after; /* The longest in this round of the addresses. */
+    unsigned untrusted;   /* How many attempts in a row have met a bad certificate. */
     Dial *dial;
     pthread_t dialler;
     WebSocket *socket;
@@ -135,7 +139,7 @@ static bool may_repeat(const Connection *connection, Request *request, int64_t m
     uint64_t now = uv_now(connection->tick.loop);
     if (request->troubled_since == 0)
         request->troubled_since = now;
-    return now - request->troubled_since < (uint64_t)milliseconds;
+    return now - request->troubled_since + connection->retry_after < (uint64_t)milliseconds;
 }
 
 static void take_refusal(Connection *connection, Request *request, const msgpack_object *message)
@@ -190,11 +194,16 @@ static bool take_frame(Connection *connection, const GString *frame)
 
 /* ---- Opening and closing ---- */
 
+static bool trusts_none(const Connection *connection)
+{
+    return connection->untrusted >= connection->settings->url_count;
+}
+
 static void fail_hopeless_requests(Connection *connection, const pawl_error *cause, bool has_tried_all)
 {
     int64_t milliseconds =
         patience(connection, connection->has_opened ? RESTART_PATIENCE_MILLISECONDS : SHORT_PATIENCE_MILLISECONDS);
-    bool is_final = cause->kind == PAWL_REFUSED && connection->listener == NULL;
+    bool is_final = (cause->kind == PAWL_REFUSED || trusts_none(connection)) && connection->listener == NULL;
     g_autofree char *urls = g_strjoinv(", ", connection->settings->urls);
     g_autoptr(pawl_error) error =
         error_new(PAWL_UNAVAILABLE, "unavailable", NULL, "No Pawl server answered at %s for %g s (%s). %s", urls,
@@ -207,7 +216,7 @@ static void fail_hopeless_requests(Connection *connection, const pawl_error *cau
         next = next->next;
         if (is_final || request->repeat < REPEAT_A_WHILE ||
             (!may_repeat(connection, request, milliseconds) && has_tried_all))
-            settle(connection, request, NULL, is_final ? cause : error);
+            settle(connection, request, NULL, is_final || connection->retry_after > 0 ? cause : error);
     }
 }
 
@@ -224,14 +233,19 @@ static void lose(Connection *connection, const pawl_error *cause)
     close_socket(connection);
     connection->is_connecting = true;
     bool has_tried_all = failover_closed(&connection->failover);
+    connection->untrusted = g_str_equal(cause->code, UNTRUSTED_CODE) ? connection->untrusted + 1 : 0;
     fail_hopeless_requests(connection, cause, has_tried_all);
+    uint64_t pause =
+        MAX(trusts_none(connection) ? UNTRUSTED_PAUSE_MILLISECONDS : connection->next_pause, connection->retry_after);
     if (connection->listener != NULL && connection->listener->closed != NULL)
         connection->listener->closed(connection->owner, cause);
     connection->is_connecting = connection->listener != NULL || connection->requests.length > 0;
     if (connection->is_connecting)
-        uv_timer_start(&connection->pause, on_pause_over, has_tried_all ? connection->next_pause : 0, 0);
-    if (has_tried_all)
-        connection->next_pause = MIN(connection->next_pause * 2, TICK_MILLISECONDS);
+        uv_timer_start(&connection->pause, on_pause_over, has_tried_all ? pause : 0, 0);
+    if (!has_tried_all)
+        return;
+    connection->next_pause = MIN(connection->next_pause * 2, TICK_MILLISECONDS);
+    connection->retry_after = 0;
 }
 
 static void leave(Connection *connection, const char *reason)
@@ -270,6 +284,7 @@ static void open_socket(Connection *connection, Dial *dial)
         websocket_new(connection->tick.loop, dial->descriptor, WEBSOCKET_CLIENT, &OPS, connection, dial);
     connection->is_connecting = false;
     connection->has_opened = true;
+    connection->retry_after = 0;
     connection->frame_count = 0;
     failover_opened(&connection->failover);
     size_t waiting = connection->requests.length;
@@ -288,6 +303,7 @@ static void end_dial(Connection *connection)
         open_socket(connection, dial);
         return;
     }
+    connection->retry_after = MAX(connection->retry_after, (uint64_t)dial->retry_after);
     lose(connection, dial->error);
     dial_free(dial);
 }

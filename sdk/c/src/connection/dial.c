@@ -11,6 +11,9 @@
 #define POLL_MILLISECONDS 50
 #define REFUSAL_BYTES_MAX 4096
 #define KEEP_ALIVE_SECONDS 10L
+#define RETRY_AFTER_SECONDS_MAX 300
+/* A shorter token is a placeholder, and hiding it would garble words. */
+#define SECRET_BYTES_MIN 8
 
 typedef struct {
     Dial *dial;
@@ -72,8 +75,14 @@ static bool transfer_run(Transfer *transfer)
         }
         curl_multi_poll(transfer->multi, NULL, 0, POLL_MILLISECONDS, NULL);
     }
-    if (status != CURLE_OK)
-        note_fault(transfer->dial, transfer->fault[0] != '\0' ? transfer->fault : curl_easy_strerror(status));
+    const char *fault = transfer->fault[0] != '\0' ? transfer->fault : curl_easy_strerror(status);
+    if (status == CURLE_PEER_FAILED_VERIFICATION || status == CURLE_SSL_CACERT_BADFILE)
+        transfer->dial->error =
+            error_new(PAWL_UNAVAILABLE, UNTRUSTED_CODE, NULL,
+                      "The certificate of %s is not trusted: %s. A private authority is named in PAWL_CA_FILE",
+                      transfer->dial->url, fault);
+    else if (status != CURLE_OK)
+        note_fault(transfer->dial, fault);
     return status == CURLE_OK;
 }
 
@@ -141,7 +150,7 @@ static struct curl_slist *make_headers(const Settings *settings)
     headers = add_header(headers, "Sec-WebSocket-Version: ", "13");
     headers = add_header(headers, "Sec-WebSocket-Protocol: ", "pawl.v1");
     headers = add_header(headers, "Sec-WebSocket-Key: ", key);
-    headers = add_header(headers, "Pawl-Namespace: ", settings->namespace_name);
+    headers = add_header(headers, "Pawl-Namespace: ", settings->follows_token ? NULL : settings->namespace_name);
     return add_header(headers, "Authorization: Bearer ", settings->token);
 }
 
@@ -151,10 +160,15 @@ static void note_refusal(Dial *dial, long status)
     json_auto_t *problem = json_loadb(dial->early->str, dial->early->len, 0, NULL);
     const char *detail = json_string_value(json_object_get(problem, "detail"));
     const char *code = json_string_value(json_object_get(problem, "code"));
+    const char *token = dial->settings->token;
+    g_autoptr(GString) reason = g_string_new(detail != NULL ? detail : dial->early->str);
+    if (token != NULL && strlen(token) >= SECRET_BYTES_MIN)
+        g_string_replace(reason, token, "[token]", 0);
+    const char *advice = token != NULL ? " (check PAWL_TOKEN)" : " (set PAWL_TOKEN)";
     bool is_final = status < 500 && status != 408 && status != 429;
     dial->error = error_new(is_final ? PAWL_REFUSED : PAWL_UNAVAILABLE, code != NULL ? code : "handshake", NULL,
-                            "%s refused the connection with status %ld: %.500s", dial->url, status,
-                            detail != NULL ? detail : dial->early->str);
+                            "%s refused the connection with status %ld: %.500s%s", dial->url, status, reason->str,
+                            status == 401 ? advice : "");
 }
 
 /* `relay` is NULL without TLS. */
@@ -176,6 +190,9 @@ static void shake_hands(Dial *dial, const char *relay)
     if (transfer_run(&transfer) && !transfer.is_upgraded) {
         long status = 0;
         curl_easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &status);
+        curl_off_t seconds = 0;
+        curl_easy_getinfo(transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
+        dial->retry_after = CLAMP(seconds, 0, RETRY_AFTER_SECONDS_MAX) * 1000;
         note_refusal(dial, status);
     }
     transfer_clear(&transfer);

@@ -18,6 +18,7 @@ typedef struct {
     struct Relay *relay;
     /* or an error. With PAWL_REFUSED, trying again will not help. */
     pawl_error *error;
+    int64_t retry_after; /* In milliseconds. */
 } Dial;
 
 void dial_run(Dial *dial);

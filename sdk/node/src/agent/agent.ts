@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { Connection, ignore, type Listener } from "../connection/connection";
 import type { WireTaskOptions, Work } from "../connection/protocol";
 import type { Settings } from "../connection/settings";
+import { UntrustedError } from "../connection/trust";
 import { ExternalZenatonError, type ZenatonError } from "../errors";
 import { onMemoryPressure } from "../heap";
 import type { StandIn } from "./attempt";
@@ -70,6 +71,7 @@ export class Agent implements Listener {
   #isDrained = false;
   #idleWatch: NodeJS.Timeout | undefined;
   #hasSaidAway = false;
+  #hasSaidUntrusted = false;
 
   constructor(options: AgentOptions) {
     const { settings, blockSeconds, post, host } = options;
@@ -138,11 +140,12 @@ export class Agent implements Listener {
       if (error) return;
       this.#hasDeclared = true;
       this.#runner.clockOffset = Math.round((serverTime as number) - Date.now());
-      this.#hasSaidAway = false;
+      this.#hasSaidAway = this.#hasSaidUntrusted = false;
       const served = `${count(workflows.size, "workflow")} and ${count(tasks.size, "task")}`;
       const at = settings.urls.length > 1 ? `, at ${settings.urls[this.#connection.place]}` : "";
       const from = queues ? ` from ${queues.length > 1 ? "queues" : "queue"} ${queues.join(", ")}` : "";
-      say(`serving ${served}${from} in namespace ${settings.namespace}, as build ${build}${at}`);
+      const space = settings.followsToken ? "its token's default namespace" : `namespace ${settings.namespace}`;
+      say(`serving ${served}${from} in ${space}, as build ${build}${at}`);
       this.#options.host?.served();
     });
     if (this.#isDraining) this.drain();
@@ -189,8 +192,11 @@ export class Agent implements Listener {
     this.#cache.clear();
     this.#rehearser.abandon();
     if (cause instanceof ExternalZenatonError) this.#options.onRefused(cause);
-    if (!this.#hasSaidAway) say(`waiting for a server at ${this.#options.settings.urls.join(", ")} (${cause.message})`);
+    const isUntrusted = cause instanceof UntrustedError;
+    if (!(isUntrusted ? this.#hasSaidUntrusted : this.#hasSaidAway))
+      say(`waiting for a server at ${this.#options.settings.urls.join(", ")} (${cause.message})`);
     this.#hasSaidAway = true;
+    this.#hasSaidUntrusted ||= isUntrusted;
   }
 
   #noteDrained(isDrained: boolean): void {

@@ -27,8 +27,8 @@ Runs the workflows and tasks that FILE defines or loads.
                            It may be repeated, and exits like --check. For a debugger, start it with node --inspect-brk
   --help, --version
 
-The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too, as are
-Zenaton's variables and its --app_id, --api_token and --app_env.`;
+The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE, PAWL_TOKEN and PAWL_CA_FILE are
+read too, as are Zenaton's variables and its --app_id, --api_token and --app_env.`;
 
 export interface CommandLine {
   boot: string;

@@ -1,6 +1,9 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { credentials, type Settings } from "../connection/settings";
+import { get } from "../connection/http";
+import { retryAfterMs } from "../connection/refusal";
+import type { Settings } from "../connection/settings";
+import { UntrustedError } from "../connection/trust";
 import { ExternalZenatonError, InternalZenatonError, InvalidArgumentError, ZenatonError } from "../errors";
 import type { Attributes } from "../jobs/attributes";
 import { decodeListing } from "../values/decode";
@@ -10,8 +13,6 @@ import { currentSession, held } from "./session";
 const PAGE_SIZE = 1000;
 const PATIENCE_SECONDS = 10;
 const PAUSE_MS = 250;
-/** Tests often replace it. */
-const { fetch } = globalThis;
 
 export type Scalar = string | number | bigint | boolean | Date | null;
 
@@ -58,13 +59,7 @@ export function filter(parts: TemplateStringsArray, ...values: (Scalar | readonl
 }
 
 async function askOne(url: string, settings: Settings, target: string, read: Reader): Promise<Answer> {
-  const response = await fetch(url + target, { headers: credentials(settings) });
-  const { status } = response;
-  const body = read(await response.text()) as Answer & { detail?: string; code?: string };
-  if (!response.ok) {
-    const Type = status < 500 ? ExternalZenatonError : InternalZenatonError;
-    throw Object.assign(new Type(body.detail), { status, code: body.code });
-  }
+  const body = read(await get(url, settings, target)) as Answer;
   if (body.missing) throw new InternalZenatonError(`The partitions ${body.missing.partitions} cannot be reached`);
   return body;
 }
@@ -78,16 +73,19 @@ async function ask(
 ): Promise<Answer> {
   const { urls, timeout = PATIENCE_SECONDS } = settings;
   const deadline = performance.now() + timeout * 1000;
-  for (let tries = 1, place = randomInt(urls.length); ; tries++, place++) {
+  let failures: unknown[] = [];
+  for (let place = randomInt(urls.length); ; place++) {
     const url = urls[place % urls.length] as string;
     try {
       return await held(askOne(url, settings, `${path}?${new URLSearchParams(query).toString()}`, read));
     } catch (cause) {
       if (cause instanceof ExternalZenatonError) throw cause;
-      if (tries % urls.length !== 0) continue;
-      if (performance.now() >= deadline)
+      if (failures.push(cause) < urls.length) continue;
+      const wait = Math.max(...failures.map(retryAfterMs));
+      if (performance.now() + wait >= deadline || failures.every((failure) => failure instanceof UntrustedError))
         throw cause instanceof ZenatonError ? cause : new InternalZenatonError(`No answer from ${url}`, { cause });
-      await sleep(PAUSE_MS);
+      failures = [];
+      await sleep(Math.max(wait, PAUSE_MS));
     }
   }
 }

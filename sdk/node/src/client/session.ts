@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Connection, type Persistence } from "../connection/connection";
 import type { Message } from "../connection/protocol";
-import { type ClientOptions, resolveSettings, type Settings } from "../connection/settings";
+import { type Choices, type ClientOptions, resolveSettings, type Settings } from "../connection/settings";
 import { ZenatonError } from "../errors";
 import { MIB } from "../limits";
 
@@ -54,7 +54,7 @@ export class Session {
   }
 }
 
-let options: ClientOptions = {};
+let options: Choices = {};
 let current: Session | undefined;
 /** The test kit's say in where calls go. It comes before all settings. */
 let detour: (() => Session | undefined) | undefined;
@@ -63,6 +63,12 @@ const sessions = new Map<string, Session>();
 /** Sets where this process's calls go from now on. What is left out stays as it was. */
 export function configure(changes: ClientOptions): void {
   options = { ...options, ...changes };
+  current = undefined;
+}
+
+/** @internal */
+export function useZenatonToken(zenatonToken: string): void {
+  options = { ...options, zenatonToken };
   current = undefined;
 }
 
@@ -81,12 +87,12 @@ export function currentSession(): Session {
   return detour?.() ?? (current ??= sessionWith(resolveSettings(options)));
 }
 
-/** The process's own servers, in another namespace. */
-export function sessionIn(namespace: string): Session {
+/** The process's own servers, in another namespace, or with another token of Zenaton's. */
+export function sessionIn(namespace: string, zenatonToken = options.zenatonToken): Session {
   const session = currentSession();
-  return session.settings.namespace === namespace || detour?.()
+  return (session.settings.namespace === namespace && zenatonToken === options.zenatonToken) || detour?.()
     ? session
-    : sessionWith(resolveSettings({ ...options, namespace }));
+    : sessionWith(resolveSettings({ ...options, namespace, zenatonToken }));
 }
 
 function sessionWith(settings: Settings): Session {

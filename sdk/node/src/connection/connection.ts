@@ -4,13 +4,17 @@ import { ExternalZenatonError, InternalZenatonError, KeyInUseError, ZenatonError
 import { Failover } from "./failover";
 import { Outbox, unpackFrame, weigh } from "./frames";
 import type { ErrorMessage, Message, ServerMessage, Work } from "./protocol";
+import { retryAfterMs } from "./refusal";
 import type { Settings } from "./settings";
 import { openSocket } from "./socket";
+import { UntrustedError } from "./trust";
 
 /** An agent answers after this many messages, so that it and the server work at the same time. */
 const SLICE_MESSAGES = 96;
 const FIRST_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 250;
+/** A certificate takes a person to mend. */
+const UNTRUSTED_PAUSE_MS = 2000;
 /** For how long a request is repeated while the server has never answered, or answers 503. */
 const SHORT_PATIENCE_SECONDS = 10;
 /** For how long it is repeated while a server that was there is away. */
@@ -77,6 +81,10 @@ export class Connection {
   /** Why this end is closing the socket. */
   #reasonToLeave: Error | undefined;
   #pause = FIRST_PAUSE_MS;
+  /** How many attempts in a row have met a bad certificate. */
+  #untrusted = 0;
+  /** The longest Retry-After in this round of the addresses. */
+  #retryAfter = 0;
   /** Set once it has been closed for good. */
   #end: ZenatonError | undefined;
 
@@ -177,6 +185,7 @@ export class Connection {
     this.#transport = transport;
     this.#isConnecting = false;
     this.#hasOpened = true;
+    this.#retryAfter = 0;
     const waiting = [...this.#requests.values()];
     this.#listener?.opened?.();
     for (const { message, weight } of waiting) this.post(message, weight);
@@ -262,10 +271,19 @@ export class Connection {
     this.#outbox.clear();
     this.#isConnecting = true;
     this.#listener?.closed?.(cause);
+    this.#untrusted = cause instanceof UntrustedError ? this.#untrusted + 1 : 0;
+    this.#retryAfter = Math.max(this.#retryAfter, retryAfterMs(cause));
     this.#failHopelessRequests(cause, hasTriedAll);
+    const pause = Math.max(this.#trustsNone ? UNTRUSTED_PAUSE_MS : this.#pause, this.#retryAfter);
     this.#isConnecting = this.#listener !== undefined || this.#requests.size > 0;
-    if (this.#isConnecting) setTimeout(() => this.#connect(), hasTriedAll ? this.#pause : 0);
-    if (hasTriedAll) this.#pause = Math.min(this.#pause * 2, LONGEST_PAUSE_MS);
+    if (this.#isConnecting) setTimeout(() => this.#connect(), hasTriedAll ? pause : 0);
+    if (!hasTriedAll) return;
+    this.#pause = Math.min(this.#pause * 2, LONGEST_PAUSE_MS);
+    this.#retryAfter = 0;
+  }
+
+  get #trustsNone(): boolean {
+    return this.#untrusted >= this.#settings.urls.length;
   }
 
   #failHopelessRequests(cause: Error, hasTriedAll: boolean): void {
@@ -276,10 +294,12 @@ export class Connection {
       : 'Start one with "pawl serve", or set PAWL_URL.';
     const reason = cause.message || (cause as NodeJS.ErrnoException).code;
     const message = `No Pawl server answered at ${urls.join(", ")} for ${patience} s (${reason}). ${advice}`;
-    const isFinal = cause instanceof ExternalZenatonError && !this.#listener;
-    const error = isFinal ? cause : new ZenatonError(message, { cause });
+    const isFinal = (cause instanceof ExternalZenatonError || this.#trustsNone) && !this.#listener;
+    const isTelling = isFinal || retryAfterMs(cause) > 0;
+    const error = isTelling ? (cause as ZenatonError) : new ZenatonError(message, { cause });
+    const seconds = patience - this.#retryAfter / 1000;
     for (const [r, request] of this.#requests) {
-      const mayGoOn = this.#mayRepeat(request, patience) || (!hasTriedAll && request.persistence !== "once");
+      const mayGoOn = this.#mayRepeat(request, seconds) || (!hasTriedAll && request.persistence !== "once");
       if (isFinal || !mayGoOn) this.#settle(r, error);
     }
   }

@@ -1,5 +1,7 @@
+import { resolve } from "node:path";
 import { InvalidArgumentError } from "../errors";
 import { checkName } from "../limits";
+import { checkAuthorities } from "./trust";
 
 /** Each of these replaces the environment variable of the same meaning. */
 export interface ClientOptions {
@@ -9,14 +11,25 @@ export interface ClientOptions {
   namespace?: string;
   /** `PAWL_TOKEN` */
   token?: string;
+  /** `PAWL_CA_FILE`: a PEM file of the authorities to trust for `https`, in place of Node's own. */
+  caFile?: string;
   /** `PAWL_TIMEOUT`: seconds for which a call is repeated while no server takes it. */
   timeout?: number;
+}
+
+/** @internal */
+export interface Choices extends ClientOptions {
+  /** The token that was given to Zenaton's client. One of Pawl's own goes before it. */
+  zenatonToken?: string;
 }
 
 export interface Settings {
   urls: string[];
   namespace: string;
+  /** No namespace was named, so the server takes the token's own if it has only one. */
+  followsToken?: boolean;
   token?: string;
+  caFile?: string;
   timeout?: number;
 }
 
@@ -26,22 +39,31 @@ export function zenatonNamespace(appId?: string | null, appEnv?: string | null):
 }
 
 /** @internal The headers that say who asks. */
-export function credentials({ namespace, token }: Settings): Record<string, string> {
+export function credentials({ namespace, followsToken, token }: Settings): Record<string, string> {
   return {
     // Node writes headers as Latin-1, and the server reads them as UTF-8.
-    "Pawl-Namespace": Buffer.from(namespace).toString("latin1"),
+    ...(!followsToken && { "Pawl-Namespace": Buffer.from(namespace).toString("latin1") }),
     ...(token && { Authorization: `Bearer ${token}` }),
   };
 }
 
 function checkUrl(text: string): string {
   const url = text.trim().replace(/\/+$/, "");
+  if (url.includes("@")) {
+    throw new InvalidArgumentError("The server's address (PAWL_URL) takes no user or password. Use PAWL_TOKEN");
+  }
   if (/^https?:\/\//.test(url) && URL.canParse(url)) return url;
   throw new InvalidArgumentError(`The server's address (PAWL_URL) must be like http://127.0.0.1:7295, not "${text}"`);
 }
 
+function checkToken(given: unknown): string | undefined {
+  const token = typeof given === "string" ? given.trim() : undefined;
+  if (token !== undefined && /^[ -~]*$/.test(token)) return token || undefined;
+  throw new InvalidArgumentError("The token (PAWL_TOKEN) must be printable ASCII");
+}
+
 /** @internal */
-export function resolveSettings(options: ClientOptions): Settings {
+export function resolveSettings(options: Choices): Settings {
   const { env } = process;
   const timeout = options.timeout ?? (env.PAWL_TIMEOUT ? Number(env.PAWL_TIMEOUT) : undefined);
   if (timeout !== undefined && !(timeout >= 0)) {
@@ -49,10 +71,17 @@ export function resolveSettings(options: ClientOptions): Settings {
   }
   const namespace =
     options.namespace ?? zenatonNamespace(env.ZENATON_APP_ID, env.ZENATON_APP_ENV) ?? env.PAWL_NAMESPACE;
+  const urls = (options.url || env.PAWL_URL || "http://127.0.0.1:7295").split(",").map(checkUrl);
+  const authorities = options.caFile || env.PAWL_CA_FILE;
+  const caFile = authorities && urls.some((url) => url.startsWith("https:")) ? resolve(authorities) : undefined;
+  if (caFile) checkAuthorities(caFile);
+  const token = checkToken(options.token ?? (env.PAWL_TOKEN || options.zenatonToken || env.ZENATON_API_TOKEN || ""));
   return {
-    urls: (options.url || env.PAWL_URL || "http://127.0.0.1:7295").split(",").map(checkUrl),
+    urls,
     namespace: checkName(namespace || "default", "The namespace"),
-    token: options.token ?? env.PAWL_TOKEN,
+    followsToken: !namespace && token !== undefined,
+    token,
+    caFile,
     timeout,
   };
 }

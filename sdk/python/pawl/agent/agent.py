@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..connection import Connection, Credit, Message, Settings, ignore
+from ..connection.trust import UntrustedError
 from ..errors import PawlError, RefusedError
 from ..jobs.job import Task, Workflow
 from . import output
@@ -67,7 +68,7 @@ class Agent:
         self._is_held_up = False  # The server is slow to store its policies, and gives it no work until then.
         self._is_draining = False
         self._is_drained = False  # By an operator, who can undo it.
-        self._has_said_away = self._has_said_idle = False
+        self._has_said_away = self._has_said_untrusted = self._has_said_idle = False
 
         self.connection = Connection(settings, self)
         self._credit = Credit(self.connection)
@@ -158,8 +159,9 @@ class Agent:
         self._rehearser.abandon()
         if isinstance(cause, RefusedError):
             self._refuse(cause)
-        elif not self._has_said_away:
+        elif not (self._has_said_untrusted if isinstance(cause, UntrustedError) else self._has_said_away):
             self._has_said_away = True
+            self._has_said_untrusted |= isinstance(cause, UntrustedError)
             self._say(f"waiting for a server at {', '.join(self.connection.settings.urls)} ({cause})")
 
     def _note_drained(self, is_drained: bool) -> None:
@@ -173,13 +175,14 @@ class Agent:
 
     def _served(self, server_time: float) -> None:
         offer, settings = self._offer, self.connection.settings
-        offer["hasDeclared"], self._has_said_away = True, False
+        offer["hasDeclared"], self._has_said_away, self._has_said_untrusted = True, False, False
         self.runner.clock_offset = round(server_time - time.time() * 1000)
         served = f"{count(len(offer['workflows']), 'workflow')} and {count(len(offer['tasks']), 'task')}"
         if queues := offer["queues"]:
             served += f" from {'queues' if len(queues) > 1 else 'queue'} {', '.join(queues)}"
         at = f", at {settings.urls[self.connection.place]}" if len(settings.urls) > 1 else ""
-        self._say(f"serving {served} in namespace {settings.namespace}, as build {offer['build']}{at}")
+        space = "its token's default namespace" if settings.follows_token else f"namespace {settings.namespace}"
+        self._say(f"serving {served} in {space}, as build {offer['build']}{at}")
         self.serving.set()
 
     def _refuse(self, error: Exception) -> None:

@@ -12,8 +12,8 @@ from .. import __version__
 from ..errors import InvalidArgumentError
 from ..limits import check_queue
 
-_ENVIRONMENT = """The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE and PAWL_TOKEN are read too,
-as are Zenaton's variables and its --app_id, --api_token and --app_env."""
+_ENVIRONMENT = """The server is at PAWL_URL (default http://127.0.0.1:7295). PAWL_NAMESPACE, PAWL_TOKEN and
+PAWL_CA_FILE are read too, as are Zenaton's variables and its --app_id, --api_token and --app_env."""
 MAX_PROCESSES = 256
 _ZENATON_FLAGS = ("app_id", "api_token", "app_env")
 

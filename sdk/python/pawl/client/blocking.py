@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ..connection import Settings
@@ -129,8 +130,9 @@ class Client:
         namespace: str | None = None,
         token: str | None = None,
         timeout: Duration | None = None,
+        ca_file: str | PathLike[str] | None = None,
     ) -> None:
-        self._twin = _Twin(url, namespace=namespace, token=token, timeout=timeout)
+        self._twin = _Twin(url, namespace=namespace, token=token, timeout=timeout, ca_file=ca_file)
 
     def __enter__(self) -> Self:
         return self

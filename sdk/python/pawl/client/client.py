@@ -6,6 +6,7 @@ import functools
 import json
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine
+from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ..connection import Settings, resolve_settings
@@ -68,7 +69,7 @@ def _describe_start(
 
 
 class AsyncClient:
-    """What is left out comes from `configure`, and then from PAWL_URL, PAWL_NAMESPACE, PAWL_TOKEN and PAWL_TIMEOUT.
+    """What is left out comes from `configure`, and then from the variables, such as PAWL_URL and PAWL_TOKEN.
 
     It connects at its first call, and may be used from any loop.
     """
@@ -82,8 +83,9 @@ class AsyncClient:
         namespace: str | None = None,
         token: str | None = None,
         timeout: Duration | None = None,
+        ca_file: str | PathLike[str] | None = None,
     ) -> None:
-        self._session = self._session_type(resolve_settings(url, namespace, token, timeout))
+        self._session = self._session_type(resolve_settings(url, namespace, token, timeout, ca_file))
 
     async def __aenter__(self) -> Self:
         return self

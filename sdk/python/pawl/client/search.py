@@ -6,6 +6,7 @@ import json
 import math
 import re
 import secrets
+import ssl
 import time
 from contextlib import closing
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from uuid import UUID
 from ..connection import Settings
 from ..connection.connection import LONGEST_PAUSE, SHORT_PATIENCE
 from ..connection.socket import refusal
+from ..connection.trust import UntrustedError, tls_context, untrusted
 from ..errors import InvalidArgumentError, PawlError, RefusedError, UnavailableError
 from ..jobs.context import parse_time
 from ..jobs.options import timestamp_of
@@ -80,17 +82,23 @@ def _get_from(url: str, settings: Settings, target: str) -> Any:
 
     parts = urlsplit(url)
     headers = {name: value.encode() for name, value in settings.headers.items()}
-    connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+    connection = (
+        HTTPSConnection(parts.netloc, timeout=SHORT_PATIENCE, context=tls_context(settings.ca_file))
+        if parts.scheme == "https"
+        else HTTPConnection(parts.netloc, timeout=SHORT_PATIENCE)
+    )
     try:
-        with closing(connect(parts.netloc, timeout=SHORT_PATIENCE)) as connection:
+        with closing(connection):
             connection.request("GET", parts.path + target, headers=headers)
             connection.sock.settimeout(SILENCE_SECONDS)
             response = connection.getresponse()
             body = response.read()
+    except ssl.SSLCertVerificationError as cause:
+        raise untrusted(url, cause) from None
     except (OSError, HTTPException) as cause:
         raise UnavailableError(f"No answer from {url} ({cause})") from None
     if response.status != 200:
-        raise refusal(url, response.status, body)
+        raise refusal(url, response.status, body, settings.token, response.getheader("Retry-After", ""))
     answer = decode_listing(body.decode())
     if missing := answer.get("missing"):
         raise PawlError(f"The partitions {missing['partitions']} cannot be reached")
@@ -104,13 +112,15 @@ def get(settings: Settings, path: str, query: dict[str, Any]) -> Any:
     deadline = time.monotonic() + (SHORT_PATIENCE if settings.timeout is None else settings.timeout)
     first = secrets.randbelow(len(settings.urls))
     while True:
+        failures: list[PawlError] = []
         for url in settings.urls[first:] + settings.urls[:first]:
             try:
                 return _get_from(url, settings, f"{path}?{urlencode(query, errors='surrogatepass')}")
             except (RefusedError, InvalidArgumentError):
                 raise
             except PawlError as error:
-                failure = error
-        if time.monotonic() >= deadline:
-            raise failure
-        time.sleep(LONGEST_PAUSE)
+                failures.append(error)
+        wait = max(failure.retry_after for failure in failures)
+        if time.monotonic() + wait >= deadline or all(isinstance(failure, UntrustedError) for failure in failures):
+            raise failures[-1]
+        time.sleep(max(wait, LONGEST_PAUSE))

@@ -13,10 +13,12 @@ from .failover import Failover
 from .frames import FRAME_BYTES, check_fit, frames_of
 from .settings import Settings
 from .socket import Socket
+from .trust import UntrustedError
 
 SLICE_MESSAGES = 96  # An agent answers after this many, so that it and the server work at the same time.
 FIRST_PAUSE = 0.02
 LONGEST_PAUSE = 0.25
+UNTRUSTED_PAUSE = 2  # A certificate takes a person to mend.
 SHORT_PATIENCE = 10  # Seconds for which a request is repeated while the server has never answered, or answers 503.
 RESTART_PATIENCE = 60  # The same, while a server that was there is away.
 MAX_FORGOTTEN = 10_000  # The server keeps a wait for a result until its connection ends, and takes only so many.
@@ -77,6 +79,8 @@ class Connection:
         self._socket: Socket | None = None  # Also while it opens, and during the pause after it has ended.
         self._is_flush_due = self._has_opened = self._is_closed = False
         self._pause = FIRST_PAUSE
+        self._untrusted = 0  # How many attempts in a row have met a bad certificate.
+        self._retry_after = 0.0  # The longest in this round of the addresses.
         if listener:
             self._context.copy().run(self._connect)
 
@@ -195,7 +199,7 @@ class Connection:
         assert self._socket
         self._failover.opened(self._socket)
         self.is_open = self._has_opened = True
-        self._forgotten = 0
+        self._forgotten = self._retry_after = 0
         waiting = list(self._requests.values())
         if self._listener:
             self._listener.opened()
@@ -265,7 +269,7 @@ class Connection:
         patience, now = self._requests[number][2], self.loop.time()
         if patience == "once" or (patience == "endless" and self._has_opened):
             return patience != "once"
-        return now - self._trouble_since.setdefault(number, now) < self._seconds(default_seconds)
+        return now - self._trouble_since.setdefault(number, now) + self._retry_after < self._seconds(default_seconds)
 
     def _ended(self, ended: "asyncio.Future[Exception]") -> None:
         cause = ended.result()
@@ -275,13 +279,21 @@ class Connection:
         has_tried_all = self._failover.closed()
         if self._listener:
             self._listener.closed(cause)
+        self._untrusted = self._untrusted + 1 if isinstance(cause, UntrustedError) else 0
+        self._retry_after = max(self._retry_after, getattr(cause, "retry_after", 0))
         self._fail_hopeless_requests(cause, has_tried_all)
+        pause = max(UNTRUSTED_PAUSE if self._trusts_none else self._pause, self._retry_after)
         if self._listener or self._requests:
-            self.loop.call_later(self._pause if has_tried_all else 0, self._connect)
+            self.loop.call_later(pause if has_tried_all else 0, self._connect)
         else:
             self._socket = None
         if has_tried_all:
             self._pause = min(self._pause * 2, LONGEST_PAUSE)
+            self._retry_after = 0
+
+    @property
+    def _trusts_none(self) -> bool:
+        return self._untrusted >= len(self.settings.urls)
 
     def _fail_hopeless_requests(self, cause: Exception, has_tried_all: bool) -> None:
         seconds = RESTART_PATIENCE if self._has_opened else SHORT_PATIENCE
@@ -292,8 +304,11 @@ class Connection:
         )
         urls = ", ".join(self.settings.urls)
         text = f"No Pawl server answered at {urls} for {self._seconds(seconds):g} s ({cause}). {advice}"
+        if getattr(cause, "retry_after", 0):
+            text = str(cause)
+        is_final = (isinstance(cause, RefusedError) or self._trusts_none) and not self._listener
         for number, (_, _, patience) in list(self._requests.items()):
-            if isinstance(cause, RefusedError) and not self._listener:
+            if isinstance(cause, PawlError) and is_final:
                 self._fail(number, cause)
             elif (
                 number in self._requests

@@ -4,7 +4,10 @@ import asyncio
 import json
 import logging
 import socket
+import ssl
+import time
 from collections.abc import Callable
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from websockets.client import ClientProtocol
@@ -18,10 +21,13 @@ from websockets.uri import parse_uri
 from ..errors import PawlError, RefusedError
 from .addresses import addresses_of
 from .settings import Settings
+from .trust import tls_context, untrusted
 
 MAX_INCOMING_BYTES = 256 << 20
 MAX_REFUSAL_BYTES = 4096
 KEEP_ALIVE_SECONDS = 10
+LONGEST_RETRY_AFTER = 300
+SHORTEST_SECRET = 8  # A shorter token is a placeholder, and hiding it would garble words.
 # The server reads headers as UTF-8. Newer releases of the library write them as Latin-1.
 HEADER_ENCODING = "utf-8" if "é".encode() in Headers(name="é").serialize() else "latin-1"
 # In a program that logs at the DEBUG level, the library would log the token.
@@ -29,7 +35,18 @@ _QUIET = logging.getLogger("pawl.websocket")
 _QUIET.disabled = True
 
 
-def refusal(url: str, status: int, body: bytes | bytearray) -> PawlError:
+def _seconds_until(retry_after: str) -> float:
+    try:
+        return (
+            int(retry_after) if retry_after.isdigit() else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    except ValueError:
+        return 0
+
+
+def refusal(
+    url: str, status: int, body: bytes | bytearray, token: str | None = None, retry_after: str = ""
+) -> PawlError:
     """The error for an HTTP answer. It is a RefusedError if trying again will not help."""
     try:
         problem = json.loads(body)
@@ -37,9 +54,14 @@ def refusal(url: str, status: int, body: bytes | bytearray) -> PawlError:
     except (ValueError, TypeError, KeyError):
         # A proxy, or another program on that port, answers in its own way.
         detail, code = body[:MAX_REFUSAL_BYTES].decode(errors="replace"), None
+    if token and len(token) >= SHORTEST_SECRET:
+        detail = str(detail).replace(token, "[token]")
+    if status == 401:
+        detail = f"{detail} ({'check' if token else 'set'} PAWL_TOKEN)"
     is_final = status < 500 and status not in (408, 429)
     error = (RefusedError if is_final else PawlError)(f"{url} answered with status {status}: {detail}")
     error.status, error.code = status, code
+    error.retry_after = min(max(_seconds_until(retry_after), 0), LONGEST_RETRY_AFTER)
     return error
 
 
@@ -50,6 +72,7 @@ class Socket(asyncio.Protocol):
         self.ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self.bytes_read = 0
         self._url, self._opened, self._received = url, opened, received
+        self._settings = settings
         self._uri = parse_uri(f"ws{url.removeprefix('http')}/v1/connect")
         self._protocol = ClientProtocol(
             self._uri, subprotocols=[Subprotocol("pawl.v1")], max_size=MAX_INCOMING_BYTES, logger=_QUIET
@@ -79,13 +102,17 @@ class Socket(asyncio.Protocol):
 
     async def _connect(self, loop: asyncio.AbstractEventLoop) -> None:
         host, port, is_secure = self._uri.host, self._uri.port, self._uri.secure
-        tls: dict[str, Any] = {"ssl": True, "server_hostname": host} if is_secure else {}
         try:
+            tls: dict[str, Any] = (
+                {"ssl": tls_context(self._settings.ca_file), "server_hostname": host} if is_secure else {}
+            )
             addresses = await addresses_of(host, port)
-            failures = []
+            failures: list[Exception] = []
             for address in addresses:
                 try:
                     await loop.create_connection(lambda: self, address, port, **tls)
+                except ssl.SSLCertVerificationError as error:
+                    failures.append(untrusted(self._url, error))
                 except OSError as error:
                     failures.append(error)
                 else:
@@ -137,7 +164,8 @@ class Socket(asyncio.Protocol):
                 self._deadline.cancel()
                 self._opened()
             elif isinstance(event, Response) and event.status_code != 101:
-                self.end(refusal(self._url, event.status_code, event.body or b""))
+                after = "".join(event.headers.get_all("Retry-After")[:1])
+                self.end(refusal(self._url, event.status_code, event.body or b"", self._settings.token, after))
         self._write()
         if protocol.state is not State.OPEN and (protocol.handshake_exc or protocol.close_sent):
             self.end(protocol.handshake_exc or protocol.parser_exc or ConnectionError("the connection was closed"))
