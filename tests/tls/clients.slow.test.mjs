@@ -13,7 +13,8 @@ const TOKEN = "pawl_not-for-any-eyes";
 const authority = new Authority({ after });
 const good = authority.issue();
 const server = await startSqliteServer({ after }, authority.serving(good));
-const misnamed = await startSqliteServer({ after }, authority.serving(authority.issue({ hosts: "DNS:other.invalid" })));
+const wrong = authority.issue({ hosts: "DNS:other.invalid" });
+const misnamed = await startSqliteServer({ after }, authority.serving(wrong));
 const caFile = join(tempDir({ after }), "ca.pem");
 writeFileSync(caFile, `\ufeff${authority.pem.replaceAll("\n", "\r\n")}`);
 
@@ -117,22 +118,29 @@ describe("clients", { concurrency: 3 }, () => {
       agent: [command, ...args],
     },
   ] of Object.entries(LANGUAGES)) {
-    test(`an agent in ${language} says what is wrong with a certificate, and serves once it is mended`, async (t) => {
-      const files = authority.issue({ hosts: "DNS:other.invalid" });
-      const own = await startSqliteServer(t, authority.serving(files));
-      const agent = new Process(command, args, { env: { ...own.env, PAWL_CA_FILE: caFile } });
+    test(`an agent in ${language} waits for a good certificate, serves in its token's namespace, and exits when that is revoked`, async (t) => {
+      const files = authority.issue();
+      const own = await startSqliteServer(t, { ...authority.serving(files), secured: true });
+      const shop = await own.as("agent", ["shop"]);
+      const present = (pair) => {
+        for (const part of ["cert", "key"]) copyFileSync(pair[part], files[part]);
+        own.process.signal("SIGHUP");
+      };
+      present(wrong);
+      await own.process.printed(/now using/, "stderr");
+      const agent = new Process(command, args, {
+        env: { PAWL_URL: own.url, PAWL_TOKEN: shop.token, PAWL_CA_FILE: caFile },
+      });
       defer(t, () => agent.kill());
       await agent.printed(/waiting for a server.*is not trusted/, "stderr");
-      for (const part of ["cert", "key"]) copyFileSync(good[part], files[part]);
+      present(good);
       await agent.printed(/serving/, "stderr");
       const input = "x".repeat(1_000_000);
-      const { id } = await own.post("/v1/instances", { workflow: "Relay", input });
-      assert.ok((await own.untilInstance(id, "completed")).result === input);
-    });
-
-    test(`an agent in ${language} exits at 403`, async (t) => {
-      const { env } = await startRefuser(t, [403, "forbidden"]);
-      assertFailed(await run(command, args, { env: { ...env, PAWL_TOKEN: TOKEN } }), /403: forbidden/);
+      const { id } = await shop.post("/v1/instances", { workflow: "Relay", input });
+      assert.ok((await shop.untilInstance(id, "completed")).result === input);
+      await run(PAWL_BIN, ["token", "revoke", shop.tokenId], { env: { ...own.env, PAWL_CA_FILE: caFile } });
+      assertFailed(await agent.exited, /status 401: .*check PAWL_TOKEN/);
+      assert.ok(!agent.stderr.includes(shop.token));
     });
   }
 });
