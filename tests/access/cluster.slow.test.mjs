@@ -49,7 +49,7 @@ test("tokens hold on all nodes at once, and while either shard is down", async (
   }
 });
 
-test("tokens go along to a mirror", async (t) => {
+test("tokens go along with a cut-over, and with a move", async (t) => {
   const stores = await emptyStores(t, "postgres");
   const source = await startSqliteServer(t, { args: mirrorArgs(stores), secured: true });
   await untilMirror(source, "in step");
@@ -60,6 +60,14 @@ test("tokens go along to a mirror", async (t) => {
   const target = new Server({ stores });
   defer(t, () => target.stop());
   await target.start();
-  const seen = await Promise.all([{}, kept, revoked].map(({ token }) => statusOf(target.withToken(token))));
-  assert.deepEqual(seen, [401, 200, 401]);
+  const look = () => Promise.all([{}, kept, revoked].map(({ token }) => statusOf(target.withToken(token))));
+  assert.deepEqual(await look(), [401, 200, 401]);
+
+  const admin = target.withToken(source.token);
+  for (const { id } of (await admin.get("/v1/cluster")).shards) {
+    const moved = await run(PAWL_BIN, ["cluster", "move", "--partitions", "0-255", "--to", String(id)], { env: admin.env });
+    assert.equal(moved.code, 0, moved.stderr);
+    await target.restart();
+    assert.deepEqual(await look(), [401, 200, 401]);
+  }
 });

@@ -47,6 +47,21 @@ test("the first token closes an open server, for good", async (t) => {
   assert.deepEqual([await statusOf(open), await statusOf(admin)], [401, 401]);
 });
 
+test("damage to the tokens does not open the server", async (t) => {
+  const damaged = await startSqliteServer(t, { secured: true });
+  await damaged.stop();
+  const bytes = readFileSync(damaged.path);
+  const name = `token/${damaged.token.split("_")[1]}`;
+  assert.ok(bytes.includes(name));
+  for (let at; (at = bytes.indexOf(name)) >= 0; ) bytes.fill(0xc1, at - 2, at + name.length);
+  writeFileSync(damaged.path, bytes);
+  for (let round = 0; round < 2; round++) {
+    await damaged.restart();
+    for (const api of [damaged, damaged.withToken(undefined)])
+      assert.match(await refusal(api, "GET", "/v1/whoami"), /^500 the store's record of tokens is damaged/);
+  }
+});
+
 test("a token is a bearer's, or a Basic password, and only the whole of it counts", async () => {
   const { token } = await server.as("viewer");
   const status = async (authorization) =>

@@ -121,7 +121,7 @@ int network_roll(Network *network, int sides)
     return g_rand_int_range(network->dice, 0, sides);
 }
 
-static void set_link(Network *network, int a, int b, bool is_open)
+void network_set_link(Network *network, int a, int b, bool is_open)
 {
     for (int side = 0; side < 2 && a != b; side++) {
         NetworkNode *node = &network->nodes[side == 0 ? a : b];
@@ -164,9 +164,9 @@ void network_disturb(Network *network)
     NetworkNode *node = &network->nodes[network_roll(network, network->count)];
     int chance = network_roll(network, 2000);
     if (chance < 4) {
-        set_link(network, network_roll(network, network->count), network_roll(network, network->count), false);
+        network_set_link(network, network_roll(network, network->count), network_roll(network, network->count), false);
     } else if (chance < 100) {
-        set_link(network, network_roll(network, network->count), network_roll(network, network->count), true);
+        network_set_link(network, network_roll(network, network->count), network_roll(network, network->count), true);
     } else if (chance < 200) {
         engine_set_routes(node->engine, network->routes);
     } else if (chance < 205 && partitions_are_none(network->moving)) {
@@ -201,7 +201,7 @@ void network_init(Network *network, int count)
         engine_set_routes(node->engine, network->routes);
     }
     for (int i = 0; i < network->count * network->count; i++)
-        set_link(network, i / network->count, i % network->count, true);
+        network_set_link(network, i / network->count, i % network->count, true);
     for (int i = 0; i < network->count; i++)
         engine_begin(network->nodes[i].engine);
     for (int i = 0; i < network->count; i++) {
@@ -213,7 +213,7 @@ void network_init(Network *network, int count)
 void network_clear(Network *network)
 {
     for (int i = 0; i < network->count * network->count; i++)
-        set_link(network, i / network->count, i % network->count, false);
+        network_set_link(network, i / network->count, i % network->count, false);
     for (int i = 0; i < network->count; i++) {
         Engine *engine = network->nodes[i].engine;
         network->nodes[i].fault = FAULT_NONE;
@@ -251,7 +251,7 @@ bool network_has_hints(Network *network, const char *prefix)
 void network_mend(Network *network)
 {
     for (int i = 0; i < network->count * network->count; i++)
-        set_link(network, i / network->count, i % network->count, true);
+        network_set_link(network, i / network->count, i % network->count, true);
     while (!partitions_are_none(network->moving))
         network_run_a_little(network);
     for (int i = 0; i < network->count; i++)

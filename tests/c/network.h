@@ -51,6 +51,8 @@ NetworkNode *network_holder(Network *network, const Address *address);
 bool network_has_hints(Network *network, const char *prefix);
 /* Some frames arrive, and one engine takes a turn. */
 void network_run_a_little(Network *network);
+/* `a` and `b` count from 0. */
+void network_set_link(Network *network, int a, int b, bool is_open);
 /* Now and then closes or opens a link, or moves partitions. */
 void network_disturb(Network *network);
 /* Ends the move that is under way, opens all links, and tells every node the routes. */
