@@ -341,6 +341,6 @@ int64_t engine_turn(Engine *engine)
     shorten_sleep(&sleep, next_revocation, steady);
     shorten_sleep(&sleep, next_wake, engine_now(engine));
     shorten_sleep(&sleep, next_alarm, steady);
-    shorten_sleep(&sleep, engine->is_stopping ? 0 : engine->next_lease_check, steady);
+    shorten_sleep(&sleep, engine->is_stopping || !engine->is_informed ? 0 : engine->next_lease_check, steady);
     return sleep;
 }

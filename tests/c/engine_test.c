@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/error.h"
-#include "engine/cluster.h"
+#include "engine/internal.h"
 #include "lone_engine.h"
 
 typedef struct {
@@ -166,6 +166,24 @@ static void a_backlog_is_served_whole_and_in_order(void **state)
     }
 }
 
+/* It checks no leases until it has read the catalogs. */
+static void a_node_that_cannot_read_its_catalogs_sleeps_past_a_lease(void **state)
+{
+    static const WorkerOps OPS = {.assign = take_task};
+    World *world = *state;
+    Engine *engine = engine_new(&world->lone.engine->host);
+    engine_begin(engine);
+    Worker *agent = worker_new(engine, &OPS, world, world->lone.name, world->lone.name, 0);
+    worker_start_agent(agent, g_array_new(FALSE, FALSE, sizeof(AttemptId)));
+    world->lone.now += HOUR;
+    assert_int_not_equal(engine_turn(engine), 0);
+    assert_false(engine_status(engine).is_ready);
+    worker_close(agent);
+    for (engine_stop(engine); !engine_is_idle(engine); world->lone.now += SECOND)
+        engine_turn(engine);
+    engine_free(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +192,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_unknown_commit_releases_nothing_and_its_repeat_applies_once, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_backlog_is_served_whole_and_in_order, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_node_that_cannot_read_its_catalogs_sleeps_past_a_lease, set_up, tear_down),
     };
     return cmocka_run_group_tests_name("engine", tests, NULL, NULL);
 }
