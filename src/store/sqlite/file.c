@@ -82,6 +82,16 @@ Text *sqlite_column_text(sqlite3_stmt *row, int column)
     return text_new(bytes, (size_t)sqlite3_column_bytes(row, column));
 }
 
+/* A server that was killed may have left a commit in the log that it had not synced. That counts from now on, so it
+ * must be on disk before an answer rests on it. */
+static bool sync_log(const SqliteFile *file, GError **error)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(file->database, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    return log == NULL || log->pMethods == NULL || log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) == SQLITE_OK ||
+           fail(error, PAWL_ERROR_STORAGE, "its write-ahead log cannot be synced: %s", g_strerror(errno));
+}
+
 static bool prepare_database(const SqliteFile *file, GError **error)
 {
     int application = 0;
@@ -103,7 +113,7 @@ static bool prepare_database(const SqliteFile *file, GError **error)
     if (!has_log && !is_in_memory)
         return fail(error, PAWL_ERROR_STORAGE, "SQLite cannot keep a write-ahead log there");
     return sqlite_file_execute(file, SETTINGS, error) && (tables > 0 || sqlite_file_execute(file, SCHEMA, error)) &&
-           sqlite_file_execute(file, NOTICES, error);
+           sqlite_file_execute(file, NOTICES, error) && sync_log(file, error);
 }
 
 static bool open_database(SqliteFile *file, const char *path, GError **error)
