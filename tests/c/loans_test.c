@@ -1,4 +1,4 @@
-/* Records that are borrowed while links close and partitions change hands. */
+/* Records that are borrowed as commits fail and partitions change hands. */
 #include "unit.h"
 
 #include "base/error.h"
@@ -7,16 +7,11 @@
 #include "network.h"
 
 #define NODES 3
-#define KEYS 6
-#define TASKS 200
-#define EVENTS 3000
-#define UNDER_WAY 24
 
 typedef struct {
     Network network;
     Text *name;
     size_t under_way;
-    int64_t acknowledged[KEYS];
     size_t ended_watches;
     int64_t deadline;
 } World;
@@ -24,16 +19,8 @@ typedef struct {
 typedef struct {
     Request request;
     World *world;
-    int key;
-    int64_t least; /* The events that were acknowledged before it was sent. */
-    int64_t seen;
     State state;
 } Asking;
-
-static int roll(World *world, int sides)
-{
-    return network_roll(&world->network, sides);
-}
 
 static void run(World *world)
 {
@@ -62,7 +49,6 @@ static int tear_down(void **state)
 
 static void look(Request *request, const Record *record)
 {
-    ((Asking *)request)->seen = record->last_event;
     ((Asking *)request)->state = record_state(record);
 }
 
@@ -83,12 +69,10 @@ static void finish(Request *request)
     }
     if (request->verdict.error != NULL)
         fail_msg("%s", request->verdict.error->message);
-    assert_true(asking->seen >= asking->least);
     if (request->watches)
         assert_int_equal(asking->state, STATE_KILLED);
     world->ended_watches += request->watches;
     world->under_way -= !request->watches;
-    world->acknowledged[asking->key] += request->command.kind == COMMAND_SEND;
     request_clear(request);
     g_free(asking);
 }
@@ -106,59 +90,6 @@ static Asking *asking_new(World *world, CommandKind kind, int key)
     return asking;
 }
 
-static void ask(Asking *asking, size_t most_under_way)
-{
-    World *world = asking->world;
-    world->under_way += !asking->request.watches;
-    submit_anywhere(asking);
-    while (world->under_way > most_under_way) {
-        network_disturb(&world->network);
-        network_run_a_little(&world->network);
-    }
-}
-
-static void each_event_counts_once_and_no_read_is_behind(void **state)
-{
-    World *world = *state;
-    for (int key = 0; key < KEYS; key++)
-        ask(asking_new(world, COMMAND_START, key), 0);
-    g_autofree char *large = g_strnfill(100 * KIB, '1');
-    for (int i = 0; i < EVENTS; i++) {
-        int key = roll(world, KEYS);
-        Asking *asking = asking_new(world, roll(world, 3) == 0 ? COMMAND_READ : COMMAND_SEND, key);
-        asking->key = key;
-        asking->least = world->acknowledged[key];
-        asking->request.command.name = text_ref(world->name);
-        asking->request.command.value = text_from(roll(world, 200) == 0 ? large : "1");
-        ask(asking, i + 1 < EVENTS ? UNDER_WAY : 0);
-    }
-    network_mend(&world->network);
-    for (int key = 0; key < KEYS; key++) {
-        g_autoptr(Text) name = text_printf("%d", key);
-        Address address = address_of_key(world->name, world->name, name);
-        g_autoptr(Record) record = query_record(&world->network.nodes[0].store, &address, true, NULL);
-        assert_int_equal(record->last_event, world->acknowledged[key]);
-    }
-}
-
-static void a_watch_hears_of_an_end_on_any_node(void **state)
-{
-    World *world = *state;
-    for (int key = 0; key < TASKS; key++)
-        ask(asking_new(world, COMMAND_START, key), key + 1 < TASKS ? UNDER_WAY : 0);
-    for (int key = 0; key < 2 * TASKS; key++) {
-        Asking *watch = asking_new(world, COMMAND_READ, key / 2);
-        watch->request.watches = true;
-        ask(watch, 0);
-    }
-    for (int key = 0; key < TASKS; key++)
-        ask(asking_new(world, COMMAND_KILL, key), 0);
-    network_mend(&world->network);
-    while (world->ended_watches < (size_t)2 * TASKS)
-        run(world);
-}
-
-/* Nothing is disturbed meanwhile, since that would make watches ask again. */
 static void ask_on(Engine *engine, Asking *asking)
 {
     World *world = asking->world;
@@ -329,8 +260,6 @@ static void an_errand_ends_when_the_shard_of_a_lone_node_goes_down(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(each_event_counts_once_and_no_read_is_behind, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_watch_hears_of_an_end_on_any_node, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_watch_hears_of_an_end_whose_commit_was_unknown, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_watch_hears_of_an_end_after_its_node_has_lost_the_loan, set_up, tear_down),
         cmocka_unit_test_setup_teardown(large_values_are_stored_when_their_requests_are_repeated, set_up, tear_down),

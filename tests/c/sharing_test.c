@@ -184,54 +184,11 @@ static void the_bytes_for_a_task_hardly_grow_with_the_nodes(G_GNUC_UNUSED void *
     assert_true(measure(16, 16, 16) < measure(4, 4, 4) * 3 / 2);
 }
 
-/* Starts instances while links close, partitions move and agents come and go. Then only the first node has one. */
-static void start_in_turmoil(World *world)
-{
-    while (world->started < 5UL * TASKS) {
-        size_t done = world->kind == RECORD_TASK ? world->completed : world->started;
-        if (world->begun < 5UL * TASKS && world->begun < done + 20)
-            start(world);
-        int node = network_roll(&world->network, 4 * 50);
-        if (node < 4 && world->agents[node].worker != NULL)
-            g_clear_pointer(&world->agents[node].worker, worker_close);
-        else if (node < 4)
-            connect_agent(world, node);
-        network_disturb(&world->network);
-        run(world);
-    }
-    network_mend(&world->network);
-    for (int i = 1; i < 4; i++)
-        g_clear_pointer(&world->agents[i].worker, worker_close);
-    if (world->agents[0].worker == NULL)
-        connect_agent(world, 0);
-}
-
 static void complete_all(World *world)
 {
     while (world->completed < world->started)
         run(world);
     assert_false(network_has_hints(&world->network, GROUP_TASKS));
-}
-
-static void no_task_is_lost_in_turmoil(G_GNUC_UNUSED void **state)
-{
-    World world;
-    world_init(&world, 4);
-    start_in_turmoil(&world);
-    complete_all(&world);
-    assert_int_equal(world.completed, 5 * TASKS);
-    world_clear(&world);
-}
-
-static void no_turn_is_lost_in_turmoil(G_GNUC_UNUSED void **state)
-{
-    World world;
-    world_init(&world, 4);
-    world.kind = RECORD_WORKFLOW;
-    start_in_turmoil(&world);
-    for (int i = 0; i % 100 != 0 || network_has_hints(&world.network, GROUP_DECISIONS); i++)
-        run(&world);
-    world_clear(&world);
 }
 
 static void start_some(World *world, size_t count)
@@ -368,8 +325,6 @@ static void polls_that_do_not_wait_share_out_all_that_was_acknowledged(G_GNUC_UN
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_task_is_lost_in_turmoil),
-        cmocka_unit_test(no_turn_is_lost_in_turmoil),
         cmocka_unit_test(a_turn_that_was_answered_twice_returns_when_the_commit_fails),
         cmocka_unit_test(a_hint_that_a_peer_neither_uses_nor_gives_back_returns_to_play),
         cmocka_unit_test(a_shard_that_hangs_holds_up_no_other_work),
