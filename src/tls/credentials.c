@@ -125,7 +125,7 @@ static bool fill(Credentials *credentials, const char *const paths[PEM_FILES], c
     g_auto(Certificates) chain = {0};
     g_auto(gnutls_x509_privkey_t) key = NULL;
     tls_insist(gnutls_x509_privkey_init(&key));
-    if (!read_certificates(paths[PEM_CHAIN], texts[PEM_CHAIN], &chain, error) ||
+    if (!read_certificates(paths[PEM_CHAIN], texts[PEM_CHAIN], &chain, error) || chain.items == NULL ||
         !read_key(paths[PEM_KEY], texts[PEM_KEY], key, error))
         return false;
     int status = gnutls_certificate_set_x509_key(credentials->gnutls, chain.items, (int)chain.count, key);

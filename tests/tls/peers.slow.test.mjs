@@ -5,14 +5,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { connect } from "node:tls";
 import { Authority } from "../support/certificates.mjs";
-import { PAWL_BIN, run, startCluster, tempDir, until } from "../support/index.mjs";
+import { PAWL_BIN, run, startCluster, tempDir } from "../support/index.mjs";
 
 const flags = ({ cert, key }, ca) => ["--peer-cert", cert, "--peer-key", key, "--peer-ca", ca];
 
-async function problemOf(node, other) {
-  const { nodes } = await node.get("/v1/cluster");
-  return nodes.find(({ url }) => url === other.url).problem;
-}
+const complains = (node, reason) => node.process.printed(new RegExp(`cannot be reached at .*${reason}`), "stderr");
 
 test("certificates are switched on node by node, keep others out, and are replaced live", async (t) => {
   const [ours, theirs] = [new Authority(t, "ours"), new Authority(t, "theirs")];
@@ -37,15 +34,15 @@ test("certificates are switched on node by node, keep others out, and are replac
   assert.equal(Buffer.concat(await outsider.toArray()).length, 5 + 32);
 
   const bare = await cluster.addNode();
-  await until(async () => assert.match(await problemOf(strict, bare), /has no certificate/) ?? true);
-  await until(async () => assert.match(await problemOf(bare, strict), /wants a certificate/) ?? true);
+  await complains(strict, "has no certificate");
+  await complains(bare, "wants a certificate");
   await bare.kill();
 
   const both = join(tempDir(t), "both.pem");
   writeFileSync(both, ours.pem + theirs.pem);
   const foreign = await cluster.addNode({ args: flags(theirs.issue(), both) });
-  await until(async () => assert.match(await problemOf(strict, foreign), /not from an authority/) ?? true);
-  await until(async () => assert.match(await problemOf(foreign, strict), /refuses this node's cert/) ?? true);
+  await complains(strict, "not from an authority");
+  await complains(foreign, "refuses this node's cert");
   copyFileSync(both, trusted);
   await cluster.settled();
 
