@@ -142,7 +142,9 @@ bool access_is_open(const Access *access)
 static bool check_table(const Access *access, int64_t age_max, GError **error)
 {
     if (!access->is_known)
-        return fail(error, PAWL_ERROR_STORAGE, "the store has not told who may use this server");
+        return fail(error, PAWL_ERROR_STORAGE,
+                    "this node has not learned who may use it: it cannot reach its store, or the other nodes. Its log "
+                    "has the cause");
     if (is_lost(access))
         return fail(error, PAWL_ERROR_DAMAGED, "the store's record of tokens is damaged. Restore it from a backup");
     return access->age < age_max ||

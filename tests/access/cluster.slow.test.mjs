@@ -8,10 +8,11 @@ const statuses = (cluster, { token }) => Promise.all(cluster.upNodes.map((node) 
 
 test("tokens hold on all nodes at once, and while either shard is down", async (t) => {
   const cluster = await startCluster(t, { nodes: 0, ownServers: true });
-  const stores = cluster.stores.flatMap((store) => ["--store", store]);
+  const stores = cluster.stores.flatMap((store) => ["--store", `${store}&password=example-word`]);
   const refused = await run(PAWL_BIN, ["serve", "--listen", "0.0.0.0:0", ...stores]);
   assert.equal(refused.code, 1);
   assert.match(refused.stderr, /start again: pawl token create --role admin --store \S+ --store \S+\n/);
+  assert.doesNotMatch(refused.stderr, /example-word/);
   const made = await run(PAWL_BIN, ["token", "create", "--role", "admin", ...stores]);
   assert.equal(made.code, 0, made.stderr);
   cluster.token = made.stdout.trim();

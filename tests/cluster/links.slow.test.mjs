@@ -64,11 +64,13 @@ describe("links", { concurrency: 3 }, () => {
     const cluster = await startCluster(t, { stores: [postgres.url()], nodes: 0 });
     const first = await addFaultyNode(t, cluster, "peers-unreachable");
     const second = await addFaultyNode(t, cluster, "peers-unreachable");
-    for (const node of cluster.nodes) {
+    for (const node of cluster.nodes)
       await node.process.printed(/uses the same stores, but cannot be reached at .*--peer-listen/, "stderr");
-      const other = (await node.get("/v1/cluster")).nodes.find(({ self }) => !self);
-      assert.match(other.problem, /cannot be reached at 127.0.0.1:\d+: host is unreachable/);
-    }
+    const other = (await first.get("/v1/cluster")).nodes.find(({ self }) => !self);
+    assert.match(other.problem, /cannot be reached at 127.0.0.1:\d+: host is unreachable/);
+    const { status, body } = await second.request("GET", "/v1/cluster");
+    assert.equal(status, 503);
+    assert.match(body.detail, /who may use it: .* or the other nodes. Its log has the cause/);
     const ids = await startMany(first);
     first.recover("peers-unreachable");
     await cluster.settled();
