@@ -66,7 +66,9 @@ test("tokens go along with a cut-over, and with a move", async (t) => {
 
   const admin = target.withToken(source.token);
   for (const { id } of (await admin.get("/v1/cluster")).shards) {
-    const moved = await run(PAWL_BIN, ["cluster", "move", "--partitions", "0-255", "--to", String(id)], { env: admin.env });
+    const moved = await run(PAWL_BIN, ["cluster", "move", "--partitions", "0-255", "--to", String(id)], {
+      env: admin.env,
+    });
     assert.equal(moved.code, 0, moved.stderr);
     await target.restart();
     assert.deepEqual(await look(), [401, 200, 401]);

@@ -53,7 +53,7 @@ test("damage to the tokens does not open the server", async (t) => {
   const bytes = readFileSync(damaged.path);
   const name = `token/${damaged.token.split("_")[1]}`;
   assert.ok(bytes.includes(name));
-  for (let at; (at = bytes.indexOf(name)) >= 0; ) bytes.fill(0xc1, at - 2, at + name.length);
+  for (let at; (at = bytes.indexOf(name)) >= 0;) bytes.fill(0xc1, at - 2, at + name.length);
   writeFileSync(damaged.path, bytes);
   for (let round = 0; round < 2; round++) {
     await damaged.restart();
