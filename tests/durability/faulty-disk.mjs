@@ -4,10 +4,11 @@ import { ROOT, defer, startSqliteServer, tempDir, until } from "../support/index
 
 const FAULTS = ["full", "sync-fails", "sync-stalls"];
 
-/** Starts a server on the disk of tests/faults/faulty_disk.c. */
-export async function startOnFaultyDisk(t, options = {}) {
+/** Starts a server on the disk of tests/faults/faulty_disk.c. `libraries` names more of that folder to load. */
+export async function startOnFaultyDisk(t, { libraries = [], ...options } = {}) {
   const directory = tempDir(t);
-  const env = { LD_PRELOAD: join(ROOT, "build/faults/faulty_disk.so"), FAULTS: directory, ...options.env };
+  const paths = ["faulty_disk", ...libraries].map((name) => join(ROOT, `build/faults/${name}.so`));
+  const env = { LD_PRELOAD: paths.join(" "), FAULTS: directory, ...options.env };
   const server = await startSqliteServer(t, { ...options, env });
   const disk = {
     suffer: (fault) => writeFileSync(join(directory, fault), ""),

@@ -81,6 +81,14 @@ static json_t *pay(pawl_workflow *workflow, json_t *input)
     return pawl_execute_task(workflow, "Decline", json_incref(input), NULL);
 }
 
+static json_t *flood(pawl_workflow *workflow, json_t *input)
+{
+    pawl_step last = pawl_begin_task(workflow, "Echo", pawl_none(), NULL);
+    for (json_int_t count = json_integer_value(input); count > 1; count--)
+        last = pawl_begin_task(workflow, "Echo", pawl_none(), NULL);
+    return pawl_await(workflow, last);
+}
+
 /* Holds memory of each kind while it waits. */
 static json_t *hoard(pawl_workflow *workflow, json_t *input)
 {
@@ -213,6 +221,7 @@ int main(void)
         {.name = "Hoard", .function = hoard},   {.name = "Stubborn", .function = stubborn},
         {.name = "Misuse", .function = misuse}, {.name = "Buggy", .function = buggy},
         {.name = "Till", .function = till},     {.name = "Spoiled", .function = spoiled},
+        {.name = "Flood", .function = flood},
     };
     pawl_error *error = NULL;
     pawl_agent_options options = {

@@ -123,6 +123,13 @@ describe("libpawl", { concurrency: 3 }, () => {
     ]);
   });
 
+  test("a turn with more commands than a frame can hold is an incident", async (t) => {
+    const api = freshSpace(server);
+    await serve(t, api);
+    const { id } = await start(api, "Flood", { input: 166_667 });
+    assert.match((await api.untilInstance(id, "stuck")).incidents[0].message, /166667 commands at once/);
+  });
+
   test("dropped functions leak nothing, and are replayed", async (t) => {
     const api = freshSpace(server);
     await serve(t, api, { CACHE: "3" });

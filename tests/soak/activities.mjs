@@ -120,7 +120,7 @@ const vanish = (api, n) =>
 /** An agent that takes work for a while, and then stops or is killed. */
 const visit = (api, n) =>
   briefly(async (t) => {
-    const agent = await startAgent(t, api, BOOT);
+    const agent = await startAgent(t, api, BOOT, { env: { PAWL_CA_FILE: process.env.PAWL_CA_FILE } });
     await sleep(2000);
     if (n % 2 === 0) assert.equal((await agent.stop()).code, 0, agent.stderr);
   });

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Authority } from "../support/certificates.mjs";
 import { startAgent, startSqliteServer } from "../support/index.mjs";
 import { cpuSeconds, heldMemory, openFiles } from "../support/usage.mjs";
 import { BOOT, prepareActivities } from "./activities.mjs";
@@ -51,9 +52,16 @@ test("growth is told from noise, and from caches that fill", () => {
 });
 
 test("a steady mixed load gets right answers, and nothing grows", async (t) => {
-  const server = await startSqliteServer(t, { args: ["--keep-receipts", `${KEEP_SECONDS}`] });
-  const agent = await startAgent(t, server, BOOT, { env: { SOAK_REPORTS_HEAP: "1" } });
-  Object.assign(process.env, server.env);
+  const authority = new Authority(t);
+  const options = authority.serving(authority.issue(), ["--keep-receipts", `${KEEP_SECONDS}`]);
+  const server = await startSqliteServer(t, { ...options, secured: true });
+  const env = { PAWL_CA_FILE: authority.path };
+  // The function of an instance that has ended elsewhere stays until the cache is full, which must not take all the run.
+  const agent = await startAgent(t, server, BOOT, {
+    args: ["--cache", "200"],
+    env: { ...env, SOAK_REPORTS_HEAP: "1" },
+  });
+  Object.assign(process.env, server.env, env);
   const activities = Object.entries(await prepareActivities(server, KEEP_SECONDS));
   const gauges = Object.entries(gaugesOf(server, agent));
   const samples = [];

@@ -124,7 +124,10 @@ export class Api {
   async metric(name) {
     let sum = 0;
     for (const url of this.site.urls) {
-      const { text } = await new Api(url, undefined, this.token).request("GET", "/metrics");
+      const { text } = await new Api({ urls: [url], ca: this.site.ca }, undefined, this.token).request(
+        "GET",
+        "/metrics",
+      );
       sum += Number(new RegExp(`^pawl_${name} (\\S+)$`, "m").exec(text)[1]);
     }
     return sum;
