@@ -80,6 +80,7 @@ Queue *queue_use(Engine *engine, Text *group)
         .engine = engine,
         .feed = feed_new(engine, group),
         .family = find_family(group, kind),
+        .hash = group_hash(group),
         .kind = kind,
         .known_front = UNKNOWN_FRONT,
         .workers = g_ptr_array_new(),

@@ -49,6 +49,7 @@ struct Queue {
     Engine *engine;
     Feed *feed;
     Text *family; /* Its group without the name that users give a queue. */
+    guint hash;   /* Of its group. */
     CreditKind kind;
     int64_t known_front; /* Of this node's hints. It stands in while more are being read. */
     bool has_betters;    /* False while it is sure that no other queue has a higher priority. */

@@ -11,6 +11,12 @@ static void served_version_clear(void *served)
     text_unref(((ServedVersion *)served)->version);
 }
 
+/* Not by address, so that a worker's queues are gone through in the same order in every run of a simulation. */
+static guint queue_hash(gconstpointer queue)
+{
+    return ((const Queue *)queue)->hash;
+}
+
 Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *space, Text *name, int64_t lease)
 {
     Worker *worker = g_new(Worker, 1);
@@ -28,7 +34,7 @@ Worker *worker_new(Engine *engine, const WorkerOps *ops, void *owner, Text *spac
         .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .queue_names = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref),
         .ranks = lease == 0 ? text_table_new(NULL) : NULL,
-        .queues = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .queues = g_hash_table_new_full(queue_hash, NULL, NULL, g_free),
     };
     g_ptr_array_add(worker->queue_names, text_from(DEFAULT_QUEUE));
     g_array_set_clear_func(worker->versions, served_version_clear);
