@@ -19,8 +19,8 @@ done
 grep -v '^digest' "$scratch/first"
 
 # Another process has run other seeds before these, so its memory lies elsewhere.
-"$simulate" --digests 236..250 | grep '^digest' >"$scratch/second"
-grep '^digest' "$scratch/first" | tail -n 15 | diff - "$scratch/second" || refuse 'two runs of a seed differ'
+"$simulate" --digests 221..250 | grep '^digest' >"$scratch/second"
+grep '^digest' "$scratch/first" | tail -n 30 | diff - "$scratch/second" || refuse 'two runs of a seed differ'
 
 "$simulate" sqlite
 "$simulate" --every 5 disk

@@ -199,6 +199,7 @@ static int count_undeliverable(const Address *address, const Text *value)
             continue;
         g_auto(Entry) lost;
         query_undeliverable(&truth_image()->store, &(HintKey){0, *address, chunk->name.number}, &lost, NULL);
+        query_fill_if_stub(&truth_image()->store, address, lost.value, NULL);
         count += text_equal(lost.value, value);
     }
     return count;
@@ -207,14 +208,14 @@ static int count_undeliverable(const Address *address, const Text *value)
 void check_event(const Address *address, const Text *value)
 {
     const Account *account = truth_account(address);
-    REQUIRE(account != NULL, "the event %s has vanished with its receiver", value->data);
+    REQUIRE(account != NULL, "the event %.20s has vanished with its receiver", value->data);
     int places = count_undeliverable(address, value);
     FOR_EACH_NODE (node, account->record->inbox.events)
         places += text_equal(((const Event *)g_tree_node_value(node))->value, value);
     FOR_EACH_OF_HISTORY (entry, account)
         places += entry->type == ENTRY_EVENT_MATCHED && text_equal(entry->value, value) &&
                   account_find(account, ENTRY_DELIVERED, entry->step) != NULL;
-    REQUIRE(places == 1, "the event %s for %s %s", value->data, NAME(account),
+    REQUIRE(places == 1, "the event %.20s for %s %s", value->data, NAME(account),
             places == 0 ? "has vanished" : "is there twice");
 }
 

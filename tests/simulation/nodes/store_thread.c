@@ -12,7 +12,6 @@ struct StoreThread {
     GQueue finished;
     Job *running;
     size_t unfinished;
-    bool is_busy;
     bool is_failing;
     int64_t rest_at;
     bool will_rest;
@@ -32,7 +31,7 @@ static bool tidy(StoreThread *thread, bool idle)
 static void rest(void *data)
 {
     StoreThread *thread = data;
-    thread->will_rest = !thread->is_busy && (world.now < thread->rest_at || !tidy(thread, true));
+    thread->will_rest = thread->running == NULL && (world.now < thread->rest_at || !tidy(thread, true));
     if (thread->will_rest)
         node_after(thread->node, world.now < thread->rest_at ? thread->rest_at - world.now : REST_AFTER, rest, thread);
 }
@@ -41,7 +40,7 @@ static void finish_job(void *data)
 {
     StoreThread *thread = data;
     g_queue_push_tail_link(&thread->finished, &thread->running->link);
-    thread->is_busy = false;
+    thread->running = NULL;
     /* A busy store folds its journal between any two jobs. */
     tidy(thread, world.is_stormy && one_in(30));
     thread->rest_at = world.now + REST_AFTER;
@@ -54,7 +53,7 @@ static void finish_job(void *data)
 static void run_job(void *data)
 {
     StoreThread *thread = data;
-    Job *job = thread->running = queue_take(&thread->waiting);
+    Job *job = thread->running;
     thread->store->focus = job->focus;
     job->run(job, thread->store);
     node_work_after(thread->node, latency(), finish_job, thread);
@@ -62,9 +61,9 @@ static void run_job(void *data)
 
 static void go_on(StoreThread *thread)
 {
-    if (thread->is_busy || thread->waiting.length == 0)
+    if (thread->running != NULL || thread->waiting.length == 0)
         return;
-    thread->is_busy = true;
+    thread->running = queue_take(&thread->waiting);
     node_work_after(thread->node, latency(), run_job, thread);
 }
 

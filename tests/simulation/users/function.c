@@ -120,11 +120,11 @@ static guint replay_turn(Function *function, const GPtrArray *history, guint at)
 
 Function function_replay(const Program *program, const GPtrArray *history)
 {
-    Function function = {0};
+    Function function = function_new(program, 0);
     for (guint at = 0; at < history->len;) {
         const Entry *entry = history->pdata[at];
         if (entry->type == ENTRY_STARTED)
-            function = function_new(program, number_in(entry->value));
+            function.order = number_in(entry->value);
         at = entry->type == ENTRY_DECIDED ? replay_turn(&function, history, at) : at + 1;
     }
     return function;

@@ -1,6 +1,6 @@
 #include "programs.h"
 
-#include "base/limits.h"
+#include "../world/world.h"
 
 #define LINES(...) ((const Line[]){__VA_ARGS__, {DO_END, NULL}})
 #define TASK(name)                                                                                                     \
@@ -109,5 +109,6 @@ Text *task_result(const Text *name, const Text *input)
 
 Text *event_value(int64_t order, int64_t number)
 {
-    return text_printf("\"%" PRId64 " event %" PRId64 "\"", order, number);
+    bool is_large = number == 2 && (world.plan.seed + order) % 16 == 0;
+    return text_printf("\"%" PRId64 " event %" PRId64 "%*s\"", order, number, is_large ? (int)INLINE_BYTES_MAX : 0, "");
 }

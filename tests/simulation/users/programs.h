@@ -60,5 +60,5 @@ static inline int64_t task_value(int64_t order, int64_t step)
 }
 /* What a task gives for that input. */
 Text *task_result(const Text *name, const Text *input);
-/* Each of an order's events is different, and counts as the order's number. */
+/* Each of an order's events is different, and counts as the order's number. A few need a chunk. */
 Text *event_value(int64_t order, int64_t number);
