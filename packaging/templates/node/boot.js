@@ -1,7 +1,7 @@
 // An agent serves every task and workflow that this file defines or loads.
 const { Task, Wait, Workflow } = require("pawl");
 
-// A task does the real work, and is retried if it throws.
+// A task does the real work, and can be retried if it throws.
 const Charge = Task("Charge", async (order) => `receipt for ${order.total}`);
 
 // A workflow decides what comes next. Each step is recorded, so it goes on after any restart.

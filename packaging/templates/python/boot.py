@@ -7,7 +7,7 @@ import pawl
 
 @pawl.task(name="Charge")
 async def charge(order: dict[str, int]) -> str:
-    """A task does the real work, and is retried if it raises."""
+    """A task does the real work, and can be retried if it raises."""
     return f"receipt for {order['total']}"
 
 

@@ -1,4 +1,4 @@
-/* The store on Cassandra. docs/cassandra.md says how it keeps records and indexes in agreement. */
+/* The store on Cassandra. docs/architecture.md says how it keeps records and indexes in agreement. */
 #pragma once
 
 #include "store/registry.h"
