@@ -1,6 +1,6 @@
 /* A namespace's alert settings, which are one note:
  *
- *     {"webhooks": {ID: {"url", "secret", "error"}}, "deadlines": {WORKFLOW: MS},
+ *     {"webhooks": {ID: {"url", "secret", "error", "publicOnly"}}, "deadlines": {WORKFLOW: MS},
  *      "unservedAfter": MS, "backlogAfter": MS, "resolveAfter": MS}
  *
  * Each of its alerts is another note of the same topic, named after its cause. */

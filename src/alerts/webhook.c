@@ -29,8 +29,12 @@ Message message_new(const json_t *webhook, const char *id, const char *type, int
     g_autofree char *escaped = escape_for_chat(text);
     json_auto_t *body = json_pack("{s:s,s:s,s:s,s:O}", "type", type, "timestamp", date_format_utc(time).text, "text",
                                   escaped, "data", data);
-    return (Message){text_from(json_member_string(webhook, "url")), text_from(json_member_string(webhook, "secret")),
-                     text_from(id), json_to_text(body), NULL};
+    return (Message){text_from(json_member_string(webhook, "url")),
+                     text_from(json_member_string(webhook, "secret")),
+                     text_from(id),
+                     json_to_text(body),
+                     NULL,
+                     json_is_true(json_object_get(webhook, "publicOnly"))};
 }
 
 void message_clear(Message *message)
@@ -77,10 +81,66 @@ bool webhook_may_reach(const struct sockaddr *address)
            !(IN6_IS_ADDR_V4MAPPED(ipv6) && is_link_local(ipv6->s6_addr + 12));
 }
 
-static curl_socket_t open_socket(void *is_barred, G_GNUC_UNUSED curlsocktype purpose, struct curl_sockaddr *address)
+typedef struct {
+    uint32_t first_bits;
+    unsigned length;
+} Block;
+
+static bool is_in_any(const uint8_t *address, const Block *blocks, size_t count)
 {
-    *(bool *)is_barred = !webhook_may_reach(&address->addr);
-    return *(bool *)is_barred ? CURL_SOCKET_BAD : socket(address->family, address->socktype, address->protocol);
+    uint32_t bits;
+    memcpy(&bits, address, sizeof bits);
+    for (size_t i = 0; i < count; i++) {
+        if ((GUINT32_FROM_BE(bits) ^ blocks[i].first_bits) >> (32 - blocks[i].length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_public_ipv4(const uint8_t *address)
+{
+    static const Block INNER[] = {
+        {0x00000000, 8},  /* This network. */
+        {0x0a000000, 8},  /* Private. */
+        {0x64400000, 10}, /* Shared, behind a carrier's or a cloud's translation. */
+        {0x7f000000, 8},  /* Loopback. */
+        {0xa83f8110, 32}, /* Azure's host. */
+        {0xa9fe0000, 16}, /* Link-local. */
+        {0xac100000, 12}, /* Private. */
+        {0xc0000000, 24}, /* Protocol assignments. */
+        {0xc0a80000, 16}, /* Private. */
+        {0xc6120000, 15}, /* Benchmarks. */
+        {0xe0000000, 3},  /* Multicast and reserved. */
+    };
+    return !is_in_any(address, INNER, G_N_ELEMENTS(INNER));
+}
+
+bool webhook_is_public(const struct sockaddr *address)
+{
+    static const Block GLOBAL = {0x20000000, 3};
+    static const Block TUNNELS[] = {{0x20010000, 32}, {0x20020000, 16}};
+    static const uint8_t NAT64[12] = {0x00, 0x64, 0xff, 0x9b};
+    if (address->sa_family != AF_INET6)
+        return address->sa_family == AF_INET &&
+               is_public_ipv4((const uint8_t *)&((const struct sockaddr_in *)address)->sin_addr);
+    const struct in6_addr *ipv6 = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    if (IN6_IS_ADDR_V4MAPPED(ipv6) || memcmp(ipv6, NAT64, sizeof NAT64) == 0)
+        return is_public_ipv4(ipv6->s6_addr + sizeof NAT64);
+    return is_in_any(ipv6->s6_addr, &GLOBAL, 1) && !is_in_any(ipv6->s6_addr, TUNNELS, G_N_ELEMENTS(TUNNELS));
+}
+
+typedef struct {
+    bool is_public_only;
+    const char *objection; /* To the latest address. */
+} Reach;
+
+static curl_socket_t open_socket(void *data, G_GNUC_UNUSED curlsocktype purpose, struct curl_sockaddr *address)
+{
+    Reach *reach = data;
+    reach->objection = webhook_may_reach(&address->addr) ? NULL : "its address is link-local";
+    if (reach->is_public_only && !webhook_is_public(&address->addr))
+        reach->objection = "its address is not public, so an admin of all namespaces must add it";
+    return reach->objection != NULL ? CURL_SOCKET_BAD : socket(address->family, address->socktype, address->protocol);
 }
 
 static int check_cancelled(void *data, G_GNUC_UNUSED curl_off_t down_total, G_GNUC_UNUSED curl_off_t down,
@@ -121,7 +181,7 @@ static struct curl_slist *make_headers(const Message *message)
 
 bool message_send(const Message *message, GError **error)
 {
-    bool is_barred = false;
+    Reach reach = {message->is_public_only, NULL};
     struct curl_slist *headers = make_headers(message);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, message->url->data);
@@ -133,7 +193,10 @@ bool message_send(const Message *message, GError **error)
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &is_barred);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &reach);
+    /* A proxy would go to addresses that are never seen here. */
+    if (message->is_public_only)
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_cancelled);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, message);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -149,5 +212,5 @@ bool message_send(const Message *message, GError **error)
         return fail(error, PAWL_ERROR_INVALID, "%s answered with the status %ld%s", origin, status,
                     status / 100 == 3 ? ", and redirects are not followed" : "");
     return fail(error, PAWL_ERROR_INVALID, "%s cannot be reached: %s", origin,
-                is_barred ? "its address is link-local" : curl_easy_strerror(code));
+                reach.objection != NULL ? reach.objection : curl_easy_strerror(code));
 }

@@ -12,6 +12,7 @@ typedef struct {
     Text *id; /* The same on every attempt. */
     Text *body;
     const atomic_bool *is_cancelled; /* Optional. */
+    bool is_public_only;
 } Message;
 
 /* `webhook` is from the settings. `type` is such as "alert.opened". */
@@ -27,3 +28,5 @@ char *webhook_origin(const char *url, GError **error);
 char *webhook_make_secret(void);
 /* False for link-local addresses, where clouds keep their credentials. */
 bool webhook_may_reach(const struct sockaddr *address);
+/* False also for those of this machine and of private networks, and for all that only lead there by translation. */
+bool webhook_is_public(const struct sockaddr *address);

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/limits.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 #include <jansson.h>
@@ -38,7 +39,8 @@ uint64_t log_dropped_lines(void)
 
 static json_t *json_of(const char *string)
 {
-    g_autofree char *valid = g_utf8_make_valid(string, -1);
+    g_autofree char *hidden = secrets_hide(string);
+    g_autofree char *valid = g_utf8_make_valid(hidden, -1);
     return json_string(valid);
 }
 
@@ -108,7 +110,8 @@ void log_event(LogLevel level, const char *event, const char *const *fields, con
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *message = g_utf8_make_valid(raw, -1);
+    g_autofree char *hidden = secrets_hide(raw);
+    g_autofree char *message = g_utf8_make_valid(hidden, -1);
     if (g_utf8_strlen(message, -1) > MESSAGE_CHARACTERS_MAX)
         *g_utf8_offset_to_pointer(message, MESSAGE_CHARACTERS_MAX) = '\0';
     GString *line = g_string_new(NULL);

@@ -75,6 +75,7 @@ static const CliCommand *const COMMANDS[] = {
     &CLI_TOKEN_LIST,
     &CLI_TOKEN_REVOKE,
     &CLI_WHOAMI,
+    &CLI_AUDIT,
     &CLI_CLUSTER,
     &CLI_CLUSTER_LOCAL,
     &CLI_ADD_SHARD,

@@ -26,6 +26,7 @@ extern const CliCommand CLI_POLICY_UNSET, CLI_POLICY_RESET;                     
 extern const CliCommand CLI_SCHEDULE_LIST, CLI_SCHEDULE_SHOW, CLI_SCHEDULE_CREATE;        /* schedules.c */
 extern const CliCommand CLI_SCHEDULE_PREVIEW, CLI_SCHEDULE_PAUSE, CLI_SCHEDULE_RESUME;    /* schedules.c */
 extern const CliCommand CLI_SCHEDULE_RUN, CLI_SCHEDULE_BACKFILL, CLI_SCHEDULE_DELETE;     /* schedules.c */
+extern const CliCommand CLI_AUDIT;                                                        /* audit.c */
 extern const CliCommand CLI_STATS;                                                        /* stats.c */
 extern const CliCommand CLI_AGENTS;                                                       /* agents.c */
 extern const CliCommand CLI_QUEUES, CLI_DEPENDENCIES;                                     /* queues.c */

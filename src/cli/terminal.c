@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/failure.h"
 
@@ -123,13 +124,23 @@ void terminal_print(const char *format, ...)
     va_end(arguments);
 }
 
+G_GNUC_PRINTF(1, 2) static void print_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "pawl: ", format, arguments);
+    va_end(arguments);
+}
+
 void terminal_note(const char *format, ...)
 {
     fflush(stdout);
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, "pawl: ", format, arguments);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *hidden = secrets_hide(note);
+    print_note("%s", hidden);
 }
 
 void terminal_note_if_new(GString *said, const char *line)

@@ -289,6 +289,7 @@ bool record_apply(Record *record, const Entry *entry)
         return place(record, entry);
     case ENTRY_NOTED:
         text_set(&record->run.input, entry->value);
+        record->run.sequence = entry->number;
         return true;
     case ENTRY_VERSION_CHOSEN:
     case ENTRY_DISPATCH_STARTED:

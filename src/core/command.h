@@ -36,7 +36,7 @@ typedef enum {
     COMMAND_RETURN,   /* a child's outcome: step, outcome, value, child */
     COMMAND_SETTLE,   /* a message has been answered: step (its number), child, incident's message (if refused) */
     COMMAND_MARK,     /* record_kind, workflow: makes the record exist, with no run, for as long as a receipt counts */
-    COMMAND_NOTE,     /* record_kind, workflow (the topic), key, value */
+    COMMAND_NOTE,     /* record_kind, workflow (the topic), key, value, step (its order in the topic) */
     COMMAND_ERASE,    /* erasure */
     COMMAND_ADMIT,    /* step (a gate_item), until (the time that it is to have in its queue) */
     COMMAND_JUDGE,    /* step (the gate_item of a doubted task), starts (it is excused) */

@@ -84,7 +84,7 @@ typedef enum {
      * that led to it) */
     ENTRY_SIGNAL_THROWN,
     ENTRY_ATTRIBUTES_SET, /* value (all that the run now has), until (its deadline) */
-    ENTRY_NOTED,          /* value */
+    ENTRY_NOTED,          /* value, number (its order in its topic) */
     ENTRY_REMOVED,    /* ordinal (the run, or 0 for an event), count (what it adds to the record's `undeliverables`) */
     ENTRY_EXPIRY_SET, /* until */
     /* Step 0 is the run, in these two. Sets all of a Placement: status (its stage), priority, number (its nonce), clock

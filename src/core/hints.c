@@ -177,7 +177,7 @@ static Hint gate_hint(const Record *record, const Step *task)
 static Hint listing_hint(const Record *record)
 {
     if (record->kind == RECORD_NOTE && record->run.input != NULL)
-        return hint_of(record, GROUP(GROUP_NOTES, record->workflow, record->space), 0, 0);
+        return hint_of(record, GROUP(GROUP_NOTES, record->workflow, record->space), record->run.sequence, 0);
     if (record->kind == RECORD_SCHEDULE)
         return schedule_hint(record);
     if (!record_has_latest_run(record))

@@ -21,7 +21,7 @@
 #define GROUP_UNDELIVERABLE "U" /* namespace                                            time        event */
 #define GROUP_ATTRIBUTES "B"    /* namespace, name, type; see attributes.h              value       ordinal */
 #define GROUP_DEADLINES "F"     /* namespace, workflow; of open runs                   deadline    ordinal */
-#define GROUP_NOTES "N"         /* topic, namespace */
+#define GROUP_NOTES "N"         /* topic, namespace                                     its own */
 #define GROUP_SCHEDULES "s"     /* namespace, the job whose code declares it           created */
 /* Of gates. See placement.h. The first two stand in for GROUP_TASKS and GROUP_DECISIONS while one is in line. */
 #define GROUP_GATED_TASKS "q" /* namespace, task, and any queue                      since       step */

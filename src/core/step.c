@@ -117,7 +117,7 @@ static bool apply_rule(Stepping *stepping)
     case COMMAND_NOTE:
         if (!text_equal(stepping->command->value, stepping->record->run.input)) {
             create_record(stepping);
-            EMIT(stepping, ENTRY_NOTED, .value = stepping->command->value);
+            EMIT(stepping, ENTRY_NOTED, .value = stepping->command->value, .number = stepping->command->step);
         }
         stepping->record->has_expired = stepping->command->value == NULL && stepping->record->write.revision != 0;
         return true;
@@ -159,6 +159,16 @@ static uint32_t target_ordinal(const Record *record, const Command *command)
     return (uint32_t)(command->space == NULL ? record->run.ordinal : record_run_before(record, INT64_MAX));
 }
 
+bool core_refuse_absent(const Command *command, GError **error)
+{
+    const char *space = command->space == NULL ? "" : command->space->data;
+    if (command->target.ordinal == 0 && command->key != NULL)
+        return fail(error, PAWL_ERROR_NOT_FOUND, "%s has no instance with the key \"%s\" in the namespace %s",
+                    command->workflow->data, command->key->data, space);
+    return fail(error, PAWL_ERROR_NOT_FOUND, "there is no instance %s in the namespace %s",
+                id_format(&command->target).text, space);
+}
+
 static bool find_target(Stepping *stepping)
 {
     const Record *record = stepping->record;
@@ -178,12 +188,7 @@ static bool find_target(Stepping *stepping)
     bool is_there = record_has_run(record, target_ordinal(record, command)) || record_has_receipt(record, command->id);
     if (text_equal(command->space, record->space) && is_there && !is_hidden)
         return true;
-    const char *space = command->space == NULL ? "" : command->space->data;
-    if (is_by_name && command->key != NULL)
-        return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "%s has no instance with the key \"%s\" in the namespace %s",
-                    command->workflow->data, command->key->data, space);
-    return fail(stepping->error, PAWL_ERROR_NOT_FOUND, "there is no instance %s in the namespace %s",
-                id_format(&command->target).text, space);
+    return core_refuse_absent(command, stepping->error);
 }
 
 bool record_has_receipt(const Record *record, const Text *id)

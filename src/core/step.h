@@ -85,3 +85,5 @@ Verdict core_step(Record *record, const Command *command, const Surroundings *su
 bool record_has_receipt(const Record *record, const Text *id);
 
 const char *send_status_name(SendStatus status);
+/* Sets the error of a command whose target does not exist, and returns false. */
+bool core_refuse_absent(const Command *command, GError **error);

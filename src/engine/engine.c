@@ -1,4 +1,5 @@
 #include "core/hints.h"
+#include "engine/audit/audit.h"
 #include "engine/gates/keepers.h"
 #include "engine/internal.h"
 #include "engine/retention/sweeper.h"
@@ -87,6 +88,7 @@ void engine_free(Engine *engine)
     g_assert(engine->is_stopping && engine_is_idle(engine));
     g_hash_table_unref(engine->holders);
     sweepers_clear(engine);
+    audit_clear(engine);
     gates_clear(engine);
     dispatch_clear(engine);
     meters_clear(&engine->meters);

@@ -27,6 +27,7 @@ typedef struct CommonKnowledge CommonKnowledge;
 typedef struct Inquiries Inquiries;
 typedef struct Sweepers Sweepers;
 typedef struct Gates Gates;
+typedef struct Audit Audit;
 
 struct Engine {
     EngineHost host;
@@ -143,6 +144,7 @@ struct Engine {
 
     Gates *gates;       /* See gates/keepers.h. */
     Sweepers *sweepers; /* See retention/sweeper.h. */
+    Audit *audit;       /* See audit/audit.h. */
 
     /* sweeps.c, pauses.c and rehearsal.c */
     Worker *job_worker;

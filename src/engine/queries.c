@@ -132,7 +132,8 @@ Record *query_run(Store *store, const Text *space, const InstanceId *id, GError 
     g_autoptr(Record) record = archived != NULL
                                    ? decode(store, &id->address, 1, archived->data, archived->size, false, error)
                                    : query_record(store, &id->address, false, error);
-    if (record != NULL && record->run.ordinal > id->ordinal && record_has_run(record, id->ordinal)) {
+    if (record != NULL && text_equal(record->space, space) && record->run.ordinal > id->ordinal &&
+        record_has_run(record, id->ordinal)) {
         record_free(record);
         record = query_archived_run(store, id, false, error);
     }

@@ -201,10 +201,29 @@ static void measure_lateness(Engine *engine, const Record *record, int64_t now)
         histogram_add(&engine->meters.lateness, (double)(now - step_due(first)) / SECOND, 1);
 }
 
+static bool is_stranger(const Request *request, const Record *record)
+{
+    return request->command.space != NULL && record->space != NULL &&
+           !text_equal(request->command.space, record->space);
+}
+
+/* It fares just as if there were no such record, and none of its callbacks sees that. */
+static void refuse_stranger(Request *request)
+{
+    g_autoptr(Record) none = record_new(&request->command.target.address);
+    if (request->vet == NULL || request->vet(request, none, &request->verdict.error))
+        core_refuse_absent(&request->command, &request->verdict.error);
+}
+
 static void step(Engine *engine, Slot *slot, Request *request)
 {
     if (request->admit != NULL && !request->admit(request)) {
         refuse_as_busy(request, "the request cannot be taken now");
+        requests_attach(engine, slot, request);
+        return;
+    }
+    if (is_stranger(request, slot->record)) {
+        refuse_stranger(request);
         requests_attach(engine, slot, request);
         return;
     }

@@ -1,5 +1,6 @@
 #include "server/offline.h"
 
+#include "api/audit/deed.h"
 #include "base/error.h"
 #include "server/server.h"
 #include "store/sqlite/sqlite.h"
@@ -11,7 +12,14 @@ typedef struct {
     Body body;
     GString **json;
     GError *error;
+    TokenQuestion asked;
+    AuditEntry *audit;
 } OfflineQuestion;
+
+static void finish(void *question, G_GNUC_UNUSED const GError *error)
+{
+    ((OfflineQuestion *)question)->chore.is_done = true;
+}
 
 static void take_answer(void *context, GString *json, const GError *error)
 {
@@ -19,14 +27,40 @@ static void take_answer(void *context, GString *json, const GError *error)
     *question->json = json;
     if (error != NULL && question->error == NULL)
         question->error = g_error_copy(error);
-    question->chore.is_done = true;
+    if (question->audit == NULL) {
+        finish(question, NULL);
+        return;
+    }
+    g_autofree char *id = json == NULL ? NULL : fragment_text((Fragment){json->str, json->len}, "id");
+    deed_set_target(question->audit, id);
+    audit_close(question->audit, error == NULL ? "ok" : error_name(error), finish, question);
+}
+
+static void ask_or_fail(void *data, const GError *error)
+{
+    OfflineQuestion *question = data;
+    if (error != NULL)
+        take_answer(question, NULL, error);
+    else
+        question->ask(&question->asked);
 }
 
 static void begin(ServerChore *chore, Engine *engine, const Access *access)
 {
     OfflineQuestion *question = (OfflineQuestion *)chore;
-    question->ask(
-        &(TokenQuestion){engine, access, NULL, question->id, &question->body, take_answer, question, 0, NULL});
+    question->asked =
+        (TokenQuestion){engine, access, NULL, question->id, &question->body, take_answer, question, 0, NULL};
+    if (question->ask == tokens_list) {
+        ask_or_fail(question, NULL);
+        return;
+    }
+    question->audit =
+        deed_open(engine, &(Deed){.api = "store",
+                                  .need = NEED_SOME_ADMIN,
+                                  .action = question->ask == tokens_create ? "token.create" : "token.revoke",
+                                  .target = question->id,
+                                  .arguments = question->body.object});
+    audit_announce(question->audit, ask_or_fail, question);
 }
 
 bool offline_ask(const Settings *settings, TokenAsking ask, const char *id, const char *body, GString **json,

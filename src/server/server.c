@@ -9,6 +9,7 @@
 #include "cluster/index_reports.h"
 #include "cluster/keeper.h"
 #include "cluster/transfer/transfer.h"
+#include "engine/audit/audit.h"
 #include "server/archive.h"
 #include "server/certificates.h"
 #include "server/listener.h"
@@ -307,6 +308,7 @@ static bool run(const Settings *settings, int listener, const char *url, Virtual
         engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,
                                  settings->event_hold, cluster.node, send_frame, settings->receipt_life});
     server->access = access_new(server->engine, server->is_exposed);
+    audit_begin(server->engine, (AuditBounds){settings->audit_age, settings->audit_entries});
     server->searcher = searcher_new(server->engine);
     server->cluster = cluster_new(&server->loop, server->engine, &cluster);
     server->transfer = transfer_new(server->cluster);

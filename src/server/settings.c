@@ -65,6 +65,10 @@ static const Setting SETTINGS[] = {
      NULL, 0},
     {"keep-receipts", SETTING_SECONDS, AT(receipt_life), "SECONDS",
      "How long a removed instance's Idempotency-Keys still count", "86400", RECEIPT_LIFE / SECOND},
+    {"keep-audit", SETTING_SECONDS, AT(audit_age), "SECONDS", "How long the audit log keeps an entry", "31536000",
+     36500L * DAY_SECONDS},
+    {"audit-entries", SETTING_COUNT, AT(audit_entries), "N", "How many entries of each sort it keeps for a namespace",
+     "100000", INT32_MAX},
 };
 
 #define FOR_EACH_SETTING(setting)                                                                                      \

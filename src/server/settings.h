@@ -30,6 +30,8 @@ typedef struct {
     int64_t event_hold;
     int64_t receipt_life;
     int64_t request_memory; /* In MiB. */
+    int64_t audit_age;
+    int64_t audit_entries;
 } Settings;
 
 /* The options of `pawl serve`, up to one with no name. Free the array alone. */

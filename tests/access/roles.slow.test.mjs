@@ -28,6 +28,7 @@ const OPERATORS = ["operator", "operator of all", ...ADMINS];
 const ALLOWED = {
   nothing: Object.keys(CALLERS),
   "any token": Object.keys(CALLERS).slice(1),
+  "any token of all namespaces": ["operator of all", "admin of all"],
   viewer: ["viewer", "client", "agent", ...OPERATORS],
   client: ["client", "agent", ...OPERATORS],
   agent: ["agent", ...ADMINS],

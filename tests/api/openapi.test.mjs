@@ -257,6 +257,11 @@ test("deployments", async () => {
   await call("deleteDeployment", 404, { id });
 });
 
+test("the audit log", async () => {
+  const { items } = await call("listAudit", 200, { query: { action: "deployment", outcome: "ok", all: true } });
+  assert.ok(items.length > 0);
+});
+
 test("policies", async () => {
   const concurrency = [20, { limit: 2, key: "customer" }];
   const fairness = { key: "tenant", weights: { acme: 3 } };

@@ -1,5 +1,6 @@
 #include "api/camunda/rest.h"
 
+#include "api/disclosure.h"
 #include "bpmn/flow/scopes.h"
 
 #define BAD_REQUEST_TYPE "InvalidRequestException"
@@ -110,7 +111,8 @@ void rest_refuse_with(Rest *rest, unsigned status, const char *type, const GErro
     /* Camunda's REST layer has one type for its own complaints. The router's come before there is a catalog. */
     bool is_from_engine =
         type == NULL ? usual.is_from_engine : strcmp(type, BAD_REQUEST_TYPE) != 0 && rest->catalog != NULL;
-    g_autofree char *message = g_utf8_make_valid(error->message, -1);
+    g_autofree char *message = disclose_error(rest->exchange->caller, error);
+    rest->exchange->error_code = error_name(error);
     GString *out = g_string_new(NULL);
     put_object(out, NULL);
     put_string(out, "type", type != NULL ? type : usual.type);

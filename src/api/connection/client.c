@@ -113,6 +113,10 @@ void handle_control(Session *session, int64_t number, Fields *fields)
         fail(fields->error, PAWL_ERROR_INVALID, "the action must be begin, pause, resume, cancel or kill");
     if (command->kind == COMMAND_CANCEL)
         command->value = fields_text(fields, "the reason", OPTIONAL, input_reason);
+    if (fields_are_sound(fields)) {
+        g_autofree char *name = g_strconcat("instance.", text_string(action), NULL);
+        call_audit(call, name, command->key != NULL ? NULL : id_format(&command->target).text);
+    }
     call_submit(call, fields, 0);
 }
 

@@ -33,13 +33,20 @@ static void write_json(Call *call, GString *out)
     pack_string(out, ((ScheduleCall *)call)->json->str);
 }
 
+static void clear(Call *call)
+{
+    GString *json = ((ScheduleCall *)call)->json;
+    if (json != NULL)
+        g_string_free(json, TRUE);
+}
+
 static void answer(void *context, const ScheduleAnswer *answer)
 {
     ScheduleCall *asked = context;
-    g_autoptr(GString) json = asked->json = answer->json;
-    asked->call.answer = json == NULL ? NULL : write_json;
+    asked->json = answer->json;
+    asked->call.answer = asked->json == NULL ? NULL : write_json;
     asked->call.request.verdict.error = answer->error == NULL ? NULL : g_error_copy(answer->error);
-    finish_read(&asked->call, json == NULL ? 0 : json->len);
+    finish_read(&asked->call, asked->json == NULL ? 0 : asked->json->len);
 }
 
 void handle_schedule(Session *session, int64_t number, Fields *fields)
@@ -58,7 +65,12 @@ void handle_schedule(Session *session, int64_t number, Fields *fields)
     g_autoptr(GError) error = NULL;
     g_auto(Body) body = {0};
     ScheduleCall *asked = call_new(session, number, COMMAND_ACT, sizeof *asked);
+    asked->call.clear = clear;
     call_begin(&asked->call, text_size(text));
+    if (ACTIONS[index].need == NEED_CLIENT) {
+        g_autofree char *act = g_strconcat("schedule.", action->data, NULL);
+        call_audit(&asked->call, act, text_string(name));
+    }
     if (body_parse(&body, text_string(text), text_size(text), ACTIONS[index].fields, &error)) {
         bool is_list = ACTIONS[index].ask == schedules_list;
         g_autoptr(Text) cursor = body_text(&body, "cursor", input_key);

@@ -1,5 +1,6 @@
 #include "api/connection/session.h"
 
+#include "api/disclosure.h"
 #include "base/error.h"
 
 #include <wslay/wslay.h>
@@ -99,7 +100,8 @@ void session_refuse(Session *session, int64_t number, unsigned status, const cha
 
 static void reply_error(Session *session, int64_t number, const GError *error, const InstanceId *id)
 {
-    session_refuse(session, number, error_status(error), error_name(error), error->message, id);
+    g_autofree char *detail = disclose_error(session->caller, error);
+    session_refuse(session, number, error_status(error), error_name(error), detail, id);
 }
 
 static void send_messages(Session *session)
@@ -131,6 +133,7 @@ static void session_free(Session *session)
     g_string_free(session->out, TRUE);
     text_unref(session->space);
     caller_unref(session->caller);
+    g_free(session->peer);
     text_unref(session->agent);
     text_unref(session->agent_name);
     text_unref(session->build);
@@ -232,6 +235,10 @@ void call_submit(Call *call, const Fields *fields, size_t bytes)
 
 void call_finish(Call *call)
 {
+    if (call->audit != NULL) {
+        call_finish_audit(call);
+        return;
+    }
     Session *session = call->session;
     const Verdict *verdict = &call->request.verdict;
     const GError *error = verdict->error != NULL ? verdict->error : call->refusal;
@@ -283,6 +290,8 @@ static void handle_message(Session *session)
         g_autofree char *excerpt = input_excerpt(name->via.str.ptr, name->via.str.size);
         fail(&error, PAWL_ERROR_INVALID, "there is no message \"%s\"", excerpt);
     }
+    if (g_error_matches(error, PAWL_ERROR, PAWL_ERROR_FORBIDDEN))
+        session_audit_refusal(session, MESSAGES[kind].name, error);
     if (error != NULL && number == 0)
         close_for(session, error);
     else if (error != NULL)
@@ -354,6 +363,7 @@ void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Ca
         .engine = sessions->engine,
         .space = text_ref(space),
         .caller = caller_ref(caller),
+        .peer = g_strdup(socket->peer),
         .socket_ops = {stir, socket->release},
         .link.data = session,
         .line_link.data = session,

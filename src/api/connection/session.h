@@ -3,6 +3,7 @@
 
 #include "api/connection/fields.h"
 #include "api/connection/sessions.h"
+#include "engine/audit/audit.h"
 #include "engine/work/workers.h"
 #include "wire/websocket.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     Engine *engine;
     Text *space;
     Caller *caller;
+    char *peer;
     WebSocket *socket; /* NULL once it is closed. The session lasts until its calls are done. */
     WebSocketOps socket_ops;
     GList link;
@@ -80,6 +82,7 @@ struct Call {
     void (*hurry)(Call *call);
     /* The answer, when the request was bad and the command only records that. */
     GError *refusal;
+    AuditEntry *audit; /* While its act is under way. */
     GList link;
 };
 
@@ -119,6 +122,13 @@ void session_weigh(Session *session);
 void session_pace(Session *session);
 /* Resumes those that there is room for. */
 void sessions_pace(Sessions *sessions);
+
+/* auditing.c */
+/* For a call that is about to be set going. `target` is NULL if it is the instance that the verdict names. */
+void call_audit(Call *call, const char *action, const char *target);
+/* Calls call_finish again once the entry has its outcome. */
+void call_finish_audit(Call *call);
+void session_audit_refusal(const Session *session, const char *message, const GError *error);
 
 /* client.c */
 void handle_start(Session *session, int64_t number, Fields *fields);

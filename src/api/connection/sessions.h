@@ -24,6 +24,7 @@ typedef struct {
     size_t early_size;
     void (*release)(void *transport);
     void *transport;
+    const char *peer; /* Its address. */
 } Upgraded;
 
 void sessions_accept(Sessions *sessions, const Upgraded *socket, Text *space, Caller *caller);

@@ -85,7 +85,8 @@ static void write_agents(Listing *listing)
         put_text(out, "name", agent->name);
         put_text(out, "build", agent->build);
         put_int(out, "node", (int64_t)agent->node);
-        put_string(out, "nodeUrl", url_of_node(cluster, agent->node));
+        put_string(out, "nodeUrl",
+                   caller_sees(listing->exchange->caller, NULL) ? url_of_node(cluster, agent->node) : NULL);
         put_time(out, "connectedAt", agent->connected_at);
         put_flag(out, "draining", agent->is_draining);
         put_flag(out, "drained", agent->is_drained);

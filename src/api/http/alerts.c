@@ -215,11 +215,16 @@ static void add_webhook(void *data, json_t *settings, GError **error)
 {
     const Text *url = ((const Changes *)data)->subject;
     json_t *webhooks = json_object_get(settings, "webhooks");
-    if (find_url(settings, url) != NULL)
+    bool is_trusted = caller_sees(((const Changes *)data)->exchange->caller, NULL);
+    const char *known = find_url(settings, url);
+    if (known != NULL && is_trusted)
+        json_object_del(json_object_get(webhooks, known), "publicOnly");
+    if (known != NULL)
         return;
     g_autofree char *id = g_strdup_printf("%08x%04x", g_random_int(), g_random_int() >> 16U);
     g_autofree char *secret = webhook_make_secret();
-    json_object_set_new(webhooks, id, json_pack("{s:s,s:s}", "url", url->data, "secret", secret));
+    json_object_set_new(webhooks, id,
+                        json_pack("{s:s,s:s,s:b}", "url", url->data, "secret", secret, "publicOnly", !is_trusted));
     if (json_object_size(webhooks) > WEBHOOKS_MAX)
         fail(error, PAWL_ERROR_TOO_LARGE, "a namespace has at most %d webhooks", WEBHOOKS_MAX);
 }

@@ -108,6 +108,10 @@ static void put_map(GString *out, const ClusterStatus *status)
 
 void get_cluster(Exchange *exchange)
 {
+    if (!caller_sees(exchange->caller, NULL)) {
+        fail(&exchange->error, PAWL_ERROR_FORBIDDEN, "the cluster is shown only to a token that is for all namespaces");
+        return;
+    }
     g_autoptr(ClusterStatus) status = cluster_status(exchange->cluster);
     GString *out = g_string_new(NULL);
     put_object(out, NULL);

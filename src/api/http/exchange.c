@@ -1,5 +1,7 @@
 #include "api/http/exchange.h"
 
+#include "api/disclosure.h"
+#include "api/http/auditing.h"
 #include "api/http/door.h"
 #include "api/http/views.h"
 #include "base/log.h"
@@ -87,6 +89,8 @@ void respond_json(Exchange *exchange, unsigned status, GString *json)
     /* Each answer under /v1 is an object. Those under /engine-rest have the shapes that Camunda's clients expect. */
     if (!partitions_are_none(exchange->missing) && exchange->rest == NULL)
         add_missing(json, exchange->missing);
+    if (exchange->audit != NULL)
+        auditing_note_answer(exchange, json);
     answer_text(exchange, status, "application/json", json);
 }
 
@@ -106,7 +110,9 @@ void respond_error_with(Exchange *exchange, const GError *error, const char *mem
     put_string(out, "title", MHD_get_reason_phrase_for(status));
     put_int(out, "status", status);
     put_string(out, "code", error_name(error));
-    put_string(out, "detail", error->message);
+    g_autofree char *detail = disclose_error(exchange->caller, error);
+    exchange->error_code = error_name(error);
+    put_string(out, "detail", detail);
     if (members != NULL)
         g_string_append(g_string_append_c(out, ','), members);
     end_object(out);

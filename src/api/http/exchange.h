@@ -12,6 +12,7 @@
 
 typedef struct Waiting Waiting;
 typedef struct Rest Rest;
+typedef struct AuditEntry AuditEntry;
 typedef struct PathRoute PathRoute;
 
 typedef struct {
@@ -55,6 +56,9 @@ typedef struct {
     Urgency urgency;
     Share share; /* Of the requests or the waits. */
     Share buffered;
+    bool is_audited;
+    AuditEntry *audit;      /* While its act is under way. See auditing.h. */
+    const char *error_code; /* Of its answer. */
     unsigned status;
     struct MHD_Response *response;
     Waiting *waiting;

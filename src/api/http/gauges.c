@@ -68,8 +68,14 @@ static void put_table(GString *out, const Table *table, const char *metric, cons
     }
 }
 
-static bool put_counts(GString *out, Store *store, const char *letter, size_t index, const char *metric,
-                       const char *label, GError **error)
+static bool sees_group(const Caller *caller, const Text *group)
+{
+    g_autoptr(Text) space = group_name(group, 0);
+    return caller_sees(caller, space);
+}
+
+static bool put_counts(GString *out, Store *store, const Caller *caller, const char *letter, size_t index,
+                       const char *metric, const char *label, GError **error)
 {
     g_autoptr(GArray) groups = query_letters(store, letter, NULL, error);
     if (groups == NULL)
@@ -77,13 +83,14 @@ static bool put_counts(GString *out, Store *store, const char *letter, size_t in
     g_auto(Table) table = table_new();
     FOR_EACH_IN (GroupCount, group, groups) {
         g_autoptr(Text) third = group_name(group->group, index);
-        find_row(&table, group->group, third)->count += group->count;
+        if (sees_group(caller, group->group))
+            find_row(&table, group->group, third)->count += group->count;
     }
     put_table(out, &table, metric, "workflow", label, 0);
     return true;
 }
 
-static bool put_backlogs(GString *out, Store *store, int64_t now, GError **error)
+static bool put_backlogs(GString *out, Store *store, const Caller *caller, int64_t now, GError **error)
 {
     g_autoptr(GTree) backlogs = query_backlogs(store, BACKLOG_LETTERS, NULL, NULL, error);
     g_autoptr(GPtrArray) aged = backlogs == NULL ? NULL : backlogs_slice(backlogs, 0, QUEUES_AGED_MAX);
@@ -93,6 +100,8 @@ static bool put_backlogs(GString *out, Store *store, int64_t now, GError **error
     g_auto(Table) held = table_new();
     FOR_EACH_NODE (node, backlogs) {
         const Backlog *backlog = g_tree_node_value(node);
+        if (!sees_group(caller, backlog->group))
+            continue;
         g_autoptr(Text) type = text_from(backlog_type(backlog->group));
         Row *row = find_row(&ready, backlog->group, type);
         row->count += backlog->waiting;
@@ -110,17 +119,18 @@ static bool put_backlogs(GString *out, Store *store, int64_t now, GError **error
     return true;
 }
 
-static bool put_breakers(GString *out, Store *store, GError **error)
+static bool put_breakers(GString *out, Store *store, const Caller *caller, GError **error)
 {
     g_autoptr(GArray) notes = query_notes(store, NULL, BREAKER_TOPIC, error);
     if (notes == NULL)
         return false;
     put_metric_head(out, "breaker_open", "gauge", "1 for each dependency whose breaker is open.");
-    for (guint i = 0; i < MIN(notes->len, NAMES_MAX); i++) {
-        const Note *note = &g_array_index(notes, Note, i);
-        put_sample(out, "breaker_open", LABELS("namespace", note->space->data, "dependency", note->name->data), 1);
+    size_t count = 0;
+    FOR_EACH_IN (Note, note, notes) {
+        if (caller_sees(caller, note->space) && ++count <= NAMES_MAX)
+            put_sample(out, "breaker_open", LABELS("namespace", note->space->data, "dependency", note->name->data), 1);
     }
-    put_metric(out, "breakers_open", "gauge", "How many breakers are open.", notes->len);
+    put_metric(out, "breakers_open", "gauge", "How many breakers are open.", (double)count);
     return true;
 }
 
@@ -135,13 +145,13 @@ static bool put_overdue_timer(GString *out, Store *store, int64_t now, GError **
     return true;
 }
 
-bool put_stored_metrics(GString *out, Store *store, int64_t now, GError **error)
+bool put_stored_metrics(GString *out, Store *store, const Caller *caller, int64_t now, GError **error)
 {
     put_metric_head(out, "instances", "gauge", "Stored instances of workflows.");
-    if (!put_counts(out, store, GROUP_WORKFLOW_RUNS, 3, "instances", "state", error))
+    if (!put_counts(out, store, caller, GROUP_WORKFLOW_RUNS, 3, "instances", "state", error))
         return false;
     put_metric_head(out, "incidents", "gauge", "Open incidents.");
-    return put_counts(out, store, GROUP_INCIDENTS, 2, "incidents", "kind", error) &&
-           put_backlogs(out, store, now, error) && put_breakers(out, store, error) &&
-           put_overdue_timer(out, store, now, error);
+    return put_counts(out, store, caller, GROUP_INCIDENTS, 2, "incidents", "kind", error) &&
+           put_backlogs(out, store, caller, now, error) && put_breakers(out, store, caller, error) &&
+           (!caller_sees(caller, NULL) || put_overdue_timer(out, store, now, error));
 }

@@ -1,5 +1,6 @@
 #include "api/camunda/rest.h"
 #include "api/http/admission.h"
+#include "api/http/auditing.h"
 #include "api/http/door.h"
 #include "api/http/guard.h"
 #include "api/http/routes.h"
@@ -171,6 +172,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
         linger(http->loop, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (exchange->link.data != NULL)
         g_queue_unlink(&http->exchanges, &exchange->link);
+    auditing_end(exchange);
     count_bytes(exchange, 0);
     load_hold(exchange->load, &exchange->share, 0);
     drop_upload(exchange);
@@ -207,13 +209,15 @@ static void come_back(void *exchange, G_GNUC_UNUSED const GError *error)
 
 static void handle(Exchange *exchange)
 {
-    if (!exchange->has_awaited_engine)
+    bool is_new = !exchange->has_awaited_engine && exchange->audit == NULL;
+    if (is_new)
         shedding_enter(exchange);
-    if (exchange->error == NULL && !exchange->has_awaited_engine &&
-        engine_await_catching_up(exchange->engine, come_back, exchange))
+    if (exchange->error == NULL && is_new && engine_await_catching_up(exchange->engine, come_back, exchange))
         return;
     if (exchange->error == NULL && exchange->http->is_stopping)
         fail(&exchange->error, PAWL_ERROR_BUSY, "the server is stopping");
+    if (auditing_await_entry(exchange))
+        return;
     if (!rest_handle(exchange) && exchange->error == NULL)
         routes_handle(exchange);
     drop_upload(exchange);
@@ -245,7 +249,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     admission_enforce(exchange);
     if (exchange->response == NULL)
         handle(exchange);
-    if (exchange->response == NULL) {
+    if (exchange->response == NULL || auditing_await_outcome(exchange)) {
         exchange->is_suspended = true;
         MHD_suspend_connection(connection);
         return MHD_YES;

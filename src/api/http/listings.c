@@ -97,7 +97,8 @@ static bool write_namespaces(Listing *listing, Store *store, GError **error)
     /* The cursor is the last name. */
     for (guint i = 0; i < groups->len && listing->next == NULL; i++) {
         g_autoptr(Text) name = group_name(g_array_index(groups, GroupCount, i).group, 0);
-        if (text_compare(name, listing->cursor) <= 0 || text_is(name, TOKENS_SPACE))
+        if (text_compare(name, listing->cursor) <= 0 || text_is(name, TOKENS_SPACE) ||
+            !caller_sees(listing->exchange->caller, name))
             continue;
         if (listing_is_full(listing)) {
             listing->next = text_ref(listing->cursor);

@@ -13,6 +13,7 @@
 typedef struct {
     Job job;
     Exchange *exchange; /* NULL once it has been answered. */
+    Caller *caller;
     int64_t now;
     PartitionSet served;
     GString *stored;
@@ -117,19 +118,34 @@ static void put_load_metrics(GString *out, const Load *load)
         put_sample(out, "pool_bytes", LABELS("pool", POOL_NAMES[pool]), (double)load->held[pool]);
 }
 
+/* The row that all namespaces share has none, and so is only for a token that is for all. */
+static GPtrArray *find_rows(const Meters *meters, const Caller *caller)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    for (guint i = 0; i < meters->workflows->len; i++) {
+        WorkflowMeter *row = meters->workflows->pdata[i];
+        if (caller_sees(caller, row->space))
+            g_ptr_array_add(rows, row);
+    }
+    return rows;
+}
+
 static void answer(Scrape *scrape, bool has_stored)
 {
     Exchange *exchange = g_steal_pointer(&scrape->exchange);
     EngineStatus status = engine_status(exchange->engine);
     const Meters *meters = engine_meters(exchange->engine);
     g_autoptr(GString) out = g_string_new(NULL);
-    put_engine_metrics(out, &status, meters);
-    put_retention_metrics(out, &status);
-    put_load_metrics(out, exchange->load);
-    put_workflow_metrics(out, meters->workflows);
-    put_cluster_metrics(out, exchange);
-    put_search_index_metrics(out, exchange);
-    put_certificate_metrics(out, exchange);
+    if (caller_sees(scrape->caller, NULL)) {
+        put_engine_metrics(out, &status, meters);
+        put_retention_metrics(out, &status);
+        put_load_metrics(out, exchange->load);
+        put_cluster_metrics(out, exchange);
+        put_search_index_metrics(out, exchange);
+        put_certificate_metrics(out, exchange);
+    }
+    g_autoptr(GPtrArray) rows = find_rows(meters, scrape->caller);
+    put_workflow_metrics(out, rows);
     put_metric(out, "store_readable", "gauge", "Whether the figures that come from the store could be read.",
                has_stored);
     if (has_stored)
@@ -142,7 +158,7 @@ static void read_store(Job *job, Store *store)
     Scrape *scrape = (Scrape *)job;
     if (store_is_view(store))
         store->focus = scrape->served;
-    put_stored_metrics(scrape->stored, store, scrape->now, &job->error);
+    put_stored_metrics(scrape->stored, store, scrape->caller, scrape->now, &job->error);
 }
 
 static void finish_reading(Job *job)
@@ -153,6 +169,7 @@ static void finish_reading(Job *job)
         answer(scrape, job->error == NULL);
     g_clear_error(&job->error);
     g_string_free(scrape->stored, TRUE);
+    caller_unref(scrape->caller);
     g_free(scrape);
 }
 
@@ -167,6 +184,7 @@ void get_metrics(Exchange *exchange)
     *scrape = (Scrape){
         .job = {.run = read_store, .done = finish_reading},
         .exchange = exchange,
+        .caller = caller_ref(exchange->caller),
         .now = engine_now(exchange->engine),
         .served = engine_status(exchange->engine).served,
         .stored = g_string_new(NULL),

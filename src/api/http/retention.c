@@ -46,9 +46,10 @@ static void send_rules(Job *job)
     begin_list(out);
     retention_list(policy, put_rule, out);
     end_items(out, NULL);
-    put_string(out, "problem",
-               engine_is_sweeping(engine) ? engine_sweeping_problem(engine, exchange->space)
-                                          : "this node was started with --keep-all");
+    const char *problem = engine_sweeping_problem(engine, exchange->space);
+    if (problem != NULL && !caller_sees(exchange->caller, NULL))
+        problem = "some instances could not be archived or removed. The server's log has the cause";
+    put_string(out, "problem", engine_is_sweeping(engine) ? problem : "this node was started with --keep-all");
     end_object(out);
     respond_json(exchange, MHD_HTTP_OK, out);
 }

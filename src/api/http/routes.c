@@ -98,6 +98,7 @@ static const PathRoute ROUTES[] = {
     {"GET", "/v1/stats/steps", get_step_stats, PAGING " workflow version range", NULL, NEED_VIEWER},
     {"GET", "/v1/live", get_live, "namespace", NULL, NEED_VIEWER},
     {"GET", "/v1/cluster", get_cluster, NULL, NULL, NEED_TOKEN},
+    {"GET", "/v1/audit", get_audit, PAGING " action token target outcome since until all", NULL, NEED_ADMIN},
     {"GET", "/v1/namespaces", get_namespaces, PAGING, NULL, NEED_TOKEN},
     {"GET", "/v1/incidents", get_incidents, PAGING " workflow kind group", NULL, NEED_VIEWER},
     {"GET", "/v1/incidents/instances", get_incident_instances, PAGING " workflow kind group", NULL, NEED_VIEWER},

@@ -122,6 +122,9 @@ void post_webhook(Exchange *exchange);
 void delete_webhook(Exchange *exchange);
 void post_webhook_test(Exchange *exchange);
 
+/* audit.c */
+void get_audit(Exchange *exchange);
+
 /* metrics.c */
 void get_metrics(Exchange *exchange);
 

@@ -39,7 +39,8 @@ static void on_upgraded(void *data, G_GNUC_UNUSED struct MHD_Connection *connect
         release_transport(transport);
         return;
     }
-    sessions_accept(exchange->sessions, &(Upgraded){socket, early_bytes, early_size, release_transport, transport},
+    sessions_accept(exchange->sessions,
+                    &(Upgraded){socket, early_bytes, early_size, release_transport, transport, exchange_peer(exchange)},
                     exchange->space, exchange->caller);
 }
 
