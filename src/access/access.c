@@ -1,6 +1,6 @@
 #include "access/access.h"
 
-#include "access/token.h"
+#include "access/login.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "bpmn/catalog/changes.h"
@@ -51,7 +51,7 @@ void access_free(Access *access)
     g_free(access);
 }
 
-/* A token never changes, so only new ones are parsed. */
+/* Only new and changed ones are parsed. */
 static void load_tokens(Access *access, const Catalog *catalog)
 {
     g_autoptr(GHashTable) earlier = access->tokens;
@@ -63,8 +63,10 @@ static void load_tokens(Access *access, const Catalog *catalog)
         if (!g_str_has_prefix(name->data, TOKEN_VARIABLE_PREFIX))
             continue;
         const char *id = name->data + strlen(TOKEN_VARIABLE_PREFIX);
-        StoredToken *token = NULL;
-        if (!g_hash_table_steal_extended(earlier, id, NULL, (void **)&token))
+        StoredToken *token = g_hash_table_lookup(earlier, id);
+        if (token != NULL && text_equal(token->stored, stored))
+            g_hash_table_steal(earlier, id);
+        else
             token = token_load(id, stored);
         if (token != NULL)
             g_hash_table_insert(access->tokens, token->caller->id->data, token);
@@ -190,6 +192,29 @@ Caller *access_identify(const Access *access, const char *shown, GError **error)
         return caller_ref(access->anybody);
     const StoredToken *token = access_check_known(access, error) ? find_shown(access, shown, error) : NULL;
     return token != NULL && check_expiry(access, token->caller, error) ? caller_ref(token->caller) : NULL;
+}
+
+char *access_log_in(const Access *access, const char *shown)
+{
+    return login_seal(find_shown(access, shown, NULL), shown, engine_now(access->engine) + LOGIN_LIFE);
+}
+
+Caller *access_identify_login(const Access *access, const char *login, GError **error)
+{
+    char id[TOKEN_ID_CHARS + 1];
+    const StoredToken *token = login_read_id(login, id) ? g_hash_table_lookup(access->tokens, id) : NULL;
+    g_autofree char *shown = token == NULL ? NULL : login_open(token, login, engine_now(access->engine));
+    if (shown != NULL || access_is_open(access))
+        return access_identify(access, shown, error);
+    if (check_table(access, DOUBT_AFTER, error))
+        refuse(error, "the login has ended");
+    return NULL;
+}
+
+Text *access_after_logout(const Access *access, const Caller *caller)
+{
+    const StoredToken *token = g_hash_table_lookup(access->tokens, caller->id->data);
+    return token == NULL ? NULL : token_after_logout(token);
 }
 
 bool access_confirm(const Access *access, const Caller *caller, GError **error)

@@ -8,6 +8,7 @@
 /* That catalog's namespace. No user's name can have a control character. */
 #define TOKENS_SPACE "\x7fpawl.tokens"
 #define TOKEN_VARIABLE_PREFIX "token/"
+#define LOGIN_LIFE (12 * HOUR)
 
 typedef struct Access Access;
 
@@ -27,6 +28,11 @@ bool access_is_open(const Access *access);
 
 /* A new reference, or NULL with an error. `shown` is NULL if the request has no token. */
 Caller *access_identify(const Access *access, const char *shown, GError **error);
+/* A login for a browser. `shown` must have been identified since the latest refresh. */
+char *access_log_in(const Access *access, const char *shown);
+Caller *access_identify_login(const Access *access, const char *login, GError **error);
+/* What to store for the caller's token so that its logins end, or NULL if it is gone. */
+Text *access_after_logout(const Access *access, const Caller *caller);
 /* Whether a caller that was good still is. */
 bool access_confirm(const Access *access, const Caller *caller, GError **error);
 /* Borrowed until the next refresh, or NULL. It may have expired. */

@@ -1,5 +1,5 @@
 /* A token is pawl_ID_SECRET, both in hex. It is stored as JSON: {sha256 (of all of it, in Base64), role, name?,
- * namespaces?, created, expires?}. Members may be added, and none may change its meaning. */
+ * namespaces?, created, expires?, logouts?}. Members may be added, and none may change its meaning. */
 #include "access/token.h"
 
 #include "base/json_tree.h"
@@ -46,7 +46,7 @@ char *token_mint(Caller *caller, Text **stored)
     return token;
 }
 
-StoredToken *token_load(const char *id, const Text *stored)
+StoredToken *token_load(const char *id, Text *stored)
 {
     json_auto_t *json = json_loadb(text_string(stored), text_size(stored), 0, NULL);
     const char *encoded = json_member_string(json, "sha256");
@@ -67,12 +67,22 @@ StoredToken *token_load(const char *id, const Text *stored)
     StoredToken *token = g_new(StoredToken, 1);
     token->caller = g_steal_pointer(&caller);
     memcpy(token->hash, hash, size);
+    token->logouts = json_member_integer(json, "logouts");
+    token->stored = text_ref(stored);
     return token;
+}
+
+Text *token_after_logout(const StoredToken *token)
+{
+    json_auto_t *json = json_loadb(token->stored->data, token->stored->size, 0, NULL);
+    json_object_set_new(json, "logouts", json_integer(token->logouts + 1));
+    return json_to_text(json);
 }
 
 void stored_token_free(void *token)
 {
     caller_unref(((StoredToken *)token)->caller);
+    text_unref(((StoredToken *)token)->stored);
     g_free(token);
 }
 

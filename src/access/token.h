@@ -9,12 +9,16 @@
 typedef struct {
     Caller *caller;
     uint8_t hash[TOKEN_HASH_BYTES];
+    int64_t logouts; /* A login counts until this rises. */
+    Text *stored;
 } StoredToken;
 
 /* Gives `caller` an id. Returns the token for its holder, and sets `stored` to the text for the store. */
 char *token_mint(Caller *caller, Text **stored);
 /* NULL if `stored` cannot be read, as when a later release has given it a new role. */
-StoredToken *token_load(const char *id, const Text *stored);
+StoredToken *token_load(const char *id, Text *stored);
+/* Its text for the store after one more logout. */
+Text *token_after_logout(const StoredToken *token);
 void stored_token_free(void *token);
 
 /* False if `shown` has not the shape of a token. */

@@ -331,6 +331,7 @@ test("tokens", async (t) => {
   const api = open.withToken(token);
   await call("createToken", 201, { api, body: { role: "agent", namespaces: ["a"], expires: "2999-01-01T00:00:00Z" } });
   for (const name of ["getCaller", "listTokens"]) await call(name, 200, { api });
+  for (const name of ["logIn", "logOut"]) await call(name, 204, { api });
   await call("revokeToken", 204, { api, id });
   await call("listTokens", 401, { api });
 });

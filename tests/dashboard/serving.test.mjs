@@ -18,6 +18,8 @@ test("each view's path gives the page, which is never cached or framed", async (
     "/events",
     "/tasks",
     "/deployments",
+    "/tokens",
+    "/audit",
   ];
   for (const path of ["/", ...views]) {
     const { status, headers, text } = await tryGet(server, path);

@@ -1,4 +1,5 @@
 // Requests to /v1 and /engine-rest in the page's namespace.
+import { caller } from "../access/caller";
 import { capitalised } from "../format";
 import { NAMESPACE, withQuery, type Query } from "../navigation/location";
 import { parseExactly, writeBody, type Body } from "./json";
@@ -38,6 +39,7 @@ async function request<Answer>(url: string, init: RequestInit & { headers?: Reco
     throw new Problem(0, "The server cannot be reached.");
   }
   noteMissing(response.headers.get("Pawl-Missing-Partitions"));
+  if (response.status === 401) caller.set("logged out");
   if (response.status === 204) return undefined as Answer;
   if (response.ok) return (HAS_VALUES.test(url) ? parseExactly(text) : JSON.parse(text)) as Answer;
   const body = response.headers.get("Content-Type")?.endsWith("json") ? JSON.parse(text) : {};
@@ -88,8 +90,8 @@ export const put = <Answer>(path: string, fields: Body, signal?: AbortSignal) =>
 export const patch = <Answer>(path: string, fields: Body) => write<Answer>("PATCH", path, fields);
 
 /** For what is harmless to repeat: a deletion, or files that are deployed only if they have changed. */
-export function send<Answer>(method: "POST" | "DELETE", path: string, body?: FormData): Promise<Answer> {
-  return request(path, { method, body, headers: { "Idempotency-Key": newKey() } });
+export function send<Answer>(method: "POST" | "DELETE", path: string, body?: FormData, headers = {}): Promise<Answer> {
+  return request(path, { method, body, headers: { ...headers, "Idempotency-Key": newKey() } });
 }
 
 export const instanceUrl = (id: string, part?: string) =>

@@ -1,8 +1,9 @@
 // Keeps what is on screen up to date. The server says only that something has changed, and the page asks again.
 import { QueryClient, type Query } from "@tanstack/react-query";
+import { caller } from "../access/caller";
 import { NAMESPACE, withQuery } from "../navigation/location";
 import { createStore } from "../store";
-import { Problem } from "./http";
+import { get, Problem } from "./http";
 import { askUntilComplete } from "./missing";
 
 const RECONNECT_MS = 1000;
@@ -70,7 +71,7 @@ export function followServer() {
   // A browser has six connections for all its tabs, so a hidden tab gives its own back.
   function connect() {
     close();
-    if (document.hidden) return;
+    if (document.hidden || caller.get() === "logged out") return;
     stream = new EventSource(withQuery("/v1/live", { namespace: NAMESPACE }));
     stream.addEventListener("change", () => {
       connection.set("live");
@@ -80,6 +81,8 @@ export function followServer() {
     stream.addEventListener("error", () => {
       close();
       connection.set("unreachable");
+      // It does not tell a refusal from an outage. A request that gets 401 leads to the login.
+      if (caller.get() !== "unknown") get("/v1/whoami").catch(() => {});
       timer = setTimeout(connect, RECONNECT_MS);
     });
   }

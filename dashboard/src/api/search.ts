@@ -1,5 +1,6 @@
 // What the pages read of search. Any of it can make the server read every instance.
 import { hashKey, useQuery } from "@tanstack/react-query";
+import { may, seesAllNamespaces } from "../access/caller";
 import type { Query } from "../navigation/location";
 import { get, getList, Problem } from "./http";
 import type { InstanceSummary, List } from "./types";
@@ -85,6 +86,7 @@ export function useFeed(): Feed | undefined {
   const { data } = useQuery({
     queryKey: ["/v1/search"],
     queryFn: ({ signal }) => get<Feed | { url: null }>("/v1/search", {}, signal),
+    enabled: may("admin") && seesAllNamespaces(),
     refetchInterval: ({ state }) => state.data?.url !== null && FEED_MS,
     meta: { once: true },
   });

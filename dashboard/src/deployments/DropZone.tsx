@@ -1,5 +1,6 @@
 import { Upload } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import { may } from "../access/caller";
 import { NAMESPACE } from "../navigation/location";
 import { useStore } from "../store";
 import { attempt, deploy } from "./deploy";
@@ -46,6 +47,7 @@ export function DropZone() {
 
 export function DeployButton({ look = "" }: { look?: string }) {
   const picker = useRef<HTMLInputElement>(null);
+  if (!may("operator")) return null;
   return (
     <>
       <button className={`button ${look}`} onClick={() => picker.current!.click()}>

@@ -117,7 +117,7 @@ export function Retention({ workflow }: { workflow?: string }) {
   const rule = own ?? rules.find((rule) => rule.workflow === null);
   const exceptions = rules.filter((other) => other !== rule && (!workflow || (!own && other.workflow === workflow)));
   const dialog = (close: () => void) => <RetentionDialog workflow={workflow} rule={rule} onClose={close} />;
-  const change = <DialogButton label="Change" icon={Pencil} look="small" dialog={dialog} />;
+  const change = <DialogButton needs="admin" label="Change" icon={Pencil} look="small" dialog={dialog} />;
   return (
     <Card title="Retention" aside={query.data && change} padded>
       <Loaded query={query}>

@@ -38,5 +38,5 @@ function ExportDialog({ filter, onClose }: { filter: string } & Closable) {
 
 export function ExportButton({ filter }: { filter: string }) {
   const dialog = (close: () => void) => <ExportDialog filter={filter} onClose={close} />;
-  return <DialogButton label="Export" icon={Download} dialog={dialog} />;
+  return <DialogButton needs="viewer" label="Export" icon={Download} dialog={dialog} />;
 }

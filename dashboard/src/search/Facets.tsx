@@ -138,7 +138,7 @@ export function Facets({ counts, openCounts }: Props) {
         />
       ))}
       <div className="facet">
-        <DialogButton label="Add a field" icon={Plus} look="small" dialog={(close) => <AddDialog onClose={close} />} />
+        <DialogButton needs="viewer" label="Add a field" icon={Plus} look="small" dialog={(close) => <AddDialog onClose={close} />} />
       </div>
     </details>
   );

@@ -1,11 +1,14 @@
 import { TriangleAlert, WifiOff } from "lucide-react";
 import { useEffect, useRef } from "react";
+import { may, ownToken } from "../access/caller";
 import { connection } from "../api/live";
 import { missing } from "../api/missing";
 import { expand, PARTITIONS } from "../cluster/partitions";
 import { DropZone } from "../deployments/DropZone";
 import { Link } from "../navigation/Link";
-import { href, useParameter, usePath } from "../navigation/location";
+import { href, NAMESPACE, useParameter, usePath } from "../navigation/location";
+import { AuditPage } from "../pages/access/AuditPage";
+import { TokensPage } from "../pages/access/TokensPage";
 import { AgentsPage } from "../pages/AgentsPage";
 import { AlertsPage } from "../pages/alerts/AlertsPage";
 import { ClusterPage } from "../pages/ClusterPage";
@@ -23,6 +26,7 @@ import { SchedulesPage } from "../pages/schedules/SchedulesPage";
 import { WorkflowPage } from "../pages/workflow/WorkflowPage";
 import { WorkflowsPage } from "../pages/WorkflowsPage";
 import { useStore } from "../store";
+import { Failure } from "../ui/layout";
 import { Toast } from "../ui/Toast";
 import { Boundary } from "./Boundary";
 import { catchLostFocus } from "./focus";
@@ -54,6 +58,10 @@ function pageAt(path: string, name?: string, group?: string, task?: string) {
       return <DeploymentsPage />;
     case "cluster":
       return <ClusterPage />;
+    case "tokens":
+      return <TokensPage />;
+    case "audit":
+      return <AuditPage />;
     default:
       return <OverviewPage />;
   }
@@ -66,6 +74,7 @@ export function App() {
   const task = useParameter("task");
   const isUnreachable = useStore(connection) === "unreachable";
   const lacking = useStore(missing);
+  const isForeign = ownToken()?.namespaces?.includes(NAMESPACE) === false;
   const view = JSON.stringify([path, name, group, task]);
   const main = useRef<HTMLElement>(null);
   const shown = useRef(view);
@@ -86,7 +95,7 @@ export function App() {
       </a>
       <Sidebar />
       <main id="main" ref={main} tabIndex={-1}>
-        {isUnreachable && (
+        {isUnreachable && !isForeign && (
           <div className="banner tone-warning" role="alert">
             <WifiOff /> The server cannot be reached, so this page may be out of date. It reconnects by itself.
           </div>
@@ -101,10 +110,10 @@ export function App() {
           </div>
         )}
         <div className="page" key={view}>
-          <Boundary>{pageAt(path, name, group, task)}</Boundary>
+          {isForeign ? <Failure error={new Error(`Your token is not for the namespace ${NAMESPACE}. Choose another.`)} /> : <Boundary>{pageAt(path, name, group, task)}</Boundary>}
         </div>
       </main>
-      <DropZone />
+      {may("operator") && <DropZone />}
       <Toast />
     </div>
   );

@@ -3,15 +3,19 @@ import {
   CalendarClock,
   ClipboardList,
   Inbox,
+  KeyRound,
   LayoutDashboard,
   List,
   ListOrdered,
   Network,
   Package,
+  ScrollText,
   Server,
   TriangleAlert,
   Workflow,
 } from "lucide-react";
+import { Account } from "../access/Account";
+import { may, ownToken, seesAllNamespaces } from "../access/caller";
 import { connection } from "../api/live";
 import { useIncidentGroups, useNamespaces } from "../api/queries";
 import { errorTotal } from "../incidents/total";
@@ -34,7 +38,9 @@ const SECTIONS = [
   { path: "/queues", label: "Queues", Icon: ListOrdered },
   { path: "/agents", label: "Agents", Icon: Server },
   { path: "/events", label: "Events", Icon: Inbox },
-  { path: "/cluster", label: "Cluster", Icon: Network },
+  { path: "/cluster", label: "Cluster", Icon: Network, isShown: seesAllNamespaces },
+  { path: "/tokens", label: "Tokens", Icon: KeyRound, isShown: () => may("admin") },
+  { path: "/audit", label: "Audit log", Icon: ScrollText, isShown: () => may("admin") },
 ];
 
 const CONNECTION = {
@@ -56,11 +62,11 @@ export function Sidebar() {
       <Select
         label="Namespace"
         value={NAMESPACE}
-        options={namespaces.map(({ name }) => name)}
+        options={ownToken()?.namespaces ?? namespaces.map(({ name }) => name)}
         onChange={(namespace) => location.assign(href(section, {}, namespace))}
       />
       <nav aria-label="Sections">
-        {SECTIONS.map(({ path, label, Icon }) => (
+        {SECTIONS.filter(({ isShown }) => isShown?.() ?? true).map(({ path, label, Icon }) => (
           <Link key={path} href={href(path)} aria-current={path === section ? "page" : undefined}>
             <Icon />
             <span>{label}</span>
@@ -68,6 +74,7 @@ export function Sidebar() {
           </Link>
         ))}
       </nav>
+      <Account />
       <div className="sidebar-foot">
         <span className={`connection tone-${tone}`}>{label}</span>
         <ThemeToggle />

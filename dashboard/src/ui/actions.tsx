@@ -3,6 +3,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { useEffect, useId, useRef, useState, type ReactNode, type SyntheticEvent } from "react";
 import { createPortal } from "react-dom";
+import { may } from "../access/caller";
 import { post } from "../api/http";
 import type { Body } from "../api/json";
 import { refresh } from "../api/live";
@@ -15,6 +16,11 @@ interface ButtonProps {
   icon?: LucideIcon;
   /** Any of "primary", "danger" and "small"; or "icon", which shows only that. */
   look?: string;
+}
+
+interface Guarded {
+  /** The least role that sees the button. */
+  needs?: Parameters<typeof may>[0];
 }
 
 function Button({ label, icon: Icon, look = "", onClick }: ButtonProps & { onClick(): void }) {
@@ -38,27 +44,27 @@ export function succeed(message: string) {
 }
 
 /** Posts at once, for what is harmless or can be undone. */
-export function PostButton({ url, body, done, ...button }: ButtonProps & { url: string; body?: Body; done: string }) {
+export function PostButton({ url, body, done, needs = "operator", ...button }: ButtonProps & Guarded & { url: string; body?: Body; done: string }) {
   const { mutate, isPending } = useMutation({
     mutationFn: () => post(url, body),
     onSuccess: () => succeed(done),
     onError: (error) => announce(error.message),
   });
-  return <Button {...button} onClick={() => isPending || mutate()} />;
+  return may(needs) && <Button {...button} onClick={() => isPending || mutate()} />;
 }
 
-interface DialogButtonProps extends ButtonProps {
+interface DialogButtonProps extends ButtonProps, Guarded {
   /** Hides the button, and leaves an open dialog as it is. */
   isHidden?: boolean;
   dialog(close: () => void): ReactNode;
 }
 
 /** The dialog exists only while it is open, so its dry run is made then. */
-export function DialogButton({ dialog, isHidden, ...button }: DialogButtonProps) {
+export function DialogButton({ dialog, isHidden, needs = "operator", ...button }: DialogButtonProps) {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
-      {!isHidden && <Button {...button} onClick={() => setOpen(true)} />}
+      {!isHidden && may(needs) && <Button {...button} onClick={() => setOpen(true)} />}
       {/* A modal dialog would stop being one if a live list moved its row. */}
       {isOpen &&
         createPortal(

@@ -2,6 +2,7 @@
 
 #include "api/camunda/rest.h"
 #include "api/http/routes.h"
+#include "api/http/session.h"
 
 static const char *after_scheme(const char *header, const char *scheme)
 {
@@ -9,8 +10,7 @@ static const char *after_scheme(const char *header, const char *scheme)
     return g_ascii_strncasecmp(header, scheme, size) == 0 ? header + size + strspn(header + size, " ") : NULL;
 }
 
-/* A bearer token, or the password of a Basic login. NULL if there is neither. */
-static char *read_token(const Exchange *exchange)
+char *admission_read_token(const Exchange *exchange)
 {
     const char *header = exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION);
     if (header == NULL)
@@ -26,9 +26,11 @@ static char *read_token(const Exchange *exchange)
 
 static void identify(Exchange *exchange)
 {
-    g_autofree char *token = read_token(exchange);
-    exchange->caller =
-        access_identify(exchange->access, token, exchange->need == NEED_NOTHING ? NULL : &exchange->error);
+    g_autofree char *token = admission_read_token(exchange);
+    const char *login = token == NULL ? session_cookie(exchange) : NULL;
+    GError **error = exchange->need == NEED_NOTHING ? NULL : &exchange->error;
+    exchange->caller = login != NULL ? access_identify_login(exchange->access, login, error)
+                                     : access_identify(exchange->access, token, error);
 }
 
 void admission_check(Exchange *exchange)

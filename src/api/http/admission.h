@@ -11,3 +11,6 @@ void admission_check(Exchange *exchange);
 void admission_reconsider(Exchange *exchange);
 /* Just before the handler or the answer: puts the refusal in their place, if the review has asked for that. */
 void admission_enforce(Exchange *exchange);
+
+/* A bearer token, or the password of a Basic login. NULL if there is neither. */
+char *admission_read_token(const Exchange *exchange);

@@ -12,7 +12,7 @@
 
 /* dashboard/src/shell/App.tsx has a page for each. */
 static const char *const VIEWS[] = {"/workflows",   "/errors",  "/instances", "/agents", "/events",    "/tasks",
-                                    "/deployments", "/cluster", "/alerts",    "/queues", "/schedules", NULL};
+                                    "/deployments", "/cluster", "/alerts",    "/queues", "/schedules", "/tokens", "/audit", NULL};
 
 static bool is_view(const char *path)
 {
@@ -31,6 +31,7 @@ void dashboard_respond(Exchange *exchange, const Asset *asset)
 {
     respond_bytes(exchange, asset->type, asset->bytes, asset->size, MHD_RESPMEM_PERSISTENT);
     MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY, POLICY);
+    MHD_add_response_header(exchange->response, "Referrer-Policy", "same-origin");
     MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CACHE_CONTROL,
                             g_str_has_prefix(asset->path, HASHED_FILES) ? "max-age=31536000, immutable" : "no-store");
 }

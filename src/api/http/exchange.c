@@ -31,8 +31,7 @@ static void log_answer(const Exchange *exchange, unsigned status)
 /* Camunda's clients know Basic. A browser would meet it with a dialog of its own. */
 static const char *choose_challenge(const Exchange *exchange)
 {
-    bool is_basic =
-        exchange->rest != NULL && g_strcmp0(exchange_header(exchange, "Sec-Fetch-Site"), "same-origin") != 0;
+    bool is_basic = exchange->rest != NULL && exchange_header(exchange, MHD_HTTP_HEADER_REFERER) == NULL;
     return is_basic ? "Basic realm=\"Pawl\"" : "Bearer realm=\"Pawl\"";
 }
 

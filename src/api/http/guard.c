@@ -30,16 +30,40 @@ static bool refuse(GError **error, const char *header, const char *value, const 
  * page's Origin to each cross-site fetch in this mode, and for a local file that is "null". */
 static bool is_from_desktop_app(const Exchange *exchange, const char *origin)
 {
-    if (g_strcmp0(exchange_header(exchange, "Sec-Fetch-Mode"), "cors") != 0)
+    if (g_strcmp0(exchange_header(exchange, "Sec-Fetch-Mode"), "cors") != 0 ||
+        g_strcmp0(exchange_header(exchange, "Sec-Fetch-Site"), "same-origin") == 0)
         return false;
     const char *agent = exchange_header(exchange, MHD_HTTP_HEADER_USER_AGENT);
     return origin == NULL || (strcmp(origin, "file://") == 0 && agent != NULL && strstr(agent, " Electron/") != NULL);
 }
 
+/* With tokens, the server may stand behind a proxy that ends TLS, or that changes Host. */
+static bool is_own_origin(const Exchange *exchange, const char *origin)
+{
+    const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
+    g_autofree char *plain = g_strconcat("http://", host, NULL);
+    g_autofree char *secure = g_strconcat("https://", host, NULL);
+    if (g_ascii_strcasecmp(origin, exchange_is_tls(exchange) ? secure : plain) == 0)
+        return true;
+    return !access_is_open(exchange->access) &&
+           (g_ascii_strcasecmp(origin, secure) == 0 ||
+            g_strcmp0(exchange_header(exchange, "Sec-Fetch-Site"), "same-origin") == 0);
+}
+
+/* A browser names the origin of all that can change something, a WebSocket included. */
+bool guard_trusts_cookies(const Exchange *exchange)
+{
+    const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
+    if (origin != NULL)
+        return is_own_origin(exchange, origin);
+    return exchange_is_method(exchange, "GET") && exchange_header(exchange, MHD_HTTP_HEADER_UPGRADE) == NULL &&
+           !is_from_desktop_app(exchange, NULL);
+}
+
 bool guard_check(const Exchange *exchange, GError **error)
 {
     const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
-    g_autofree char *own_origin = g_strconcat(exchange_is_tls(exchange) ? "https://" : "http://", host, NULL);
+    g_autofree char *own_origin = g_strconcat("http://", host, NULL);
     /* A page that has had its own name pointed here has no token. */
     if (host == NULL || (access_is_open(exchange->access) && !names_loopback(own_origin)))
         return refuse(error, "Host", host != NULL ? host : "",
@@ -47,7 +71,7 @@ bool guard_check(const Exchange *exchange, GError **error)
     const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
     if (is_from_desktop_app(exchange, origin))
         return true;
-    if (origin != NULL && g_ascii_strcasecmp(origin, own_origin) != 0)
+    if (origin != NULL && !is_own_origin(exchange, origin))
         return refuse(error, "Origin", origin, "other sites may not use this server");
     /* A browser sends no Origin with a plain GET. Following a link is harmless. */
     const char *site = exchange_header(exchange, "Sec-Fetch-Site");

@@ -6,3 +6,5 @@
 bool is_loopback_host(const char *host);
 /* Checks Host, against DNS rebinding, and Origin and Sec-Fetch-Site, against requests from other sites. */
 bool guard_check(const Exchange *exchange, GError **error);
+/* Whether a login in its cookies may count. */
+bool guard_trusts_cookies(const Exchange *exchange);

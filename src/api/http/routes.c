@@ -123,6 +123,8 @@ static const PathRoute ROUTES[] = {
     {"GET", "/v1/search", get_search_index, NULL, NULL, NEED_CLUSTER},
     {"POST", "/v1/search/rebuild", post_search_rebuild, NULL, NULL, NEED_CLUSTER},
     {"GET", "/v1/whoami", get_whoami, NULL, NULL, NEED_TOKEN},
+    {"POST", "/v1/session", post_session, NULL, NULL, NEED_TOKEN},
+    {"DELETE", "/v1/session", delete_session, NULL, NULL, NEED_TOKEN},
     {"GET", "/v1/tokens", get_tokens, PAGING, NULL, NEED_SOME_ADMIN},
     {"POST", "/v1/tokens", post_token, NULL, TOKEN_FIELDS, NEED_SOME_ADMIN},
     {"DELETE", "/v1/tokens/*", delete_token, NULL, NULL, NEED_SOME_ADMIN},

@@ -139,6 +139,8 @@ void get_connect(Exchange *exchange);
 
 /* tokens.c */
 void get_whoami(Exchange *exchange);
+void post_session(Exchange *exchange);
+void delete_session(Exchange *exchange);
 void get_tokens(Exchange *exchange);
 void post_token(Exchange *exchange);
 void delete_token(Exchange *exchange);

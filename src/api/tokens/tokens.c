@@ -75,13 +75,13 @@ static void finish_change(Request *request)
     request_clear(request);
 }
 
-/* Takes `stored` and `json`, which are NULL for a revocation. */
+/* Takes `stored` and `json`, which only a new token has. A revocation has neither. */
 static void submit_change(const TokenQuestion *question, const char *id, Text *stored, GString *json)
 {
     TokenChange *change = g_new(TokenChange, 1);
     *change = (TokenChange){{.command.space = text_from(TOKENS_SPACE),
                              .may_repeat = true,
-                             .vet = stored != NULL ? check_room : check_maker,
+                             .vet = json != NULL ? check_room : check_maker,
                              .done = finish_change},
                             caller_ref(question->caller),
                             json,
@@ -189,4 +189,14 @@ void tokens_revoke(const TokenQuestion *question)
     g_autoptr(GError) error = NULL;
     fail(&error, PAWL_ERROR_NOT_FOUND, "no token has that id. `pawl token list` shows them");
     question->answer(question->context, NULL, error);
+}
+
+void tokens_log_out(const TokenQuestion *question)
+{
+    const Caller *caller = question->caller;
+    Text *stored = caller->id == NULL ? NULL : access_after_logout(question->access, caller);
+    if (stored != NULL)
+        submit_change(question, caller->id->data, stored, NULL);
+    else
+        question->answer(question->context, NULL, NULL);
 }

@@ -27,6 +27,8 @@ typedef void (*TokenAsking)(const TokenQuestion *question);
 void tokens_create(const TokenQuestion *question);
 void tokens_list(const TokenQuestion *question);
 void tokens_revoke(const TokenQuestion *question);
+/* Ends all logins with the caller's own token, which may have any role. */
+void tokens_log_out(const TokenQuestion *question);
 
 /* The members of a token's object. */
 void put_caller(GString *out, const Caller *caller);

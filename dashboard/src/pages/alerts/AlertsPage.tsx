@@ -1,4 +1,5 @@
 import { BellOff, BellRing, CircleCheck } from "lucide-react";
+import { may } from "../../access/caller";
 import { useAlerts, useAlertSettings, useWebhooks, type Alert, type AlertSettings } from "../../api/alerts";
 import { useWorkflows } from "../../api/queries";
 import type { Workflow } from "../../api/types";
@@ -62,17 +63,22 @@ const COLUMNS: Column<Alert>[] = [
   { title: "Opened", look: "wide-only", cell: ({ openedAt }) => <Time at={openedAt} /> },
 ];
 
-function NoAlerts() {
-  const causes =
-    "a new group of errors, an open breaker, work with no agent, an old backlog, or an instance past its deadline";
+const CAUSES =
+  "a new group of errors, an open breaker, work with no agent, an old backlog, or an instance past its deadline";
+
+const NoAlerts = () => (
+  <Empty icon={CircleCheck} title="No alert is open">
+    One opens for {CAUSES}.
+  </Empty>
+);
+
+function NoAlertsOrNoWebhooks() {
   return useWebhooks().data?.items.length === 0 ? (
     <Empty icon={BellOff} title="Nobody is told when something goes wrong">
-      Add a webhook below, or with <code>pawl webhooks add URL</code>. It gets one message for {causes}.
+      Add a webhook below, or with <code>pawl webhooks add URL</code>. It gets one message for {CAUSES}.
     </Empty>
   ) : (
-    <Empty icon={CircleCheck} title="No alert is open">
-      One opens for {causes}.
-    </Empty>
+    <NoAlerts />
   );
 }
 
@@ -82,10 +88,10 @@ export function AlertsPage() {
       <PageHeader title="Alerts" summary="Webhooks are told once of each cause, and again when it is over." />
       <Card>
         <Loaded query={useAlerts()}>
-          {({ items }) => <Table items={items} columns={COLUMNS} keyOf={({ id }) => id} empty={<NoAlerts />} />}
+          {({ items }) => <Table items={items} columns={COLUMNS} keyOf={({ id }) => id} empty={may("admin") ? <NoAlertsOrNoWebhooks /> : <NoAlerts />} />}
         </Loaded>
       </Card>
-      <Webhooks />
+      {may("admin") && <Webhooks />}
       <Deadlines />
       <Waits />
     </>

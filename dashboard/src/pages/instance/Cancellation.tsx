@@ -38,7 +38,7 @@ function CancelDialog({ instance, onClose }: { instance: Instance } & Closable) 
 
 export function CancelButton({ instance }: { instance: Instance }) {
   const dialog = (close: () => void) => <CancelDialog instance={instance} onClose={close} />;
-  return <DialogButton label="Cancel instance" icon={CircleStop} dialog={dialog} />;
+  return <DialogButton needs="client" label="Cancel instance" icon={CircleStop} dialog={dialog} />;
 }
 
 function progressOf({ state, cancellation }: Instance): string {

@@ -20,5 +20,5 @@ export function EraseButton({ id }: { id: string }) {
       </p>
     </ActionDialog>
   );
-  return <DialogButton label="Erase" icon={Trash2} look="danger" dialog={dialog} />;
+  return <DialogButton needs="admin" label="Erase" icon={Trash2} look="danger" dialog={dialog} />;
 }

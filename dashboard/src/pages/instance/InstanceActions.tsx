@@ -75,15 +75,15 @@ export function InstanceActions({ instance }: { instance: Instance }) {
   return (
     <>
       {kind === "workflow" && (
-        <DialogButton
+        <DialogButton needs="client"
           label={instance.definition ? "Send message" : "Send event"}
           icon={Send}
           dialog={(close) => <SendEventDialog instance={instance} onClose={close} />}
         />
       )}
-      <PostButton {...pausing} />
+      <PostButton needs="client" {...pausing} />
       {!instance.cancellation && <CancelButton instance={instance} />}
-      <DialogButton
+      <DialogButton needs="client"
         label="Kill"
         icon={Ban}
         look="danger"

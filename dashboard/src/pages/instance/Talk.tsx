@@ -87,12 +87,12 @@ export function TalkButtons({ instance: { id, kind, definition, finishedAt, next
   if (kind !== "workflow" || definition || next) return null;
   return (
     <>
-      <DialogButton
+      <DialogButton needs="client"
         label="Query"
         icon={MessageCircleQuestion}
         dialog={(close) => <TalkDialog id={id} kind="query" onClose={close} />}
       />
-      <DialogButton
+      <DialogButton needs="client"
         label="Update"
         icon={PencilLine}
         isHidden={Boolean(finishedAt)}

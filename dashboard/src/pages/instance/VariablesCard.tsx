@@ -60,14 +60,14 @@ function Actions({ variable, scope }: { variable: Variable; scope: string }) {
   return (
     <>
       {TYPES.includes(type) && (
-        <DialogButton
+        <DialogButton needs="client"
           label="Change"
           icon={Pencil}
           look="icon"
           dialog={(close) => <SetDialog url={url} scope={scope} variable={variable} onClose={close} />}
         />
       )}
-      <DialogButton label="Remove" icon={Trash2} look="icon" dialog={removal} />
+      <DialogButton needs="client" label="Remove" icon={Trash2} look="icon" dialog={removal} />
     </>
   );
 }
@@ -143,7 +143,7 @@ export function VariablesCard({ id, model, isOpen, revision }: Props) {
           defaultValue={wanted}
         />
       </form>
-      {isOpen && <DialogButton label="Add" icon={Plus} look="small" dialog={adding} />}
+      {isOpen && <DialogButton needs="client" label="Add" icon={Plus} look="small" dialog={adding} />}
     </>
   );
   const empty = (

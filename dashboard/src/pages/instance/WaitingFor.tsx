@@ -81,7 +81,7 @@ function describe(wait: Wait, { timeline }: Props): [ReactNode, ReactNode] | und
 /** The ways to end a wait early. */
 export function WaitActions({ id, wait: { type, role, step, state, until, why } }: { id: string; wait: Wait }) {
   if (why?.reason === "delay")
-    return <PostButton label="Begin now" look="small" url={instanceUrl(id, "begin")} done="Begun" />;
+    return <PostButton needs="client" label="Begin now" look="small" url={instanceUrl(id, "begin")} done="Begun" />;
   if (step === undefined) return null;
   if (type === "user" && !state) {
     return (

@@ -54,5 +54,5 @@ function StartDialog(props: { definition: Definition } & Closable) {
 
 export function StartButton({ definition }: { definition: Definition }) {
   const dialog = (close: () => void) => <StartDialog definition={definition} onClose={close} />;
-  return <DialogButton label="Start instance" icon={Play} look="primary" dialog={dialog} />;
+  return <DialogButton needs="client" label="Start instance" icon={Play} look="primary" dialog={dialog} />;
 }

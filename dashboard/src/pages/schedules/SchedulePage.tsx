@@ -126,7 +126,7 @@ function Actions({ schedule }: { schedule: Schedule }) {
       <BackfillButton schedule={schedule} />
       {schedule.source !== "model" && (
         <>
-          <DialogButton label="Change" icon={Pencil} dialog={dialog} />
+          <DialogButton needs="client" label="Change" icon={Pencil} dialog={dialog} />
           <DeleteButton schedule={schedule} />
         </>
       )}

@@ -99,7 +99,7 @@ export function SchedulesPage() {
   return (
     <>
       <PageHeader title="Schedules" summary="Each starts a workflow or a task by a cron line, or at an interval.">
-        <DialogButton label="New schedule" icon={Plus} look="primary" dialog={dialog} />
+        <DialogButton needs="client" label="New schedule" icon={Plus} look="primary" dialog={dialog} />
       </PageHeader>
       <Card>
         <Loaded query={page}>

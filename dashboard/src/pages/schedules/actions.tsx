@@ -22,7 +22,7 @@ export function PauseButton({ schedule: { name, state }, look }: Props) {
   if (state !== "active" && state !== "paused") return null;
   const [action, label, done, icon] =
     state === "paused" ? ["resume", "Resume", "Resumed", Play] : ["pause", "Pause", "Paused", Pause];
-  return <PostButton url={scheduleUrl(name, action)} label={label} done={done} icon={icon} look={look} />;
+  return <PostButton needs="client" url={scheduleUrl(name, action)} label={label} done={done} icon={icon} look={look} />;
 }
 
 function describeRun({ waiting, firings }: Schedule): string {
@@ -39,7 +39,7 @@ export function RunButton({ schedule: { name, workflow, task }, look }: Props) {
       <p>It starts one instance of {workflow ?? task}. The schedule's next times stay as they are.</p>
     </ActionDialog>
   );
-  return <DialogButton label="Run now" icon={Zap} look={look} dialog={dialog} />;
+  return <DialogButton needs="client" label="Run now" icon={Zap} look={look} dialog={dialog} />;
 }
 
 function BackfillTimes({ times, zone }: { times: string[]; zone: string | null }) {
@@ -109,7 +109,7 @@ function BackfillDialog({ schedule, onClose }: Props & Closable) {
 
 export function BackfillButton({ schedule }: Props) {
   const dialog = (close: () => void) => <BackfillDialog schedule={schedule} onClose={close} />;
-  return <DialogButton label="Backfill" icon={History} dialog={dialog} />;
+  return <DialogButton needs="client" label="Backfill" icon={History} dialog={dialog} />;
 }
 
 export function StopBackfillButton({ schedule: { name } }: Props) {
@@ -119,7 +119,7 @@ export function StopBackfillButton({ schedule: { name } }: Props) {
       <p>The instances that it has started go on.</p>
     </ActionDialog>
   );
-  return <DialogButton label="Stop" look="small" dialog={dialog} />;
+  return <DialogButton needs="client" label="Stop" look="small" dialog={dialog} />;
 }
 
 export function DeleteButton({ schedule: { name, source, state } }: Props) {
@@ -136,5 +136,5 @@ export function DeleteButton({ schedule: { name, source, state } }: Props) {
       )}
     </ActionDialog>
   );
-  return <DialogButton label="Delete" icon={Trash2} look="danger" dialog={dialog} />;
+  return <DialogButton needs="client" label="Delete" icon={Trash2} look="danger" dialog={dialog} />;
 }

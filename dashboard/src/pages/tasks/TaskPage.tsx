@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Check, CirclePause, ClipboardCheck, Info } from "lucide-react";
 import type { SyntheticEvent } from "react";
+import { may } from "../../access/caller";
 import {
   restUrl,
   useRest,
@@ -88,7 +89,7 @@ function TaskForm({ task, fields }: { task: UserTask; fields: FormField[] }) {
         {fields.length > 0 ? <FormFields fields={fields} error={error} /> : <VariableInputs />}
         {error && !faultIn(fields, error) && <Failure error={error} />}
         <div className="row">
-          <button className="button primary" aria-disabled={isPending}>
+          <button className="button primary" aria-disabled={isPending} disabled={!may("client")}>
             <Check /> {isDelegated ? "Hand back" : "Complete"}
           </button>
         </div>

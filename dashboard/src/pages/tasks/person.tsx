@@ -36,14 +36,14 @@ function NameDialog({ task, onClose }: { task?: UserTask } & Closable) {
 
 export function PersonButton() {
   const label = usePerson() ?? "Say who you are";
-  return <DialogButton label={label} icon={UserRound} dialog={(close) => <NameDialog onClose={close} />} />;
+  return <DialogButton needs="viewer" label={label} icon={UserRound} dialog={(close) => <NameDialog onClose={close} />} />;
 }
 
 export function ClaimButton({ task, look }: { task: UserTask; look?: string }) {
   const userId = usePerson();
   const { id, assignee } = task;
   const unclaim = restUrl("task", id, "unclaim");
-  if (assignee === userId) return <PostButton label="Unclaim" look={look} url={unclaim} done="Unclaimed" />;
+  if (assignee === userId) return <PostButton needs="client" label="Unclaim" look={look} url={unclaim} done="Unclaimed" />;
   if (assignee !== null) {
     const dialog = (close: () => void) => (
       <ActionDialog
@@ -56,9 +56,9 @@ export function ClaimButton({ task, look }: { task: UserTask; look?: string }) {
       </ActionDialog>
     );
     // Or the live update that follows would turn its open dialog into the one for claiming.
-    return <DialogButton key="unclaim" label="Unclaim" look={look} dialog={dialog} />;
+    return <DialogButton needs="client" key="unclaim" label="Unclaim" look={look} dialog={dialog} />;
   }
   const button = { label: "Claim", icon: Hand, look: look ?? "primary" };
-  if (userId) return <PostButton {...button} url={restUrl("task", id, "claim")} body={{ userId }} done="Claimed" />;
-  return <DialogButton {...button} dialog={(close) => <NameDialog task={task} onClose={close} />} />;
+  if (userId) return <PostButton needs="client" {...button} url={restUrl("task", id, "claim")} body={{ userId }} done="Claimed" />;
+  return <DialogButton needs="client" {...button} dialog={(close) => <NameDialog task={task} onClose={close} />} />;
 }
