@@ -18,7 +18,7 @@ interface Entry {
   namespace: string | null;
   action: string;
   target: string | null;
-  details: unknown;
+  details: object;
   outcome: string;
 }
 
@@ -29,14 +29,18 @@ const SCOPES = [
 
 const narrowedTo = (filter: Record<string, string>) => hrefWith({ cursor: null, ...filter });
 
-function Act({ entry: { action, target, namespace, details } }: { entry: Entry }) {
+function Act({ entry: { action, target, namespace, details, tokenId, tokenName } }: { entry: Entry }) {
   const isOfAll = useParameter("all") !== undefined;
   return (
     <>
       <span className="name">
-        <Link href={narrowedTo({ action })}>{action}</Link> {target && <Link href={narrowedTo({ target })}>{target}</Link>}
+        <Link href={narrowedTo({ action })}>{action}</Link>{" "}
+        {target && <Link href={narrowedTo({ target })}>{target}</Link>}
       </span>
-      <small>{[isOfAll && namespace, details != null && preview(details)].filter(Boolean).join(" · ")}</small>
+      <small>
+        {[isOfAll && namespace, Object.keys(details).length > 0 && preview(details)].filter(Boolean).join(" · ")}
+      </small>
+      <small className="phone-only">{tokenName ?? tokenId ?? "No token"}</small>
     </>
   );
 }
@@ -53,7 +57,7 @@ function Actor({ entry: { tokenId, tokenName, role, peer } }: { entry: Entry }) 
 const COLUMNS: Column<Entry>[] = [
   { title: "When", look: "muted", cell: ({ time }) => <Time at={time} /> },
   { title: "What", look: "main wrapping", cell: (entry) => <Act entry={entry} /> },
-  { title: "Who", cell: (entry) => <Actor entry={entry} /> },
+  { title: "Who", look: "wide-only", cell: (entry) => <Actor entry={entry} /> },
   { title: "Outcome", cell: ({ outcome }) => <Badge tone={outcome === "ok" ? "success" : "warning"}>{outcome}</Badge> },
 ];
 
@@ -78,7 +82,14 @@ export function AuditPage() {
       </PageHeader>
       <Card>
         <Loaded query={page}>
-          {({ items }) => <Table items={items} columns={COLUMNS} keyOf={({ time }, index) => `${time} ${items.length - index}`} empty={empty} />}
+          {({ items }) => (
+            <Table
+              items={items}
+              columns={COLUMNS}
+              keyOf={({ time }, index) => `${time} ${items.length - index}`}
+              empty={empty}
+            />
+          )}
         </Loaded>
         <Pager next={page.data?.next ?? null} />
       </Card>
