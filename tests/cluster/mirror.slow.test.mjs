@@ -74,7 +74,7 @@ test("index entries that have outlived their state are copied, also on top of an
       mirrors[0],
       "SELECT group_concat(DISTINCT substr(name, 1, 1)) FROM (SELECT name FROM hint_groups ORDER BY 1)",
     ),
-    "C,E,G,K,L,U,V,W,X",
+    "C,E,G,K,L,N,U,V,W,X",
   );
 });
 
@@ -89,7 +89,8 @@ test("a record with a thousand runs and large values is copied in pieces", async
   await server.stop();
   const mirrors = await emptyStores(t, "sqlite");
   const { records, indexEntries } = await assertCopies(stores, mirrors);
-  assert.ok(records <= 3 && indexEntries > 2 * 1104, `${records} records, ${indexEntries} entries`);
+  // One is the deployment's audit entry.
+  assert.ok(records <= 4 && indexEntries > 2 * 1104, `${records} records, ${indexEntries} entries`);
   assert.ok((await sql(mirrors[0], "SELECT max(cursor) FROM parts")) >= records + 2, "It took several writes");
 
   await server.start();
@@ -166,7 +167,10 @@ test("a mirror that is in step gets a change as one more part, and not as the wh
   const { id } = await start(server, "Idle", { input: "x".repeat(5000) });
   const parts = (wanted) =>
     until(
-      async () => (await postgres.sql("SELECT length(bytes) > 5000 FROM in_step.parts ORDER BY revision")) === wanted,
+      async () =>
+        (await postgres.sql(
+          `SELECT length(bytes) > 5000 FROM in_step.parts WHERE address = '${hexOf(id)}' ORDER BY revision`,
+        )) === wanted,
     );
   await parts("t");
   await steer(server, id, "pause");
@@ -241,7 +245,8 @@ test("the engine goes on while the mirror is down, frozen, or down at the start"
   await work();
   await database.start();
   assert.equal((await untilMirror(server, "in step")).lagMs, 0);
-  assert.equal((await assertMirrored(server)).records, 44);
+  // One is the audit entry of the refused cut-over.
+  assert.equal((await assertMirrored(server)).records, 45);
 });
 
 test("a mirror may be left out for a while, or be emptied, and only the right stores start", async (t) => {

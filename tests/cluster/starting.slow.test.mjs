@@ -164,7 +164,7 @@ describe("starting", { concurrency: 3 }, () => {
     for (const node of cluster.nodes) {
       const states = async () => (await node.get("/v1/cluster")).shards.map(({ id, state }) => `${id} ${state}`);
       await until(async () => (await states()).join() === "1 up,2 up");
-      assert.equal(node.process.stderr, "");
+      assert.equal(node.process.stderr.replace(/^pawl: audit: .*\n/gm, ""), "");
     }
     await assertRefused({ stores: [a], cause: /--store is missing for shard 2/, names: [added] });
   });

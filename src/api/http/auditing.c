@@ -100,7 +100,7 @@ bool auditing_await_entry(Exchange *exchange)
     if (!action_is_recorded(action, exchange->method, exchange->need, exchange->caller))
         return false;
     json_auto_t *arguments = read_arguments(exchange);
-    if (action != NULL && action->has_dry_run && json_is_true(json_object_get(arguments, "dryRun")))
+    if (action != NULL && action_only_looks(action, arguments))
         return false;
     g_autofree char *target = find_target(exchange);
     Deed deed = describe(exchange, action != NULL ? action->name : route, target);
