@@ -22,7 +22,7 @@ help: ## This list
 
 # These are read when make starts, so a target that installs the libraries goes on in a second make.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls yaml-0.1
+PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls yaml-0.1 zlib
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 # Duktape's shared library cannot limit a script, so the source that its package installs is compiled instead.

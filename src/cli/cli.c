@@ -82,6 +82,10 @@ static const CliCommand *const COMMANDS[] = {
     &CLI_MOVE,
     &CLI_VERIFY,
     &CLI_CUTOVER,
+    &CLI_BACKUP,
+    &CLI_RESTORE,
+    &CLI_CHECK,
+    &CLI_DISCARD,
     &CLI_SEARCH_STATUS,
     &CLI_SEARCH_REBUILD,
 };

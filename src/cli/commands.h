@@ -18,6 +18,7 @@ extern const CliCommand CLI_INCIDENTS;                                          
 extern const CliCommand CLI_JOBS;                                                         /* jobs.c */
 extern const CliCommand CLI_VERSIONS;                                                     /* versions.c */
 extern const CliCommand CLI_ADD_SHARD, CLI_MOVE, CLI_VERIFY, CLI_CUTOVER;                 /* transfers.c */
+extern const CliCommand CLI_BACKUP, CLI_RESTORE, CLI_CHECK, CLI_DISCARD;                  /* backup.c */
 extern const CliCommand CLI_SEARCH_STATUS, CLI_SEARCH_REBUILD;                            /* search_index.c */
 extern const CliCommand CLI_ALERTS, CLI_ALERTS_SET, CLI_WEBHOOKS;                         /* alerts.c */
 extern const CliCommand CLI_ADD_WEBHOOK, CLI_TEST_WEBHOOK, CLI_REMOVE_WEBHOOK;            /* alerts.c */

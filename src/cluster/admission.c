@@ -117,6 +117,9 @@ static bool vet(const Site *site, const Site *home, GError **error)
     }
     if (!site->has_answered)
         return true;
+    if (roster_is_being_restored(roster))
+        return fail(error, PAWL_ERROR_INVALID,
+                    "a restore into %s is under way or was cut off. Run `pawl restore` again", label);
     if (twin != NULL && site->origin != ORIGIN_ADDED)
         return fail(error, PAWL_ERROR_INVALID, "%s and %s are the same store, or one is a copy of the other",
                     twin->shard.label, label);

@@ -104,12 +104,7 @@ void forming_found(Cluster *cluster)
     draft->cluster = random_id();
     random_fill(draft->secret, sizeof draft->secret);
     FOR_EACH_SITE (site, founders) {
-        ShardEntry entry = {.id = draft->shards->len + 1, .set = 1};
-        for (unsigned partition = 0; partition < PARTITIONS; partition++) {
-            if (partition * founders->len / PARTITIONS == draft->shards->len)
-                partitions_add(&entry.first_partitions, partition);
-        }
-        list(draft, site, entry);
+        roster_add_founder(draft, site->shard.roster->mark, site->shard.label, founders->len);
         least = site->shard.roster->mark < least->shard.roster->mark ? site : least;
     }
     specialize(draft, least->shard.roster->mark);

@@ -251,6 +251,16 @@ bool roster_learn_shards(Roster *roster, const GArray *entries)
     return roster->shards->len > known;
 }
 
+void roster_add_founder(Roster *roster, int64_t mark, const char *label, unsigned count)
+{
+    ShardEntry entry = {.id = roster->shards->len + 1, .set = 1, .mark = mark, .label = text_from(label)};
+    for (unsigned partition = 0; partition < PARTITIONS; partition++) {
+        if (partition * count / PARTITIONS == roster->shards->len)
+            partitions_add(&entry.first_partitions, partition);
+    }
+    g_array_append_val(roster->shards, entry);
+}
+
 void roster_add_member(Roster *roster, const Member *member)
 {
     Member copy = {member->tenure, member->node, text_ref(member->url), text_ref(member->peer_address)};
@@ -267,6 +277,15 @@ bool roster_remove_member(Roster *roster, Tenure tenure)
     FOR_EACH_PARTITION (partition, &held)
         roster_set_holder(roster, partition, 0);
     return true;
+}
+
+bool roster_is_being_restored(const Roster *roster)
+{
+    for (const PartitionEntry *at = roster->partitions; at < roster->partitions + PARTITIONS; at++) {
+        if (at->state == PARTITION_INCOMING && at->cursor == CURSOR_RESTORING)
+            return true;
+    }
+    return false;
 }
 
 void roster_set_holder(Roster *roster, unsigned partition, Tenure holder)

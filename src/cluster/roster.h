@@ -33,6 +33,9 @@ typedef enum {
     PARTITION_SEALED,   /* It has gone to the shard `goes_to`, and is never written here again. */
 } PartitionState;
 
+/* The cursor of an incoming partition that `pawl restore` has yet to finish. */
+#define CURSOR_RESTORING (-3)
+
 typedef struct {
     PartitionState state;
     /* In any state, the one tenure that may take it in this store, or 0. Always 0 in a store that is not shared. */
@@ -71,11 +74,14 @@ const Member *roster_member(const Roster *roster, Tenure tenure);
 const Member *roster_member_on(const Roster *roster, NodeId node);
 
 PartitionSet roster_in_state(const Roster *roster, PartitionState state);
+bool roster_is_being_restored(const Roster *roster);
 /* In any state. */
 PartitionSet roster_held_by(const Roster *roster, Tenure tenure);
 
 /* Adds the entries that it lacks. Returns whether there were any. */
 bool roster_learn_shards(Roster *roster, const GArray *entries);
+/* Lists one of the `count` shards that a new cluster begins with, which share the partitions evenly. */
+void roster_add_founder(Roster *roster, int64_t mark, const char *label, unsigned count);
 void roster_add_member(Roster *roster, const Member *member);
 /* Leaves its partitions with no holder. Returns whether it was a member. */
 bool roster_remove_member(Roster *roster, Tenure tenure);

@@ -5,6 +5,7 @@
 #include "core/hints.h"
 #include "core/inbox.h"
 #include "core/removal.h"
+#include "core/seal.h"
 #include "core/tokens.h"
 #include "core/updates.h"
 
@@ -64,6 +65,8 @@ static bool read_snapshot(Record *record, const msgpack_object *snapshot, GPtrAr
     if (snapshot->type != MSGPACK_OBJECT_BIN)
         return false;
     record->snapshot_size = snapshot->via.bin.size;
+    if (record->snapshot_size > 0 && !seal_holds(snapshot->via.bin.ptr + 1, record->snapshot_size - 1, 0))
+        return false;
     g_auto(Unpacker) unpacker;
     unpacker_init(&unpacker, snapshot->via.bin.ptr, snapshot->via.bin.size);
     while (unpacker_has_more(&unpacker)) {
@@ -142,6 +145,15 @@ Record *record_catch_up(Record *record, int64_t revision, const char *entries, s
     return finish_reading(record, read_entries(record, entries, size, stubs), stubs, error);
 }
 
+bool body_is_newer(const char *body, size_t size)
+{
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, body, size);
+    msgpack_object value;
+    return unpacker_next(&unpacker, &value) && value.type == MSGPACK_OBJECT_POSITIVE_INTEGER &&
+           value.via.u64 > BODY_FORMAT && unpacker_next(&unpacker, &value) && value.type == MSGPACK_OBJECT_BIN;
+}
+
 bool body_may_have_chunks(const char *body, size_t size)
 {
     g_auto(Unpacker) unpacker;
@@ -165,7 +177,7 @@ void record_append(Record *record, const Entry *entry)
 {
     if (entry->type == ENTRY_STARTED)
         record->page_start = record->tail->len;
-    record->large_bytes += schema_pack(&ENTRY_SCHEMA, entry, record->tail, &record->write);
+    record->large_bytes += entry_pack(entry, record->tail, &record->write);
     bool fits = record_apply(record, entry);
     g_assert(fits);
 }
@@ -174,6 +186,15 @@ static void write_section(Record *record, GString *out, Section section, const S
 {
     pack_int(out, section);
     record->large_bytes += schema_pack(schema, object, out, &record->write);
+}
+
+/* Returns the place of a seal, which is to cover all that follows the section's number. */
+static size_t begin_snapshot(Record *record, GString *out)
+{
+    size_t seal = 0;
+    pack_int(out, SECTION_RECORD);
+    record->large_bytes += schema_pack_sealed(&RECORD_SCHEMA, record, out, &record->write, 0, &seal);
+    return seal;
 }
 
 static void write_tree(Record *record, GString *out, Section section, const Schema *schema, GTree *tree)
@@ -205,7 +226,7 @@ void record_archive_run(Record *record)
     record_sync_hints(record);
     seal_page(record);
     g_autoptr(GString) snapshot = g_string_new(NULL);
-    write_section(record, snapshot, SECTION_RECORD, &RECORD_SCHEMA, record);
+    seal_close(snapshot, 1, begin_snapshot(record, snapshot));
     g_autoptr(Text) body = make_body(snapshot, &(GString){.str = ""});
     write_add_chunk(&record->write, (ChunkName){CHUNK_RUN, record->run.ordinal}, body);
 }
@@ -232,7 +253,7 @@ static Text *take_snapshot(Record *record, int64_t now)
     record->large_bytes = 0;
 
     g_autoptr(GString) snapshot = g_string_new(NULL);
-    write_section(record, snapshot, SECTION_RECORD, &RECORD_SCHEMA, record);
+    size_t seal = begin_snapshot(record, snapshot);
     FOR_EACH_NODE (node, record->steps) {
         if (((const Step *)g_tree_node_value(node))->phase != PHASE_DONE)
             write_section(record, snapshot, SECTION_STEP, &STEP_SCHEMA, g_tree_node_value(node));
@@ -245,6 +266,7 @@ static Text *take_snapshot(Record *record, int64_t now)
     write_tree(record, snapshot, SECTION_TOKEN, &TOKEN_SCHEMA, record->tokens.all);
     write_tree(record, snapshot, SECTION_VARIABLE, &VARIABLE_SCHEMA, record->tokens.variables);
     write_tree(record, snapshot, SECTION_GAP, &GAP_SCHEMA, record->gaps);
+    seal_close(snapshot, 1, seal);
     record->snapshot_size = snapshot->len;
     record->snapshot_ordinal = record->run.ordinal;
     record->has_traces = false;

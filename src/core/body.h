@@ -4,7 +4,8 @@
  *
  * The snapshot is a run of pairs, a Section and a struct (see schema.h), and is empty in a young record. A write
  * appends entries. Once they outweigh the snapshot they become a history chunk, and a new snapshot replaces the body.
- * An earlier run at the same address is a chunk that holds a body with only the run's own fields. */
+ * An earlier run at the same address is a chunk that holds a body with only the run's own fields.
+ * Each entry and each snapshot has a checksum (see seal.h). */
 #pragma once
 
 #include "core/record.h"
@@ -32,6 +33,8 @@ Record *record_decode(const Address *address, int64_t revision, const char *body
 Record *record_catch_up(Record *record, int64_t revision, const char *entries, size_t size, GPtrArray *stubs,
                         GError **error);
 
+/* Whether it begins like a body, but has a later format. */
+bool body_is_newer(const char *body, size_t size);
 /* False only if a record with that body has no chunks. Most have none. */
 bool body_may_have_chunks(const char *body, size_t size);
 

@@ -1,5 +1,10 @@
 #include "core/entry.h"
 
+#include "core/seal.h"
+
+/* Its time, since skim_entry wants the type first. */
+#define SEALED_FIELD 1
+
 static const SchemaField ENTRY_FIELDS[] = {
     FIELD(Entry, type),       FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
     FIELD(Entry, event),      FIELD(Entry, until),    FIELD(Entry, number),       FIELD(Entry, status),
@@ -102,12 +107,24 @@ const char *outcome_status_name(OutcomeStatus status)
     return NAMES[status];
 }
 
+size_t entry_pack(const Entry *entry, GString *out, Write *write)
+{
+    size_t start = out->len;
+    size_t seal = 0;
+    size_t large = schema_pack_sealed(&ENTRY_SCHEMA, entry, out, write, SEALED_FIELD, &seal);
+    seal_close(out, start, seal);
+    return large;
+}
+
 bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
 {
     *entry = (Entry){0};
     msgpack_object map;
-    return unpacker_next(unpacker, &map) && schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) &&
-           entry->type >= ENTRY_CREATED && entry->type < ENTRY_TYPES;
+    size_t start = unpacker->offset;
+    return unpacker_next(unpacker, &map) &&
+           seal_holds(unpacker->bytes + start, unpacker->offset - start, SEALED_FIELD) &&
+           schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) && entry->type >= ENTRY_CREATED &&
+           entry->type < ENTRY_TYPES;
 }
 
 Entry *entry_copy(const Entry *entry)

@@ -231,6 +231,8 @@ extern const EntryTraits ENTRY_TRAITS[ENTRY_TYPES];
 OutcomeStatus entry_outcome(const Entry *entry);
 const char *outcome_status_name(OutcomeStatus status);
 
+/* Like schema_pack, and with a seal. */
+size_t entry_pack(const Entry *entry, GString *out, Write *write);
 /* Reads the next entry of a history page or a record's tail. `entry` must be cleared either way. */
 bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs);
 Entry *entry_copy(const Entry *entry);

@@ -105,7 +105,7 @@ void give_up(Stepping *stepping, EntryType type, Entry lost, const char *reason)
     lost.clock = stepping->now; /* The order of its hint. */
     /* Kept in a chunk, so that it costs the record nothing from here on. */
     g_autoptr(GString) packed = g_string_new(NULL);
-    schema_pack(&ENTRY_SCHEMA, &lost, packed, &record->write);
+    entry_pack(&lost, packed, &record->write);
     g_autoptr(Text) bytes = text_new(packed->str, packed->len);
     write_add_chunk(&record->write, (ChunkName){CHUNK_UNDELIVERABLE, lost.event}, bytes);
     EMIT(stepping, type, .event = lost.event, .name = lost.name, .incident.message = message);

@@ -27,7 +27,11 @@ static bool retry(Stepping *stepping, const Step *step)
 {
     if (!is_incident_by(step, stepping->command->not_after))
         return false;
+    /* It has no code to run. The engine looks at the record again, and starts another if that is still damaged. */
+    bool is_report = text_is(stepping->record->workflow, DAMAGE_WORKFLOW);
     EMIT(stepping, ENTRY_INCIDENT_RETRIED, .step = step->number, .name = step->name, .value = stepping->command->value);
+    if (is_report)
+        finish_run(stepping, &(Entry){.type = ENTRY_COMPLETED});
     return true;
 }
 

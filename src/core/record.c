@@ -165,9 +165,9 @@ const char *const INSTANCE_KINDS[] = {"workflow", "task", NULL};
 const char *const STATE_NAMES[STATES + 1] = {"running", "stuck",  "paused",    "completed",
                                              "failed",  "killed", "cancelled", NULL};
 
-const char *const INCIDENT_KINDS[] = {
-    "ModifiedDecider", "WorkflowError", "TaskFailed",  "TaskTimedOut", "TaskLost", "ChildRefused",
-    "ProcessError",    "UncaughtError", "EndlessLoop", "Deadlock",     NULL};
+const char *const INCIDENT_KINDS[] = {"ModifiedDecider", "WorkflowError", "TaskFailed",    "TaskTimedOut",
+                                      "TaskLost",        "ChildRefused",  "ProcessError",  "UncaughtError",
+                                      "EndlessLoop",     "Deadlock",      DAMAGE_INCIDENT, NULL};
 
 const char *state_name(State state)
 {

@@ -22,6 +22,10 @@ typedef enum {
 #define PAUSE_JOB "pawl.pause"
 #define RESUME_JOB "pawl.resume"
 
+/* The instance that reports a damaged record, and its incident. See engine/damage/damage.h. */
+#define DAMAGE_WORKFLOW "pawl.damaged"
+#define DAMAGE_INCIDENT "DamagedRecord"
+
 /* The bits of a run's `paused`. */
 enum {
     PAUSED_ITSELF = 1,

@@ -107,6 +107,11 @@ bool rule_start(Stepping *stepping)
     }
     if (!check_key(stepping))
         return false;
+    if (text_is(stepping->command->incident.kind, DAMAGE_INCIDENT)) {
+        open_run(stepping, NULL, NULL);
+        raise_incident(stepping, NULL, DAMAGE_INCIDENT, stepping->command->incident);
+        return true;
+    }
     start_run(stepping);
     return *stepping->error == NULL;
 }

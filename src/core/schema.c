@@ -1,10 +1,7 @@
 #include "core/schema.h"
 
 #include "base/containers.h"
-
-/* A value's chunk number follows from the revision that wrote it, above this many bits that count within the write. */
-#define CHUNK_INDEX_BITS 24U
-#define CHUNK_REVISIONS (INT64_MAX / (1U << CHUNK_INDEX_BITS))
+#include "core/seal.h"
 
 #define MEMBER(Type, object, field) (*(Type *)((char *)(object) + (field)->offset))
 
@@ -27,7 +24,7 @@ static size_t pack_stored_text(Text *text, GString *out, Write *write)
         return 0;
     }
     if (text->chunk == 0) {
-        text->chunk = (uint64_t)(write->revision % CHUNK_REVISIONS + 1) << CHUNK_INDEX_BITS | array_size(write->chunks);
+        text->chunk = seal_chunk_number(write, text);
         write_add_chunk(write, (ChunkName){CHUNK_VALUE, (int64_t)text->chunk}, text);
     }
     pack_array(out, 2);
@@ -36,16 +33,20 @@ static size_t pack_stored_text(Text *text, GString *out, Write *write)
     return text->size;
 }
 
-size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write)
+/* With a `seal`, it reserves one for that field and tells where. */
+static size_t pack_fields(const Schema *schema, const void *object, GString *out, Write *write, int sealed_field,
+                          size_t *seal)
 {
-    uint64_t present = 0;
+    uint64_t present = seal == NULL ? 0 : ((uint64_t)2 << (unsigned)sealed_field) - 1;
     for (size_t i = 0; i < schema->count; i++)
         present |= (uint64_t)is_set(&schema->fields[i], object) << i;
-    pack_map(out, (size_t)__builtin_popcountll(present));
+    pack_map(out, (size_t)__builtin_popcountll(present) + (seal != NULL));
     size_t large = 0;
     for (; present != 0; present &= present - 1) {
         int index = __builtin_ctzll(present);
         const SchemaField *field = &schema->fields[index];
+        if (seal != NULL && index == sealed_field)
+            *seal = seal_reserve(out, (unsigned)index);
         pack_int(out, index);
         if (field->type == STORED_INT)
             pack_int(out, MEMBER(const int64_t, object, field));
@@ -55,6 +56,16 @@ size_t schema_pack(const Schema *schema, const void *object, GString *out, Write
             large += pack_stored_text(MEMBER(Text *const, object, field), out, write);
     }
     return large;
+}
+
+size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write)
+{
+    return pack_fields(schema, object, out, write, 0, NULL);
+}
+
+size_t schema_pack_sealed(const Schema *schema, const void *object, GString *out, Write *write, int field, size_t *seal)
+{
+    return pack_fields(schema, object, out, write, field, seal);
 }
 
 static Text *unpack_stored_text(const msgpack_object *value, GPtrArray *stubs)
@@ -84,6 +95,16 @@ static bool unpack_field(const SchemaField *field, const msgpack_object *value, 
     return *text != NULL;
 }
 
+/* Indexes rise, but for that of a seal. So a struct whose seal is itself damaged does not pass for one without. */
+static bool is_in_order(const msgpack_object_kv *pairs, size_t index)
+{
+    if (index == 0 || pairs[index].key.via.u64 > pairs[index - 1].key.via.u64)
+        return true;
+    const msgpack_object_kv *seal = &pairs[index - 1];
+    return index <= 2 && seal->key.via.u64 == index - 1 && pairs[index].key.via.u64 == index - 1 &&
+           seal->val.type == MSGPACK_OBJECT_NEGATIVE_INTEGER && seal_is_number(seal->val.via.i64);
+}
+
 bool schema_unpack(const Schema *schema, const msgpack_object *map, void *object, GPtrArray *stubs)
 {
     if (map->type != MSGPACK_OBJECT_MAP)
@@ -91,6 +112,7 @@ bool schema_unpack(const Schema *schema, const msgpack_object *map, void *object
     for (size_t i = 0; i < map->via.map.size; i++) {
         const msgpack_object_kv *pair = &map->via.map.ptr[i];
         if (pair->key.type != MSGPACK_OBJECT_POSITIVE_INTEGER || pair->key.via.u64 >= schema->count ||
+            !is_in_order(map->via.map.ptr, i) ||
             !unpack_field(&schema->fields[pair->key.via.u64], &pair->val, object, stubs))
             return false;
     }

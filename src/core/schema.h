@@ -49,6 +49,10 @@ typedef struct {
  * large values. */
 size_t schema_pack(const Schema *schema, const void *object, GString *out, Write *write);
 
+/* The same with a blank seal (see seal.h) for an integer field, whose place goes to `seal`. */
+size_t schema_pack_sealed(const Schema *schema, const void *object, GString *out, Write *write, int field,
+                          size_t *seal);
+
 /* Fills a zeroed `object`, which must be cleared even on failure. A large value becomes a stub, and a reference to
  * it goes to `stubs` unless that is NULL. */
 bool schema_unpack(const Schema *schema, const msgpack_object *map, void *object, GPtrArray *stubs);

@@ -1,5 +1,6 @@
 #include "core/hints.h"
 #include "engine/audit/audit.h"
+#include "engine/damage/damage.h"
 #include "engine/gates/keepers.h"
 #include "engine/internal.h"
 #include "engine/retention/sweeper.h"
@@ -39,6 +40,7 @@ Engine *engine_new(const EngineHost *host)
     lanes_init(engine);
     peers_init(engine);
     readers_init(engine);
+    engine->damages = damages_new(engine);
     roll_calls_init(engine);
     knowledge_init(engine);
     changes_init(engine);
@@ -70,6 +72,7 @@ void engine_stop(Engine *engine)
     if (engine->is_stopping)
         return;
     engine->is_stopping = true;
+    damages_stop(engine->damages);
     worker_close(engine->job_worker);
     dispatch_stop(engine);
     watches_end_all(engine);
@@ -100,6 +103,7 @@ void engine_free(Engine *engine)
     lender_clear(engine);
     peers_clear(engine);
     readers_clear(engine);
+    damages_free(engine->damages);
     roll_calls_clear(engine);
     knowledge_clear(engine);
     g_hash_table_unref(engine->changed_spaces);
@@ -326,6 +330,7 @@ int64_t engine_turn(Engine *engine)
         next_asking = slots_ask_again(engine);
         next_inquiry = inquiries_check(engine);
         has_moved = readers_collect(engine);
+        damages_work(engine->damages);
         has_moved |= lender_work(engine);
         has_moved |= lanes_finish_release(engine, &next_revocation);
         has_moved |= requests_release(engine) || engine->must_go_on;

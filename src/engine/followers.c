@@ -5,6 +5,7 @@
 #include "engine/internal.h"
 
 /* Notices gather for this long, so that one write forgets many. */
+#define BACKUP_PATIENCE (120 * SECOND)
 #define FORGETTING_PAUSE (5 * SECOND)
 
 struct Follower {
@@ -59,6 +60,10 @@ static void start_forgetting(void *data)
         lane->is_forgetting = false;
         return;
     }
+    if (engine_steady(lane->engine) < lane->keeps_notices_until) {
+        engine_after(lane->engine, FORGETTING_PAUSE, start_forgetting, lane);
+        return;
+    }
     Forgetting *forgetting = g_new(Forgetting, 1);
     *forgetting = (Forgetting){{.run = run_forgetting, .done = finish_forgetting}, lane, .passed = all_changes()};
     FOR_EACH_LINK (link, &lane->engine->followers) {
@@ -73,6 +78,11 @@ void followers_note_removal(Lane *lane)
 {
     lane->may_have_notices = true;
     plan_forgetting(lane, FORGETTING_PAUSE);
+}
+
+void followers_note_backup(Lane *lane)
+{
+    lane->keeps_notices_until = engine_steady(lane->engine) + BACKUP_PATIENCE;
 }
 
 void followers_note_served(Lane *lane, PartitionSet partitions)

@@ -189,7 +189,9 @@ Text *incident_queue(const Hint *incident)
     g_autoptr(Text) kind = group_name(incident->group, 2);
     g_autoptr(Text) version = group_name(incident->group, 3);
     g_autoptr(Text) name = group_name(incident->group, 4);
-    if (g_strv_contains((const char *[]){"ProcessError", "UncaughtError", "EndlessLoop", "Deadlock", NULL}, kind->data))
+    if (g_strv_contains(
+            (const char *[]){"ProcessError", "UncaughtError", "EndlessLoop", "Deadlock", DAMAGE_INCIDENT, NULL},
+            kind->data))
         return NULL;
     if (name == NULL)
         return decision_group(space, workflow, version);

@@ -142,9 +142,10 @@ struct Engine {
     GHashTable *retiring; /* See Knowledge. Each has the number of its removals. */
     GQueue own_retiring;  /* The arrays of ids that this node's removals are about. */
 
-    Gates *gates;       /* See gates/keepers.h. */
-    Sweepers *sweepers; /* See retention/sweeper.h. */
-    Audit *audit;       /* See audit/audit.h. */
+    struct Damages *damages; /* See damage/damage.h. */
+    Gates *gates;            /* See gates/keepers.h. */
+    Sweepers *sweepers;      /* See retention/sweeper.h. */
+    Audit *audit;            /* See audit/audit.h. */
 
     /* sweeps.c, pauses.c and rehearsal.c */
     Worker *job_worker;

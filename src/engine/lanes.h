@@ -31,6 +31,7 @@ struct Lane {
 
     /* followers.c */
     bool may_have_notices;
+    int64_t keeps_notices_until;
     bool is_forgetting;       /* Or it is about to. */
     bool has_news_of_notices; /* Since it last began to. */
 

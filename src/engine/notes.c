@@ -78,9 +78,9 @@ GArray *query_notes(Store *store, const Text *space, const char *topic, GError *
     query_prefetch(store, hints, 0, hints->len);
     FOR_EACH_IN (Hint, hint, hints) {
         g_autoptr(Record) record = query_record(store, &hint->key.address, false, error);
-        if (record == NULL)
+        if (record == NULL && !query_pass_over_unreadable(error))
             return NULL;
-        if (record->run.input == NULL)
+        if (record == NULL || record->run.input == NULL)
             continue;
         Note note = {hint->key.address, text_ref(record->space), text_ref(record->key), text_ref(record->run.input)};
         g_array_append_val(notes, note);

@@ -4,6 +4,8 @@
 #include "core/body.h"
 #include "core/hints.h"
 #include "core/removal.h"
+#include "core/seal.h"
+#include "engine/damage/damage.h"
 #include "engine/peers/view.h"
 
 #include <string.h>
@@ -19,9 +21,10 @@ Record *query_record_afresh(Store *store, const Address *address, GError **error
                : NULL;
 }
 
-static void fail_damaged(const InstanceId *id, GError **error)
+static bool fail_damaged(const InstanceId *id, GError **error)
 {
-    fail(error, PAWL_ERROR_DAMAGED, "a stored part of %s is missing", id_format(id).text);
+    damage_note(&id->address);
+    return fail(error, PAWL_ERROR_DAMAGED, "a stored part of %s is missing or damaged", id_format(id).text);
 }
 
 /* A chunk may have been removed since what led to it was read. `ordinal` is its run, or 0 if that is not known. */
@@ -50,6 +53,13 @@ bool query_pass_over_removed(GError **error)
     return *error == NULL;
 }
 
+bool query_pass_over_unreadable(GError **error)
+{
+    if (g_error_matches(*error, PAWL_ERROR, PAWL_ERROR_DAMAGED))
+        g_clear_error(error);
+    return query_pass_over_removed(error);
+}
+
 GPtrArray *query_stubs_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
@@ -58,6 +68,8 @@ GPtrArray *query_stubs_new(void)
 bool query_fill(Store *store, const Address *address, Text *stub, GError **error)
 {
     g_autoptr(Text) content = load_chunk(store, address, 0, (ChunkName){CHUNK_VALUE, (int64_t)stub->chunk}, error);
+    if (content != NULL && !seal_chunk_holds(stub->chunk, content))
+        return fail_damaged(&(InstanceId){*address, 1}, error);
     if (content != NULL)
         text_fill(stub, content);
     return content != NULL;
@@ -88,6 +100,8 @@ static Record *decode(Store *store, const Address *address, int64_t revision, co
 {
     g_autoptr(GPtrArray) stubs = with_values && revision > 0 ? query_stubs_new() : NULL;
     g_autoptr(Record) record = record_decode(address, revision, body, size, stubs, error);
+    if (record == NULL)
+        damage_note(address);
     if (record == NULL || (stubs != NULL && !query_fill_all(store, address, stubs, error)))
         return NULL;
     return g_steal_pointer(&record);
@@ -98,11 +112,14 @@ Record *query_record(Store *store, const Address *address, bool with_values, GEr
     /* If a value has gone meanwhile, so has the revision that named it. */
     for (int64_t tried = -1, revision;; tried = revision) {
         g_autoptr(GString) body = g_string_new(NULL);
-        if (!store->ops->load(store, address, &revision, body, error))
+        GError *cause = NULL;
+        if (!store->ops->load(store, address, &revision, body, &cause)) {
+            damage_note_if(address, cause);
+            g_propagate_error(error, cause);
             return NULL;
+        }
         if (revision == tried)
             break;
-        GError *cause = NULL;
         Record *record = decode(store, address, revision, body->str, body->len, with_values, &cause);
         if (record != NULL)
             return record;
@@ -197,6 +214,18 @@ void query_prefetch(Store *store, const GArray *hints, guint first, size_t count
 /* A cursor is a page above an offset into it. The tail counts as the page that it will become. */
 #define OFFSET_BITS 32U
 
+static bool is_page_sound(const Text *page)
+{
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, page->data, page->size);
+    while (unpacker_has_more(&unpacker)) {
+        g_auto(Entry) entry;
+        if (!entry_read(&unpacker, &entry, NULL))
+            return false;
+    }
+    return true;
+}
+
 static bool walk_page(Store *store, HistoryWalk *walk, const Text *page, GError **error)
 {
     g_autoptr(GPtrArray) stubs = query_stubs_new();
@@ -207,7 +236,9 @@ static bool walk_page(Store *store, HistoryWalk *walk, const Text *page, GError 
         size_t before = unpacker.offset;
         g_auto(Entry) entry;
         if (!entry_read(&unpacker, &entry, walk->is_brief ? NULL : stubs))
-            return fail(error, PAWL_ERROR_INVALID, "the cursor does not point at an entry of this history");
+            return is_page_sound(page)
+                       ? fail(error, PAWL_ERROR_INVALID, "the cursor does not point at an entry of this history")
+                       : fail_damaged(&(InstanceId){walk->run->write.address, (uint32_t)walk->run->run.ordinal}, error);
         if (!query_fill_all(store, &walk->run->write.address, stubs, error))
             return false;
         walk->has_stopped = !walk->visit(walk, &entry);
@@ -251,5 +282,5 @@ bool query_undeliverable(Store *store, const HintKey *key, Entry *entry, GError 
         return false;
     g_auto(Unpacker) unpacker;
     unpacker_init(&unpacker, bytes->data, bytes->size);
-    return entry_read(&unpacker, entry, NULL) || fail(error, PAWL_ERROR_DAMAGED, "a stored event cannot be read");
+    return entry_read(&unpacker, entry, NULL) || fail_damaged(&(InstanceId){key->address, 1}, error);
 }

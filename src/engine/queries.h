@@ -28,6 +28,8 @@ Record *query_run(Store *store, const Text *space, const InstanceId *id, GError 
 /* What has been removed gives PAWL_ERROR_NOT_FOUND, also if it goes in the middle of a read. This clears that error,
  * and returns whether none is left. */
 bool query_pass_over_removed(GError **error);
+/* The same for what is damaged too, which has an incident of its own and must not stop a list. */
+bool query_pass_over_unreadable(GError **error);
 
 /* The run that a hint is about, or 0 for its record's latest. */
 uint32_t hint_ordinal(const Hint *hint);

@@ -6,6 +6,7 @@
 #include "core/hints.h"
 #include "core/removal.h"
 #include "core/schedule/schedule.h"
+#include "engine/damage/damage.h"
 #include "engine/gates/keepers.h"
 #include "engine/internal.h"
 #include "engine/models/catalogs.h"
@@ -134,6 +135,8 @@ static void act_on_effects(Engine *engine, Slot *slot, const Request *request, c
         slot->news |= NEWS_FINISHED;
         watches_answer(engine, slot);
     }
+    if (effects->finished)
+        damages_note_end(engine->damages, slot->record);
     for (guint i = 0; i < effects->aborts->len; i++)
         leases_abort(engine, slot, &g_array_index(effects->aborts, Abort, i));
     if (effects->attempted != NULL)

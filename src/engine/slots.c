@@ -1,5 +1,6 @@
 /* The right to step a record: getting it from a lane or from a peer, the outcomes of its writes, and giving it up. */
 #include "core/body.h"
+#include "engine/damage/damage.h"
 #include "engine/internal.h"
 #include "engine/models/catalogs.h"
 
@@ -88,6 +89,7 @@ void slot_fail(Engine *engine, Slot *slot, const GError *error)
 {
     if (slot->lane != NULL && error_is_passing(error))
         lane_recover(slot->lane);
+    damage_note_if(&slot->address, error);
     requests_fail(engine, &slot->unstepped, error);
     cache_drop(&engine->cache, slot);
 }

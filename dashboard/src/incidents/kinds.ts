@@ -22,4 +22,8 @@ export const KINDS = new Map([
     "Deadlock",
     "A join waits for a token that can no longer come, so a retry changes nothing. On the instance's diagram, start before the element that should come next and cancel the join.",
   ],
+  [
+    "DamagedRecord",
+    "The store cannot read the record that the message names, and all else goes on. Restore a backup, or give the record up with pawl discard. A retry looks at it again.",
+  ],
 ]);

@@ -49,7 +49,7 @@ static bool count_tasks(Store *store, const Text *space, Activity *activity, GEr
             record_free(record);
             record = query_record(store, &hold->key.address, false, error);
         }
-        if (record == NULL && !query_pass_over_removed(error))
+        if (record == NULL && !query_pass_over_unreadable(error))
             return false;
         const Step *task = record == NULL ? NULL : record_step(record, hold->key.item);
         if (task != NULL && task->phase == PHASE_RUNNING && record->kind != RECORD_JOB)

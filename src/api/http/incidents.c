@@ -97,7 +97,8 @@ static bool write_incidents(Listing *listing, Store *store, GError **error)
         const GroupCount *group = &g_array_index(page, GroupCount, i);
         const HintKey *first = g_hash_table_lookup(firsts, group->group);
         const HintKey *last = g_hash_table_lookup(lasts, group->group);
-        if (first != NULL && last != NULL && !put_group(listing, store, group, first, last, error))
+        if (first != NULL && last != NULL && !put_group(listing, store, group, first, last, error) &&
+            !query_pass_over_unreadable(error))
             return false;
     }
     listing->next = next < groups->len ? text_printf("%" PRId64, next) : NULL;

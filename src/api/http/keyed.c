@@ -26,7 +26,7 @@ static HintKey place_of(const Record *run)
 static Record *read_run_before(const KeySearch *search, const Record *record, int64_t ordinal, GError **error)
 {
     Record *run = NULL;
-    while (run == NULL && query_pass_over_removed(error) && (ordinal = record_run_before(record, ordinal)) != 0)
+    while (run == NULL && query_pass_over_unreadable(error) && (ordinal = record_run_before(record, ordinal)) != 0)
         run = query_run(search->store, record->space, &(InstanceId){record->write.address, (uint32_t)ordinal}, error);
     return run;
 }
@@ -84,7 +84,7 @@ static bool seek_homes(KeySearch *search, GError **error)
     for (guint i = 0; i < addresses->len; i++) {
         g_autoptr(Record) home = query_record(search->store, &g_array_index(addresses, Address, i), false, error);
         g_autoptr(Record) run = NULL;
-        if (home == NULL || !seek_run(search, home, &run, error))
+        if (home == NULL ? !query_pass_over_unreadable(error) : !seek_run(search, home, &run, error))
             return false;
         if (run != NULL) {
             g_ptr_array_add(search->homes, g_steal_pointer(&home));
@@ -121,7 +121,7 @@ static bool add_strays(KeySearch *search, const GArray *processes, GError **erro
             continue;
         previous = id;
         g_autoptr(Record) run = query_run(search->store, search->listing->space, &id, error);
-        if (!query_pass_over_removed(error))
+        if (!query_pass_over_unreadable(error))
             return false;
         HintKey place = run == NULL ? HINT_KEY_LAST : place_of(run);
         if (hint_key_compare(&place, &search->after) < 0)
@@ -183,7 +183,7 @@ static bool write_crowd(KeySearch *search, GError **error)
             continue;
         g_autoptr(Record) run =
             query_run(search->store, listing->space, &(InstanceId){key->address, (uint32_t)key->item}, error);
-        if (!query_pass_over_removed(error))
+        if (!query_pass_over_unreadable(error))
             return false;
         if (run != NULL)
             put_if_wanted(listing, run);

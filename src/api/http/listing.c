@@ -132,7 +132,7 @@ bool listing_put_hints(Listing *listing, Store *store, GroupFinder find,
             listing->next = hint_key_format(&g_array_index(hints, Hint, i - 1).key);
             break;
         }
-        if (!put(listing, store, &g_array_index(hints, Hint, i), error) && !query_pass_over_removed(error))
+        if (!put(listing, store, &g_array_index(hints, Hint, i), error) && !query_pass_over_unreadable(error))
             return false;
     }
     return hints != NULL;

@@ -80,7 +80,7 @@ static bool put_waiting(Listing *listing, Store *store, const Hint *hint, GError
 {
     const Record *record = listing_record(listing, store, &hint->key.address, error);
     if (record == NULL)
-        return query_pass_over_removed(error);
+        return query_pass_over_unreadable(error);
     const Step *task = listing->policy_kind == POLICY_TASK ? record_step(record, hint->key.item) : NULL;
     /* In a cluster it may have gone on since its hint was read. */
     if (listing->policy_kind == POLICY_TASK

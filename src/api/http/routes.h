@@ -24,6 +24,11 @@ void post_skip(Exchange *exchange);
 void post_deadline(Exchange *exchange);
 void post_restart(Exchange *exchange);
 
+/* store_reads.c */
+void get_store_read(Exchange *exchange);
+void get_store_faults(Exchange *exchange);
+void post_store_discard(Exchange *exchange);
+
 /* listings.c */
 void get_history(Exchange *exchange);
 void get_instances(Exchange *exchange);

@@ -48,8 +48,10 @@ static void read_records(Page *page, Store *store, GError **error)
             return;
         }
         Record *record = query_record(store, &g_array_index(hints, Hint, i).key.address, false, error);
-        if (record == NULL)
+        if (record == NULL && !query_pass_over_unreadable(error))
             return;
+        if (record == NULL)
+            continue;
         bytes += record_weight(record);
         g_ptr_array_add(page->records, record);
     }

@@ -116,7 +116,7 @@ static bool read_log(Path *path, GError **error)
 
 static bool is_needed(const Path *path, const Change *change)
 {
-    return !revisions_cover(path->known, change) && !tallies_is_carrier(&change->address);
+    return !revisions_cover(path->known, change) && !address_carries_tallies(&change->address);
 }
 
 /* `copies` are the target's images at `addresses`. */

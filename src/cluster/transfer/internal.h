@@ -7,6 +7,7 @@
 #include "cluster/questions.h"
 #include "cluster/transfer/path.h"
 #include "engine/followers.h"
+#include "engine/peers/surveys.h"
 
 /* The first field of a question under TOPIC_TRANSFER. New ones go at the end. */
 typedef enum {
@@ -166,8 +167,8 @@ bool finish_move(Path *path, GError **error);
 /* tallies.c */
 /* Makes the mirror's charts those of the stores. Call it before the first seal, and with `is_last` after the last. */
 bool tallies_carry(Transfers *transfer, bool is_last, GError **error);
-/* Whether a record only carries tallies. It belongs to its store, and is never copied. */
-bool tallies_is_carrier(const Address *address);
+/* The same for a path from path_new_direct, whose target has none. */
+bool tallies_copy(Path *path, GError **error);
 
 /* orders.c */
 void orders_serve(Transfers *transfer, const Order *order);

@@ -9,21 +9,10 @@ typedef struct {
     int64_t revision;
 } Revision;
 
-Path *path_new(Transfers *transfer, PathKind kind, Shard *source, Shard *target, PartitionSet partitions)
+static Path *allocate(PartitionSet partitions)
 {
     Path *path = g_atomic_rc_box_new0(Path);
-    path->transfer = transfer;
-    path->kind = kind;
-    path->shards[SOURCE] = source;
-    path->shards[TARGET] = target;
     path->partitions = partitions;
-    path->tenures[SOURCE] = source->tenure;
-    path->tenures[TARGET] = target->tenure;
-    FOR_EACH_PARTITION (partition, &partitions) {
-        path->epochs[partition] = source->roster->partitions[partition].epoch;
-        path->cursors.of[partition] = target->roster->partitions[partition].cursor;
-        path->saved_sum += path->cursors.of[partition];
-    }
     path->fresh = write_array_new();
     path->backlog = write_array_new();
     path->pending = g_array_new(FALSE, FALSE, sizeof(Change));
@@ -32,6 +21,31 @@ Path *path_new(Transfers *transfer, PathKind kind, Shard *source, Shard *target,
         path->undated[side] = text_table_new((GDestroyNotify)g_array_unref);
     path->may_have_notices = true;
     path->saved_at = steady_now();
+    return path;
+}
+
+Path *path_new(Transfers *transfer, PathKind kind, Shard *source, Shard *target, PartitionSet partitions)
+{
+    Path *path = allocate(partitions);
+    path->transfer = transfer;
+    path->kind = kind;
+    path->shards[SOURCE] = source;
+    path->shards[TARGET] = target;
+    path->tenures[SOURCE] = source->tenure;
+    path->tenures[TARGET] = target->tenure;
+    FOR_EACH_PARTITION (partition, &partitions) {
+        path->epochs[partition] = source->roster->partitions[partition].epoch;
+        path->cursors.of[partition] = target->roster->partitions[partition].cursor;
+        path->saved_sum += path->cursors.of[partition];
+    }
+    return path;
+}
+
+Path *path_new_direct(Store *source, Store *target, PartitionSet partitions)
+{
+    Path *path = allocate(partitions);
+    path->stores[SOURCE] = source;
+    path->stores[TARGET] = target;
     return path;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     Transfers *transfer;
     PathKind kind;
     Shard *shards[SIDES];
+    Store *stores[SIDES]; /* Only from path_new_direct. */
     PartitionSet partitions;
     /* As they were when it was opened. */
     Tenure tenures[SIDES];
@@ -69,8 +70,11 @@ typedef struct {
 } Path;
 
 Path *path_new(Transfers *transfer, PathKind kind, Shard *source, Shard *target, PartitionSet partitions);
+/* For images between two stores that this thread may call itself. It has no worker, shards or log. */
+Path *path_new_direct(Store *source, Store *target, PartitionSet partitions);
 Path *path_ref(Path *path);
 void path_unref(Path *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Path, path_unref)
 GPtrArray *path_array_new(void);
 PartitionSet paths_partitions(const GPtrArray *paths);
 

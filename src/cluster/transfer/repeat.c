@@ -140,5 +140,6 @@ static void forget(void *data)
 
 void repeat_forget(Path *path)
 {
-    worker_call(path->transfer, forget, path, NULL);
+    if (path->transfer != NULL)
+        worker_call(path->transfer, forget, path, NULL);
 }

@@ -67,7 +67,8 @@ static bool sweep_slice(Path *path, GError **error)
     g_autoptr(GHashTable) listed = revisions_new();
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(Address));
     FOR_EACH_IN (Change, change, changes) {
-        if (change->revision == 0 || revisions_have(listed, &change->address) || tallies_is_carrier(&change->address))
+        if (change->revision == 0 || revisions_have(listed, &change->address) ||
+            address_carries_tallies(&change->address))
             continue;
         revisions_note(listed, &change->address, change->revision);
         g_array_append_val(addresses, change->address);

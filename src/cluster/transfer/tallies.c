@@ -6,18 +6,6 @@
 #define WIDTHS G_N_ELEMENTS(TALLY_SCALES)
 #define TALLIES_PER_WRITE 4096
 
-/* Only a write can add tallies, so an empty record carries them. */
-static Address carrier_address(unsigned partition)
-{
-    return (Address){{(uint8_t)partition}};
-}
-
-bool tallies_is_carrier(const Address *address)
-{
-    Address carrier = carrier_address(address_partition(address));
-    return address_equal(address, &carrier);
-}
-
 typedef struct {
     Transfers *transfer;
     GPtrArray *shards[SIDES]; /* A path to each, only to visit it. */
@@ -121,7 +109,7 @@ static bool add_tallies(const GPtrArray *shards, const GArray *tallies, GError *
             partitions_add(&focus, partition);
             bool is_well = true;
             for (guint next = 0; is_well && next < tallies->len;) {
-                Write write = {carrier_address(partition), .replaces = true, .bytes = text_from("")};
+                Write write = {partition_first_address(partition), .replaces = true, .bytes = text_from("")};
                 while (next < tallies->len && array_size(write.tallies) < TALLIES_PER_WRITE)
                     write_add_tally(&write, &g_array_index(tallies, Tally, next++));
                 is_well = path_visit_with(path, TARGET, focus, commit_carrier, &write, error);
@@ -156,4 +144,17 @@ bool tallies_carry(Transfers *transfer, bool is_last, GError **error)
         return false;
     transfer->carried = is_last ? NULL : g_steal_pointer(&wanted);
     return true;
+}
+
+bool tallies_copy(Path *path, GError **error)
+{
+    g_autoptr(Path) source = path_new_direct(path->stores[SOURCE], path->stores[SOURCE], path->partitions);
+    g_autoptr(GPtrArray) wanted = read_sums(&(GPtrArray){(void **)&source, 1}, g_get_real_time() / 1000, error);
+    if (wanted == NULL)
+        return false;
+    g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    while (none->len < WIDTHS)
+        g_ptr_array_add(none, tally_array_new());
+    g_autoptr(GArray) difference = find_difference(wanted, none);
+    return add_tallies(&(GPtrArray){(void **)&path, 1}, difference, error);
 }

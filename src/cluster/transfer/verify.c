@@ -205,7 +205,7 @@ static bool compare_log(Path *path, Side side, ChangeCursors *cursors, Findings 
             bool is_seen = side == SOURCE
                                ? revisions_cover(path->verifier->seen, change)
                                : change->revision == 0 || revisions_have(path->verifier->seen, &change->address);
-            if (is_seen || revisions_have(listed, &change->address) || tallies_is_carrier(&change->address))
+            if (is_seen || revisions_have(listed, &change->address) || address_carries_tallies(&change->address))
                 continue;
             revisions_note(listed, &change->address, 1);
             g_array_append_val(addresses, change->address);

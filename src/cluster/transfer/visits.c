@@ -53,6 +53,8 @@ static bool conclude(bool was_made, GError *outcome, GError **error)
 
 bool path_visit_with(Path *path, Side side, PartitionSet focus, Visit visit, void *data, GError **error)
 {
+    if (path->stores[side] != NULL)
+        return visit(path->stores[side], data, error);
     Visiting visiting = {{.run = run_visit, .done = end_visit}, path, side, focus, visit, data};
     bool was_made = worker_await(path->transfer, begin_visit, &visiting, error);
     return conclude(was_made, visiting.job.error, error);

@@ -278,6 +278,8 @@ static bool visit_subscription(Scan *scan, Store *store, const HintKey *key, GEr
 {
     Correlation *correlation = scan->context;
     const Record *record = read_record(correlation, store, &key->address, error);
+    if (record == NULL && query_pass_over_unreadable(error))
+        return true;
     /* In a cluster the record may be newer than the hint, and have subscribed anew. */
     correlation->has_gone |= record != NULL && record_step(record, key->item) == NULL && store->is_shared;
     return record != NULL &&

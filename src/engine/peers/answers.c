@@ -133,6 +133,8 @@ void answers_begin(Engine *engine, NodeId asker, int64_t number, Text *question,
             studies_begin(lane, asker, number, question, asking.partitions);
             continue;
         }
+        if (question_kind(question) == QUESTION_RECORDS)
+            followers_note_backup(lane);
         text_ref(question);
         g_queue_push_tail(&lane->askings, g_memdup2(&asking, sizeof asking));
         start_batch(lane);

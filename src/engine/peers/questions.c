@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "engine/peers/peers.h"
+#include "engine/peers/surveys.h"
 #include "engine/queries.h"
 
 #define PIECES_BYTES (2 * MIB)
@@ -176,6 +177,10 @@ static bool answer_tallies(Reading *fields, Store *store, GString *rows, GError 
     g_autoptr(Text) prefix = take_name(fields);
     TallyScan scan = {prefix->data, .width = take_int(fields)};
     scan.from = take_int(fields);
+    bool has_scale = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(TALLY_SCALES); i++)
+        has_scale |= TALLY_SCALES[i].width == scan.width;
+    *fields->is_bad |= !has_scale;
     g_autoptr(GArray) tallies = tally_array_new();
     if (*fields->is_bad || !store->ops->tallies(store, &scan, tallies, error))
         return false;
@@ -190,12 +195,25 @@ static bool answer_tallies(Reading *fields, Store *store, GString *rows, GError 
     return true;
 }
 
+QuestionKind question_kind(const Text *question)
+{
+    g_auto(Unpacker) unpacker;
+    unpacker_init(&unpacker, question->data, question->size);
+    msgpack_object value = {0};
+    bool is_bad = !unpacker_next(&unpacker, &value);
+    Reading fields = reading_of(&value, &is_bad);
+    int64_t kind = take_int(&fields);
+    return is_bad || kind < 0 || kind >= QUESTION_KINDS ? QUESTION_KINDS : (QuestionKind)kind;
+}
+
 bool question_answer(const Text *question, Store *store, GString *rows, GError **error)
 {
     static bool (*const ANSWERS[QUESTION_KINDS])(Reading *, Store *, GString *, GError **) = {
-        [QUESTION_PIECES] = answer_pieces, [QUESTION_CHUNK_NAMES] = answer_chunk_names,
-        [QUESTION_HINTS] = answer_hints,   [QUESTION_COUNTS] = answer_counts,
-        [QUESTION_TIDY] = answer_tidy,     [QUESTION_TALLIES] = answer_tallies,
+        [QUESTION_PIECES] = answer_pieces,   [QUESTION_CHUNK_NAMES] = answer_chunk_names,
+        [QUESTION_HINTS] = answer_hints,     [QUESTION_COUNTS] = answer_counts,
+        [QUESTION_TIDY] = answer_tidy,       [QUESTION_TALLIES] = answer_tallies,
+        [QUESTION_RECORDS] = answer_records, [QUESTION_INSPECTIONS] = answer_inspections,
+        [QUESTION_STRAYS] = answer_strays,   [QUESTION_DISCARD] = answer_discard,
     };
     g_auto(Unpacker) unpacker;
     unpacker_init(&unpacker, question->data, question->size);

@@ -20,6 +20,15 @@ typedef enum {
     QUESTION_TIDY,
     /* Prefix, width, from gives: group, time, item, amount. */
     QUESTION_TALLIES,
+    /* The rest give the rows of surveys.h. Cursors, and for how many milliseconds the lane must commit nothing: gives
+     * the records that have changed past those. */
+    QUESTION_RECORDS,
+    /* Cursors: gives the damage of the same records, and the hints that they want. */
+    QUESTION_INSPECTIONS,
+    /* Group, after: gives the hints that their records do not want. */
+    QUESTION_STRAYS,
+    /* A write that removes a damaged record. It has no rows. */
+    QUESTION_DISCARD,
     QUESTION_KINDS
 } QuestionKind;
 
@@ -39,5 +48,7 @@ static inline GArray *pieces_new(void)
 void pack_piece(GString *out, const Piece *piece);
 Piece take_piece(Reading *fields);
 
+/* QUESTION_KINDS if it has none. */
+QuestionKind question_kind(const Text *question);
 /* Appends the rows for the store's focus. Of many pieces, it leaves out those that would make the answer large. */
 bool question_answer(const Text *question, Store *store, GString *rows, GError **error);

@@ -91,6 +91,7 @@ static void read_ids(Job *job, Store *store)
     bool is_first_read = batch->queue == NULL;
     for (guint i = 0; i < batch->count && job->error == NULL; i++) {
         g_autoptr(Record) record = query_record(store, &first_incident(batch)[i].key.address, false, &job->error);
+        query_pass_over_unreadable(&job->error);
         if (record == NULL || !record_is_open(record))
             continue;
         const Text *name = record->run.placement.queue;

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "core/body.h"
 #include "core/removal.h"
+#include "engine/damage/damage.h"
 #include "engine/queries.h"
 #include "search/documents/internal.h"
 
@@ -115,6 +116,7 @@ static bool end(Document *document, GError **error)
     record_free(document->replica);
     text_unref(document->space);
     g_clear_pointer(&document->values, g_hash_table_unref);
+    damage_note_if(&document->stored.address, document->error);
     if (document->error == NULL)
         return true;
     g_propagate_error(error, document->error);
@@ -167,7 +169,11 @@ bool visit_documents(const StoredRecord *stored, const Text *space, uint32_t ord
         goes_on = run >= MAX(ordinal, 1) &&
                   (run == outline->ordinal ? visit(context, &latest) : visit_earlier_run(&latest, run, visit, context));
     }
-    return end(&latest, error);
+    GError *cause = NULL;
+    if (end(&latest, &cause) || query_pass_over_unreadable(&cause))
+        return true;
+    g_propagate_error(error, cause);
+    return false;
 }
 
 bool visit_record_document(const Record *record, Store *store, DocumentVisitor visit, void *context, GError **error)

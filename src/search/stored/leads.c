@@ -276,9 +276,10 @@ static bool read_homes(Leads *leads, const Source *source, Store *store, GError 
         return false;
     FOR_EACH_IN (const Address, home, homes) {
         g_autoptr(Record) record = query_record(store, home, false, error);
-        if (record == NULL)
+        if (record == NULL && !query_pass_over_unreadable(error))
             return false;
-        for (int64_t ordinal = 0; !leads->is_too_many && (ordinal = record_run_after(record, ordinal)) != 0;)
+        for (int64_t ordinal = 0;
+             record != NULL && !leads->is_too_many && (ordinal = record_run_after(record, ordinal)) != 0;)
             add_lead(leads, (Lead){.id = {*home, (uint32_t)ordinal}});
     }
     return true;

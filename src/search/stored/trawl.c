@@ -48,8 +48,10 @@ void trawl_clear(Trawl *trawl)
 static bool go_deeper(Trawl *trawl, Store *store, GError **error)
 {
     InstanceId *id = &g_array_index(trawl->deep, InstanceId, trawl->deep->len - 1);
-    if (trawl->earlier == NULL && (trawl->earlier = query_record(store, &id->address, false, error)) == NULL)
-        return false;
+    if (trawl->earlier == NULL && (trawl->earlier = query_record(store, &id->address, false, error)) == NULL) {
+        g_array_set_size(trawl->deep, trawl->deep->len - 1);
+        return query_pass_over_unreadable(error);
+    }
     while (!reader_is_full(trawl->reader, store) &&
            (id->ordinal = (uint32_t)record_run_before(trawl->earlier, id->ordinal)) != 0)
         reader_add(trawl->reader, id);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -92,25 +93,30 @@ static bool sync_log(const SqliteFile *file, GError **error)
            fail(error, PAWL_ERROR_STORAGE, "its write-ahead log cannot be synced: %s", g_strerror(errno));
 }
 
-static bool prepare_database(const SqliteFile *file, GError **error)
+static bool check_format(const SqliteFile *file, int *tables, GError **error)
 {
     int application = 0;
     int version = 0;
-    int tables = 0;
-    int has_log = 0;
     if (!sqlite_file_ask(file, "PRAGMA application_id", &application, error) ||
         !sqlite_file_ask(file, "PRAGMA user_version", &version, error) ||
-        !sqlite_file_ask(file, "SELECT count(*) FROM sqlite_schema", &tables, error))
+        !sqlite_file_ask(file, "SELECT count(*) FROM sqlite_schema", tables, error))
         return false;
-    if (tables > 0 && application != APPLICATION_ID)
+    if (*tables > 0 && application != APPLICATION_ID)
         return fail(error, PAWL_ERROR_STORAGE, "it is another program's database");
     if (version > FORMAT_WITH_ROSTER)
         return fail(error, PAWL_ERROR_STORAGE, "a newer Pawl wrote it (format %d; this one reads up to %d)", version,
                     FORMAT_WITH_ROSTER);
-    if (!sqlite_file_execute(file, "PRAGMA journal_mode = WAL", error) ||
-        !sqlite_file_ask(file, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &has_log, error))
+    return true;
+}
+
+static bool prepare_database(const SqliteFile *file, GError **error)
+{
+    int tables = 0;
+    int is_logged = 0;
+    if (!check_format(file, &tables, error) || !sqlite_file_execute(file, "PRAGMA journal_mode = WAL", error) ||
+        !sqlite_file_ask(file, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &is_logged, error))
         return false;
-    if (!has_log && !is_in_memory)
+    if (!is_logged && !is_in_memory)
         return fail(error, PAWL_ERROR_STORAGE, "SQLite cannot keep a write-ahead log there");
     return sqlite_file_execute(file, SETTINGS, error) && (tables > 0 || sqlite_file_execute(file, SCHEMA, error)) &&
            sqlite_file_execute(file, NOTICES, error) && sync_log(file, error);
@@ -127,17 +133,37 @@ static bool open_database(SqliteFile *file, const char *path, GError **error)
     return true;
 }
 
-static bool lock(SqliteFile *file, const char *path, GError **error)
+static bool has_log(const char *path)
 {
-    file->lock = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *log = g_strconcat(real != NULL ? real : path, "-wal", NULL);
+    return g_file_test(log, G_FILE_TEST_EXISTS);
+}
+
+/* With no log beside it, SQLite would make one and leave it there, unless it is told that the file cannot change. */
+static bool open_to_read(SqliteFile *file, const char *path, GError **error)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *escaped = g_uri_escape_string(absolute, "/", FALSE);
+    g_autofree char *uri = g_strconcat("file://", escaped, has_log(path) ? "" : "?immutable=1", NULL);
+    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
+    if (sqlite3_open_v2(is_in_memory ? IN_MEMORY : uri, &file->database, flags, NULL) != SQLITE_OK)
+        return sqlite_file_fail(file, error);
+    sqlite3_busy_timeout(file->database, 5000);
+    return true;
+}
+
+static bool lock(SqliteFile *file, const char *path, bool writes, GError **error)
+{
+    file->lock = writes ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
     /* SQLite gives its other files the owner of this one. */
     if (file->lock >= 0)
         give_to_folder_owner(file->lock, path);
     else
-        file->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        file->lock = open(path, (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0600);
     if (file->lock < 0)
         return fail(error, PAWL_ERROR_STORAGE, "%s", g_strerror(errno));
-    if (flock(file->lock, LOCK_EX | LOCK_NB) != 0)
+    if (flock(file->lock, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0)
         return fail(error, PAWL_ERROR_STORAGE, "%s",
                     errno == EWOULDBLOCK ? "it is in use by another Pawl server" : g_strerror(errno));
     return true;
@@ -155,8 +181,37 @@ bool sqlite_file_open(SqliteFile *file, const char *path, GError **error)
     *file = (SqliteFile){.lock = -1};
     /* Statistics take a lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    return ((is_in_memory || lock(file, path, error)) && open_database(file, path, error) &&
-            prepare_database(file, error)) ||
+    bool had_log = has_log(path);
+    if ((is_in_memory || lock(file, path, true, error)) && open_database(file, path, error) &&
+        prepare_database(file, error))
+        return true;
+    /* Closing would otherwise move the log that a crash has left into a file that is refused. */
+    if (file->database != NULL)
+        sqlite3_db_config(file->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log, NULL);
+    return give_up(file, path, error);
+}
+
+/* A file from before there were notices gets empty ones, in memory. */
+static bool prepare_to_read(const SqliteFile *file, GError **error)
+{
+    int tables = 0;
+    int has_notices = 0;
+    return check_format(file, &tables, error) &&
+           (tables > 0 || fail(error, PAWL_ERROR_STORAGE, "it is empty, and no store of Pawl's")) &&
+           sqlite_file_ask(file, "SELECT count(*) FROM sqlite_schema WHERE name = 'forgotten'", &has_notices, error) &&
+           sqlite_file_execute(file, "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384", error) &&
+           (has_notices ||
+            sqlite_file_execute(file,
+                                "CREATE TEMP TABLE notices (cursor INTEGER PRIMARY KEY, address, partition);"
+                                "CREATE TEMP TABLE forgotten (partition INTEGER PRIMARY KEY, cursor)",
+                                error));
+}
+
+bool sqlite_file_read(SqliteFile *file, const char *path, bool locks, GError **error)
+{
+    *file = (SqliteFile){.lock = -1};
+    return ((!locks || lock(file, path, false, error)) && open_to_read(file, path, error) &&
+            prepare_to_read(file, error)) ||
            give_up(file, path, error);
 }
 

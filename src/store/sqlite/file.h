@@ -16,6 +16,8 @@ typedef struct {
 bool sqlite_file_open(SqliteFile *file, const char *path, GError **error);
 /* A second connection to a file that this process has open. */
 bool sqlite_file_join(SqliteFile *file, const char *path, GError **error);
+/* Opens it so that nothing can change it. Unless it `locks`, this process must have it open already. */
+bool sqlite_file_read(SqliteFile *file, const char *path, bool locks, GError **error);
 void sqlite_file_close(SqliteFile *file);
 
 bool sqlite_file_execute(const SqliteFile *file, const char *sql, GError **error);

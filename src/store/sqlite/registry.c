@@ -88,12 +88,23 @@ static const RegistryOps OPS = {
     .close = close_registry,
 };
 
-Registry *sqlite_registry_open(const char *url, GError **error)
+static Registry *open_registry(const char *url, bool writes, GError **error)
 {
     SqliteRegistry *registry = g_new0(SqliteRegistry, 1);
     registry->registry.ops = &OPS;
-    if (sqlite_file_join(&registry->file, url + strlen(SQLITE_SCHEME), error))
+    const char *path = url + strlen(SQLITE_SCHEME);
+    if (writes ? sqlite_file_join(&registry->file, path, error) : sqlite_file_read(&registry->file, path, false, error))
         return &registry->registry;
     g_free(registry);
     return NULL;
+}
+
+Registry *sqlite_registry_open(const char *url, GError **error)
+{
+    return open_registry(url, true, error);
+}
+
+Registry *sqlite_registry_read(const char *url, GError **error)
+{
+    return open_registry(url, false, error);
 }

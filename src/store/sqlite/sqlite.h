@@ -9,5 +9,12 @@
 Store *sqlite_store_open(const char *url, GError **error);
 Registry *sqlite_registry_open(const char *url, GError **error);
 
+/* The same for a file that exists, and that they leave exactly as it is. Other readers may have it too. */
+Store *sqlite_store_read(const char *url, GError **error);
+Registry *sqlite_registry_read(const char *url, GError **error);
+/* Has SQLite check a file that this process has open, on a connection of its own. Appends what it finds to an array of
+ * strings. */
+bool sqlite_find_faults(const char *url, GPtrArray *faults, GError **error);
+
 /* For the sandbox: from now on this process has one store, which touches no file and ends with it. No URL does that. */
 void sqlite_keep_in_memory(void);

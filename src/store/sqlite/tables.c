@@ -3,6 +3,18 @@
 #include "store/sqlite/sqlite.h"
 #include "store/sqlite/statements.h"
 
+/* A damaged page is the fault of the records on it, and not of the whole store. */
+static bool finish_record(Sqlite *sqlite, sqlite3_stmt *row, const Address *address, GError **error)
+{
+    int code = sqlite3_reset(row);
+    if (code != SQLITE_CORRUPT)
+        return code == SQLITE_OK || sqlite_file_fail(&sqlite->file, error);
+    /* SQLite would refuse to write in this transaction. */
+    sqlite_roll_back(sqlite);
+    return fail(error, PAWL_ERROR_DAMAGED, "a page of the SQLite file is damaged, which has a part of %s",
+                id_format(&(InstanceId){*address, 1}).text);
+}
+
 static bool sqlite_load(Tables *tables, const Address *address, int64_t *revision, GString *body, GError **error)
 {
     Sqlite *sqlite = (Sqlite *)tables;
@@ -14,7 +26,7 @@ static bool sqlite_load(Tables *tables, const Address *address, int64_t *revisio
         if (bytes != NULL)
             g_string_append_len(body, bytes, sqlite3_column_bytes(row, 1));
     }
-    return sqlite_finish(sqlite, row, error);
+    return finish_record(sqlite, row, address, error);
 }
 
 static bool sqlite_load_chunk(Tables *tables, const Address *address, ChunkName name, Text **bytes, GError **error)
@@ -22,7 +34,7 @@ static bool sqlite_load_chunk(Tables *tables, const Address *address, ChunkName 
     Sqlite *sqlite = (Sqlite *)tables;
     sqlite3_stmt *row = QUERY(sqlite, SQL_CHUNK, ADDRESS(address), NUMBER(name.kind), NUMBER(name.number));
     *bytes = next_row(row) ? sqlite_column_text(row, 0) : NULL;
-    return sqlite_finish(sqlite, row, error);
+    return finish_record(sqlite, row, address, error);
 }
 
 static bool sqlite_list_chunks(Tables *tables, const Address *address, GArray *names, GError **error)
@@ -162,7 +174,7 @@ static const TablesOps SQLITE_OPS = {
     .close = sqlite_close,
 };
 
-Store *sqlite_store_open(const char *url, GError **error)
+static Store *open_store(const char *url, bool writes, GError **error)
 {
     const char *path = url + strlen(SQLITE_SCHEME);
     if (*path == '\0') {
@@ -170,7 +182,7 @@ Store *sqlite_store_open(const char *url, GError **error)
         return NULL;
     }
     SqliteFile file;
-    if (!sqlite_file_open(&file, path, error))
+    if (!(writes ? sqlite_file_open(&file, path, error) : sqlite_file_read(&file, path, true, error)))
         return NULL;
     Sqlite *sqlite = g_new0(Sqlite, 1);
     sqlite->tables.ops = &SQLITE_OPS;
@@ -179,4 +191,14 @@ Store *sqlite_store_open(const char *url, GError **error)
         return journal_open(&sqlite->tables, error);
     sqlite_close(&sqlite->tables);
     return NULL;
+}
+
+Store *sqlite_store_open(const char *url, GError **error)
+{
+    return open_store(url, true, error);
+}
+
+Store *sqlite_store_read(const char *url, GError **error)
+{
+    return open_store(url, false, error);
 }

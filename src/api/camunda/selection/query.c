@@ -99,7 +99,7 @@ static bool advance(Query *query)
         return false;
     if (lead.has_run) {
         read_run(query, lead.run);
-        query_pass_over_removed(&query->job.error);
+        query_pass_over_unreadable(&query->job.error);
     }
     return true;
 }

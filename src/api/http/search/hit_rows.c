@@ -59,7 +59,7 @@ static void read_slice(Job *job, Store *store)
         bool is_gap = store_is_view(store) && job->error->code == PAWL_ERROR_STORAGE;
         if (is_gap)
             partitions_add(&rows->search->gaps, partition);
-        if (is_gap || job->error->code == PAWL_ERROR_NOT_FOUND)
+        if (is_gap || job->error->code == PAWL_ERROR_NOT_FOUND || job->error->code == PAWL_ERROR_DAMAGED)
             g_clear_error(&job->error);
     }
 }
