@@ -317,6 +317,14 @@ test("moves and the mirror", async (t) => {
   succeeded.add("addShard");
 });
 
+test("what a backup and a check ask", async () => {
+  await call("readStore", 200, { query: { question: "kQQ=", partitions: "0-31" } });
+  await call("getStoreFaults", 200);
+  // It needs a damaged record, so tests/backup sees this one succeed.
+  await call("discardRecord", 404, { body: { id: NO_SUCH_ID } });
+  succeeded.add("discardRecord");
+});
+
 test("the search index", async () => {
   await call("getSearchIndex", 200);
   // It needs OpenSearch, so tests/opensearch sees this one succeed.

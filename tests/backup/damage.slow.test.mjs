@@ -2,16 +2,16 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { startSqliteServer, tempDir, until } from "../support/index.mjs";
+import { startAgent, startSqliteServer, tempDir, until } from "../support/index.mjs";
+import { addReceiver } from "../support/receiver.mjs";
 import { claim, pluck, range, refused, start, tryGet } from "../support/shortcuts.mjs";
-import { flip, offline, sql, through } from "./support.mjs";
+import { flip, offline, sql, thaw, through } from "./support.mjs";
 
 const at = ({ id }) => `address = x'${id.split("-")[0]}'`;
 const large = (word) => `${"x".repeat(70_000)}${word}`;
 const damagedIn = async (server) =>
   JSON.parse((await through(server).exits(1, "check", "--json")).stdout).damaged.items;
-const reportsIn = async (api) =>
-  pluck(await api.list("/v1/incidents/instances?kind=DamagedRecord"), "key").sort();
+const reportsIn = async (api) => pluck(await api.list("/v1/incidents/instances?kind=DamagedRecord"), "key").sort();
 
 test("each damaged record is one incident, and all else goes on", async (t) => {
   const server = await startSqliteServer(t);
@@ -50,7 +50,8 @@ test("each damaged record is one incident, and all else goes on", async (t) => {
   await until(async () => assert.deepEqual(await reportsIn(shop), addresses) ?? true);
   for (const id of ids) await refused(tryGet(shop, `/v1/instances/${id}`), 500, "damaged");
   assert.ok(pluck(await shop.list("/v1/incidents"), "message").some((text) => /an instance of Order/.test(text)));
-  await until(async () => pluck(await shop.list("/v1/alerts"), "kind").includes("DamagedRecord"));
+  const hook = await addReceiver(t, shop);
+  assert.equal((await hook.until(1))[0].data.cause.kind, "DamagedRecord");
 
   const pawl = through(server);
   assert.match((await pawl.exits(1, "discard", sound[1].id)).stderr, /is not damaged/);
@@ -58,7 +59,7 @@ test("each damaged record is one incident, and all else goes on", async (t) => {
   for (const id of ids) if (id !== spoiled.newer.id) await pawl.text("discard", id);
   assert.deepEqual(pluck(await damagedIn(server), "instance"), [spoiled.newer.id]);
   await start(shop, "Order", { key: "o-1" });
-  await pawl.text("retry", "--kind", "DamagedRecord", "--namespace", "shop", "--yes");
+  await pawl.text("retry", "--kind", "DamagedRecord", "--namespace", "shop");
   const newer = spoiled.newer.id.split("-")[0];
   await until(async () => (await shop.list(`/v1/instances?key=${newer}`)).length === 2);
   await until(async () => assert.deepEqual(await reportsIn(shop), [newer]) ?? true);
@@ -139,4 +140,28 @@ test("a damaged catalog is an incident, and can be deployed anew once it is disc
   await through(server).text("discard", message.match(/deployments and policies, (\S+):/)[1]);
   await through(server).text("deploy", model);
   assert.equal((await start(server, "review")).state, "completed");
+});
+
+test("a journal row that cannot be read is named, and the store opens as it was before that", async (t) => {
+  const path = thaw(tempDir(t), "1.db.gz");
+  const row = sql(path, "SELECT max(number) FROM journal");
+  sql(path, `UPDATE journal SET writes = x'c1' WHERE number = ${row}`);
+  const store = ["--store", `sqlite:${path}`];
+  assert.match((await offline.exits(1, "check", ...store)).stderr, new RegExp(`row ${row} of the store's journal`));
+  sql(path, `DELETE FROM journal WHERE number >= ${row}`);
+  assert.match(await offline.text("check", ...store), /is sound/);
+});
+
+test("timers and agents' turns go on behind damaged ones", async (t) => {
+  const server = await startSqliteServer(t);
+  const startAt = new Date(Date.now() + 1000).toISOString();
+  const spoiled = [await start(server, "Child", { input: 1, startAt }), await start(server, "Child", { input: 1 })];
+  const sound = [await start(server, "Child", { input: 2, startAt }), await start(server, "Child", { input: 2 })];
+  await server.stop();
+  sql(server.path, `UPDATE parts SET bytes = x'c1' WHERE ${spoiled.map(at).join(" OR ")}`);
+  await server.start();
+  await startAgent(t, server, new URL("boot.mjs", import.meta.url));
+  for (const { id } of sound) assert.equal((await server.untilInstance(id, "completed")).result, 4);
+  await until(async () => (await reportsIn(server)).length === 2);
+  assert.ok(server.process.stderr.split("cannot be read").length < 20, "nothing is tried again and again");
 });

@@ -39,9 +39,20 @@ static bool put_piece(Store *store, const Piece *piece, GString *rows, GError **
     g_autoptr(Text) chunk = NULL;
     int64_t revision = 0;
     bool is_body = piece->chunk.kind == PIECE_BODY.kind;
-    if (!(is_body ? store->ops->load(store, &piece->address, &revision, body, error)
-                  : store->ops->load_chunk(store, &piece->address, piece->chunk, &chunk, error)))
+    g_autoptr(GError) cause = NULL;
+    if (is_body)
+        store->ops->load(store, &piece->address, &revision, body, &cause);
+    else
+        store->ops->load_chunk(store, &piece->address, piece->chunk, &chunk, &cause);
+    if (cause != NULL && cause->code != PAWL_ERROR_DAMAGED) {
+        g_propagate_error(error, g_steal_pointer(&cause));
         return false;
+    }
+    /* A failure would pass for an outage. An empty body, like a missing chunk, tells the asker that it is damaged. */
+    if (cause != NULL && is_body) {
+        revision = 1;
+        g_string_truncate(body, 0);
+    }
     pack_array(rows, 3);
     pack_piece(rows, piece);
     pack_int(rows, revision);
