@@ -6,8 +6,11 @@
  */
 #include "backup/copy.h"
 
+#include "access/access.h"
+#include "bpmn/catalog/catalog.h"
 #include "cluster/transfer/image.h"
 #include "cluster/transfer/internal.h"
+#include "core/hints.h"
 
 #define HOLD_MIN 10
 /* Of rounds that hold commits and still leave the copy short. */
@@ -104,6 +107,18 @@ static void prefetch_chunks(Store *view, const Image *original, const Image *cop
         view_prefetch(view, pieces);
 }
 
+/* A damaged record is copied with no hints. But a store that does not list its tokens would seem never to have had
+ * any, and be open. */
+static void keep_tokens_listed(const Image *original, Write *write)
+{
+    g_autoptr(Text) space = text_from(TOKENS_SPACE);
+    InstanceId tokens = catalog_run(space);
+    if (!address_equal(&original->address, &tokens.address))
+        return;
+    g_autoptr(Text) group = GROUP(GROUP_CATALOGS, space);
+    write_change_hint(write, &(Hint){group, {0, tokens.address, tokens.ordinal}}, true);
+}
+
 static bool copy_record(Copying *copying, Path *path, const Image *original, const Image *copy, GArray *writes,
                         GError **error)
 {
@@ -111,6 +126,8 @@ static bool copy_record(Copying *copying, Path *path, const Image *original, con
     guint before = writes->len;
     if (!image_catch_up(path, original, copy, writes, error))
         return false;
+    if (writes->len > before && copy->revision == 0 && array_size(g_array_index(writes, Write, before).hints) == 0)
+        keep_tokens_listed(original, &g_array_index(writes, Write, before));
     /* Otherwise it has lost a chunk since, and comes again. */
     copying->is_whole &= writes->len > before;
     copying->copied->records += writes->len > before ? (original->revision != 0) - (copy->revision != 0) : 0;

@@ -165,3 +165,26 @@ test("timers and agents' turns go on behind damaged ones", async (t) => {
   await until(async () => (await reportsIn(server)).length === 2);
   assert.ok(server.process.stderr.split("cannot be read").length < 20, "nothing is tried again and again");
 });
+
+test("damaged tokens let nobody in, also in a backup, until they are made anew", async (t) => {
+  const server = await startSqliteServer(t, { secured: true });
+  await server.stop();
+  sql(
+    server.path,
+    "UPDATE parts SET bytes = x'c1' WHERE address IN (SELECT address FROM hints, hint_groups WHERE id = group_id AND CAST(name AS TEXT) LIKE 'G%')",
+  );
+  const path = `${server.path}.copy`;
+  await offline.text("backup", path, "--store", `sqlite:${server.path}`);
+  const copy = await startSqliteServer(t, { path });
+  await refused(tryGet(copy, "/v1/instances"), 500, "damaged");
+  await copy.stop();
+  const store = ["--store", `sqlite:${path}`];
+  await offline.text(
+    "discard",
+    (await offline.exits(1, "check", ...store)).stdout.match(/damaged +(\S+):/)[1],
+    ...store,
+  );
+  await offline.text("token", "create", "--role", "admin", ...store);
+  await copy.start();
+  await refused(tryGet(copy, "/v1/instances"), 401, "unauthorized");
+});

@@ -156,3 +156,16 @@ for (const name of storesIn("removals/")) {
       assert.deepEqual(pluck(await entries(server, id, "EventReceived"), "value"), [7]);
   });
 }
+
+for (const name of storesIn("tokens/")) {
+  test(`the store of tokens ${name} opens, and lets in whom it did`, async (t) => {
+    const server = await open(t, `tokens/${name}`);
+    const tokens = JSON.parse(readFileSync(new URL(`tokens/${name.replace(".db.gz", ".json")}`, FOLDER), "utf8"));
+    const statusOf = async (token, space) =>
+      (await server.withToken(token).in(space).request("GET", "/v1/instances")).status;
+    const tries = [[undefined], [tokens.revoked], [tokens.admin], [tokens.client], [tokens.client, "shop"]];
+    const statuses = await Promise.all(tries.map(([token, space = "default"]) => statusOf(token, space)));
+    assert.deepEqual(statuses, [401, 401, 200, 403, 200]);
+    assert.deepEqual(pluck(await server.withToken(tokens.client).in("shop").list("/v1/schedules"), "name"), ["yearly"]);
+  });
+}

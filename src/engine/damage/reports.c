@@ -65,6 +65,9 @@ static Command make_report(const Inspection *inspection, const Hint *owner)
     InstanceId id = inspection->id;
     id.ordinal = MAX(id.ordinal, owner == NULL ? 0 : hint_ordinal(owner));
     Text *space = owner == NULL ? NULL : group_name(owner->group, owner->group->data[0] == GROUP_NOTES[0] ? 1 : 0);
+    /* What belongs to the whole cluster, such as the tokens, is in a namespace that nobody can look at. */
+    if (space != NULL && g_ascii_iscntrl(space->data[0]))
+        g_clear_pointer(&space, text_unref);
     g_autoptr(Text) what = describe_owner(owner);
     IdText text = id_format(&id);
     Command report = {
