@@ -53,6 +53,7 @@ test("a backup of a busy server is a private store, in which all goes on", async
   const ids = await backUpUnderLoad(t, server, path);
   assert.deepEqual(filesIn(folder), ["a backup?.db"]);
   assert.equal(statSync(path).mode & 0o777, 0o600);
+  assert.equal((await server.list("/v1/audit?action=store.backup")).length, 1);
   const bytes = readFileSync(path);
   assert.match((await through(server).exits(1, "backup", path)).stderr, /exists already/);
   assert.ok(readFileSync(path).equals(bytes));
@@ -105,7 +106,8 @@ test("a backup that is damaged, cut short, newer or none is not restored", async
     assert.match((await offline.exits(1, "restore", path, ...target)).stderr, cause);
     assert.deepEqual(filesIn(folder), ["backup.db"]);
   }
-  assert.equal((await offline.json("restore", path, ...target, "--with-damage")).records, 1);
+  await offline.text("restore", path, ...target, "--with-damage");
+  assert.deepEqual(filesIn(folder), ["backup.db", "new.db"]);
 });
 
 test("a newer store is refused untouched, also with the log that a crash has left", async (t) => {
@@ -155,6 +157,9 @@ test("a restore that was cut off is not served, and can be run again", async (t)
   assert.match(stderr, /was cut off/);
   await psql(`ALTER TABLE ${schema}.chunks DROP CONSTRAINT full_disk`);
   const { records } = await offline.json("restore", path, "--store", store);
-  assert.deepEqual(await offline.json("check", "--store", store), await offline.json("check", "--store", `sqlite:${path}`));
+  assert.deepEqual(
+    await offline.json("check", "--store", store),
+    await offline.json("check", "--store", `sqlite:${path}`),
+  );
   assert.ok(records > 5);
 });

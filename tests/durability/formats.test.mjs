@@ -167,5 +167,7 @@ for (const name of storesIn("tokens/")) {
     const statuses = await Promise.all(tries.map(([token, space = "default"]) => statusOf(token, space)));
     assert.deepEqual(statuses, [401, 401, 200, 403, 200]);
     assert.deepEqual(pluck(await server.withToken(tokens.client).in("shop").list("/v1/schedules"), "name"), ["yearly"]);
+    const acts = await server.withToken(tokens.admin).in("shop").list("/v1/audit?action=schedule.set");
+    assert.deepEqual(pluck(acts, "tokenName"), ["till"]);
   });
 }

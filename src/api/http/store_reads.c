@@ -1,10 +1,12 @@
 /* What `pawl backup`, `pawl check` and `pawl discard` ask of a server. They do the rest where they run. */
+#include "api/http/auditing.h"
 #include "api/http/routes.h"
 #include "api/http/writer.h"
 #include "cluster/keeper.h"
 #include "engine/damage/damage.h"
 #include "engine/peers/inquiries.h"
-#include "engine/peers/questions.h"
+#include "engine/peers/surveys.h"
+#include "engine/peers/view_internal.h"
 #include "store/sqlite/sqlite.h"
 
 typedef struct {
@@ -51,6 +53,15 @@ static Text *input_ranges(G_GNUC_UNUSED const char *what, const char *bytes, siz
     return text_new(bytes, size);
 }
 
+/* A backup is many reads, of which only the first is worth an entry in the audit log. */
+static bool begins_backup(const Text *question)
+{
+    g_autoptr(GString) first = question_new(QUESTION_RECORDS, 2);
+    pack_cursors(first, &(ChangeCursors){{0}});
+    pack_int(first, 0);
+    return question->size == first->len && memcmp(question->data, first->str, first->len) == 0;
+}
+
 void get_store_read(Exchange *exchange)
 {
     g_autoptr(Text) question = query_text(exchange, "question", input_question);
@@ -58,8 +69,11 @@ void get_store_read(Exchange *exchange)
     PartitionSet partitions = ALL_PARTITIONS;
     if (exchange->error == NULL && question == NULL)
         fail(&exchange->error, PAWL_ERROR_INVALID, "the parameter \"question\" is missing");
-    if (exchange->error != NULL || (ranges != NULL && !partitions_parse(ranges->data, &partitions, &exchange->error)))
+    if (exchange->error != NULL || question == NULL ||
+        (ranges != NULL && !partitions_parse(ranges->data, &partitions, &exchange->error)))
         return;
+    if (begins_backup(question))
+        exchange_audit(exchange, "store.backup", exchange->caller);
     Read *read = g_new(Read, 1);
     *read = (Read){{g_steal_pointer(&question), partitions, true, .done = answer_read}, exchange, steady_now()};
     inquiry_begin(exchange->engine, &read->inquiry);
