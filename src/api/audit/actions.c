@@ -44,6 +44,7 @@ static const AuditedAction ACTIONS[] = {
     {"POST /v1/cluster/moves", "cluster.move", RECORDED_ALWAYS},
     {"POST /v1/store/verify", "store.repair", RECORDED_IF_REPAIR},
     {"POST /v1/store/cutover", "store.cutover", RECORDED_ALWAYS},
+    {"POST /v1/store/discard", "store.discard", RECORDED_ALWAYS},
     {"POST /v1/search/rebuild", "search.rebuild", RECORDED_ALWAYS},
     {"POST /deployment/*", "deployment.create", RECORDED_ALWAYS},
     {"DELETE /deployment/?", "deployment.delete", RECORDED_ALWAYS},
