@@ -146,6 +146,7 @@ function findStrayHints(path) {
   };
   const belongs = ({ group, address }) => {
     if (group === "W") return isStub(address) || at(address, "E").length > 0;
+    if (group.startsWith("N\x1faudit.")) return true;
     if (group[0] === "Z") return isStub(address);
     // The one pause is the mark of a namespace that has erased something. The others list what has ended.
     return group[0] === "P" ? group.endsWith("\x01removes") : "CGKLTUE".includes(group[0]);
