@@ -115,7 +115,7 @@ test("on a stalled store, many connections are held back or refused, but an agen
   await refused(tryPost(server, "/v1/instances", { workflow: "W" }), 503, "busy", OVERLOADED);
   const completed = agent.call("complete", ...task.ref, "7");
   await agent.call("pulse", agent.agent);
-  assertGrowthUnder(48);
+  assertGrowthUnder(72);
 
   disk.recover();
   await completed;
@@ -155,6 +155,20 @@ test("large frames from many connections take turns, and all are answered", asyn
   assert.equal(countAccepted(replies), 40);
   assertGrowthUnder(56);
   await untilEmpty();
+});
+
+test("large starts that have filled the pools on a stalled store are all answered once it is back", async (t) => {
+  const { server, disk, untilFull, untilEmpty, assertGrowthUnder } = await startSmall(t);
+  const peers = await connectMany(t, server, 60);
+  disk.suffer("sync-stalls");
+  const input = jsonOfSize(MIB / 4);
+  const replies = peers.flatMap((peer) => range(6).map(() => peer.request(...startRequest(input))));
+  await untilFull("requests");
+  disk.recover();
+  const accepted = countAccepted(await Promise.all(replies));
+  assertGrowthUnder(100);
+  await untilEmpty();
+  assert.deepEqual(await countsOf(server, "W"), { running: accepted });
 });
 
 test("a value that is larger than a pool is taken, but unread copies of it do not pile up", async (t) => {

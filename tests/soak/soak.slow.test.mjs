@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Authority } from "../support/certificates.mjs";
-import { startAgent, startSqliteServer } from "../support/index.mjs";
+import { startAgent, startSqliteServer, until } from "../support/index.mjs";
 import { cpuSeconds, heldMemory, openFiles } from "../support/usage.mjs";
 import { BOOT, prepareActivities } from "./activities.mjs";
 import { hasGrown, levels } from "./growth.mjs";
@@ -13,6 +13,8 @@ const MINUTES = Number(process.env.PAWL_TEST_MINUTES ?? 0);
 const SECONDS = MINUTES * 60 || 2;
 const SAMPLES = MINUTES ? 90 : 3;
 const KEEP_SECONDS = 30;
+/** The client keeps one connection and the agent two. Each has a socket, and a pair behind TLS. */
+const LASTING_FILES = 3 * 3;
 const MIB = 2 ** 20;
 
 async function heapOf(agent) {
@@ -24,7 +26,8 @@ async function heapOf(agent) {
 /** By name: how to read it, and by how much it may rise from the middle third of the run to the last. */
 const gaugesOf = (server, agent) => ({
   "server memory, MiB": [() => heldMemory(server.process.pid), 1],
-  "server descriptors": [() => openFiles(server.process.pid), 8],
+  // These swing with the connections of the moment, so the exact check is the one after the load.
+  "server descriptors": [() => openFiles(server.process.pid), 100],
   "agent memory, MiB": [() => heldMemory(agent.pid), 8],
   "agent heap, MiB": [() => heapOf(agent), 1],
   "agent descriptors": [() => openFiles(agent.pid), 2],
@@ -37,7 +40,8 @@ async function repeat(pause, action, signal) {
   const count = Math.ceil(SECONDS / pause);
   const start = performance.now();
   for (let n = 0; n < count && !signal.aborted; n++) {
-    await sleep(Math.max(0, start + n * pause * 1000 - performance.now()));
+    const early = start + n * pause * 1000 - performance.now();
+    if (early > 0) await sleep(early);
     const begun = action(n).finally(() => open.delete(begun));
     open.add(begun);
   }
@@ -55,6 +59,7 @@ test("a steady mixed load gets right answers, and nothing grows", async (t) => {
   const authority = new Authority(t);
   const options = authority.serving(authority.issue(), ["--keep-receipts", `${KEEP_SECONDS}`]);
   const server = await startSqliteServer(t, { ...options, secured: true });
+  const filesAtRest = openFiles(server.process.pid) + LASTING_FILES;
   const env = { PAWL_CA_FILE: authority.path };
   // The function of an instance that has ended elsewhere stays until the cache is full, which must not take all the run.
   const agent = await startAgent(t, server, BOOT, {
@@ -79,6 +84,7 @@ test("a steady mixed load gets right answers, and nothing grows", async (t) => {
   const counts = await Promise.all([...activities, ["samples", [SECONDS / SAMPLES, takeSample]]].map(run));
   failure.signal.throwIfAborted();
   assert.deepEqual(await server.list("/v1/instances?state=running"), []);
+  await until(() => openFiles(server.process.pid) <= filesAtRest, { what: "the server's descriptors to be closed" });
   if (!MINUTES) return;
 
   t.diagnostic(activities.map(([name], at) => `${counts[at]} ${name}`).join(", "));
