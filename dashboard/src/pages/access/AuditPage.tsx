@@ -40,7 +40,7 @@ function Act({ entry: { action, target, namespace, details, tokenId, tokenName }
       <small>
         {[isOfAll && namespace, Object.keys(details).length > 0 && preview(details)].filter(Boolean).join(" · ")}
       </small>
-      <small className="phone-only">{tokenName ?? tokenId ?? "No token"}</small>
+      <small className="narrow-only">{tokenName ?? tokenId ?? "No token"}</small>
     </>
   );
 }
