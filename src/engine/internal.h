@@ -225,6 +225,8 @@ void requests_fail(Engine *engine, GQueue *requests, const GError *error);
 /* followers.c */
 /* The lane has committed a removal, or may have. */
 void followers_note_removal(Lane *lane);
+/* A backup has read its log, and will soon want the notices that follow. */
+void followers_note_backup(Lane *lane);
 void followers_note_served(Lane *lane, PartitionSet partitions);
 
 /* batches.c */
