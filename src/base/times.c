@@ -7,19 +7,22 @@
 
 TimeText time_format(int64_t time)
 {
-    time = MIN(time, TIME_MAX);
-    TimeText out;
+    /* Counted from the first time, so that one before 1970 rounds down too. */
+    int64_t since_first = CLAMP(time, TIME_MIN, TIME_MAX) - TIME_MIN;
     struct tm parts;
-    size_t length =
-        strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){time / SECOND}, &parts));
-    g_snprintf(out.text + length, sizeof out.text - length, ".%03dZ", (int)(time % SECOND));
+    gmtime_r(&(time_t){since_first / SECOND + TIME_MIN / SECOND}, &parts);
+    TimeText out;
+    g_snprintf(out.text, sizeof out.text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", parts.tm_year + 1900, parts.tm_mon + 1,
+               parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, (int)(since_first % SECOND));
     return out;
 }
 
 bool time_parse(const char *text, int64_t *time)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(text, NULL);
-    if (date != NULL)
-        *time = MIN(g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date) / 1000, TIME_MAX);
-    return date != NULL;
+    if (date == NULL)
+        return false;
+    int64_t named = g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date) / 1000;
+    *time = CLAMP(named, TIME_MIN, TIME_MAX);
+    return true;
 }
