@@ -49,7 +49,8 @@ Fragment fragment_first(Fragment text)
 
 FragmentWalk fragment_walk(Fragment container)
 {
-    if (container.size < 2 || (container.text[0] != '[' && container.text[0] != '{'))
+    if (container.size < 2 ||
+        (container.text[0] != '[' && (container.text[0] != '{' || container.text[container.size - 1] != '}')))
         return (FragmentWalk){0};
     return (FragmentWalk){.at = container.text + 1, .end = container.text + container.size - 1};
 }
@@ -58,8 +59,12 @@ bool fragment_next(FragmentWalk *walk)
 {
     if (walk->at == walk->end)
         return false;
-    if (*walk->end == '}')
+    if (*walk->end == '}') {
         walk->name = take_value(walk);
+        /* Even in damaged text, a member that is given has a string for its name. */
+        if (walk->name.size < 2 || walk->name.text[0] != '"')
+            return false;
+    }
     walk->value = take_value(walk);
     return walk->value.size > 0;
 }

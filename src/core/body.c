@@ -6,6 +6,7 @@
 #include "core/inbox.h"
 #include "core/removal.h"
 #include "core/seal.h"
+#include "core/soundness.h"
 #include "core/tokens.h"
 #include "core/updates.h"
 
@@ -21,23 +22,29 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
 {
     bool is_sound = false;
     if (section == SECTION_RECORD) {
-        is_sound =
-            schema_unpack(&RECORD_SCHEMA, map, record, stubs) && record->run.end >= 0 && record->run.end < STATES;
+        is_sound = schema_unpack(&RECORD_SCHEMA, map, record, stubs) && head_is_sound(record);
     } else if (section == SECTION_STEP) {
         Step *step = g_new0(Step, 1);
-        is_sound = schema_unpack(&STEP_SCHEMA, map, step, stubs);
+        is_sound = schema_unpack(&STEP_SCHEMA, map, step, stubs) && step_is_sound(step) &&
+                   record_step(record, step->number) == NULL;
+        if (!is_sound) {
+            step_free(step);
+            return false;
+        }
         record_add_step(record, step);
         record_close_step(record, step);
     } else if (section == SECTION_EVENT) {
         Event event = {0};
-        is_sound = schema_unpack(&EVENT_SCHEMA, map, &event, stubs) && event.name != NULL;
+        is_sound = schema_unpack(&EVENT_SCHEMA, map, &event, stubs) && event_is_sound(&event) &&
+                   inbox_event(&record->inbox, event.number) == NULL;
         if (is_sound)
             inbox_add(&record->inbox, g_memdup2(&event, sizeof event));
         else
             schema_clear(&EVENT_SCHEMA, &event);
     } else if (section == SECTION_MESSAGE) {
         Entry *message = g_new0(Entry, 1);
-        is_sound = schema_unpack(&ENTRY_SCHEMA, map, message, stubs);
+        is_sound = schema_unpack(&ENTRY_SCHEMA, map, message, stubs) && entry_is_sound(message) &&
+                   ENTRY_TRAITS[message->type].is_message;
         numbered_insert(&record->outbox, &message->number, message, (GDestroyNotify)entry_free);
     } else if (section == SECTION_RECEIPT) {
         Receipt *receipt = g_new0(Receipt, 1);
@@ -49,8 +56,8 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
         tokens_add(record, token);
     } else if (section == SECTION_VARIABLE) {
         Variable *variable = g_new0(Variable, 1);
-        is_sound =
-            schema_unpack(&VARIABLE_SCHEMA, map, variable, stubs) && variable->name != NULL && variable->value != NULL;
+        is_sound = schema_unpack(&VARIABLE_SCHEMA, map, variable, stubs) && text_string(variable->name) != NULL &&
+                   variable->value != NULL;
         tokens_add_variable(record, variable);
     } else if (section == SECTION_GAP) {
         Gap *gap = g_new0(Gap, 1);
@@ -90,7 +97,7 @@ static bool read_entries(Record *record, const char *entries, size_t size, GPtrA
     while (unpacker_has_more(&unpacker)) {
         size_t offset = start + unpacker.offset;
         g_auto(Entry) entry;
-        if (!entry_read(&unpacker, &entry, stubs) || !record_apply(record, &entry))
+        if (!entry_read(&unpacker, &entry, stubs) || !entry_is_sound(&entry) || !record_apply(record, &entry))
             return false;
         if (entry.type == ENTRY_STARTED)
             record->page_start = offset;
@@ -106,7 +113,7 @@ static bool read_body(Record *record, const char *body, size_t size, GPtrArray *
     int64_t format;
     return unpacker_next(&unpacker, &value) && unpack_int(&value, &format) && format == BODY_FORMAT &&
            unpacker_next(&unpacker, &value) && read_snapshot(record, &value, stubs) &&
-           read_entries(record, body + unpacker.offset, size - unpacker.offset, stubs);
+           read_entries(record, body + unpacker.offset, size - unpacker.offset, stubs) && record_is_sound(record);
 }
 
 static Record *finish_reading(Record *record, bool is_sound, GPtrArray *stubs, GError **error)
