@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: install-deps.sh [build] [demo] [test] [bench] [cluster]      (default: build test)
+# usage: install-deps.sh [build] [demo] [test] [bench] [cluster] [fuzz]      (default: build test)
 # Installs the system packages that those jobs need and that are missing. With nothing missing it does nothing.
 set -eu
 
@@ -14,6 +14,7 @@ has_header() { echo "#include <$1>" | ${CC:-cc} -E - >/dev/null 2>&1; }
 has_msgpack() { has_module msgpack-c || has_module msgpack; }
 has_venv() { python3 -c 'import ensurepip' 2>/dev/null; }
 has_duktape_source() { test -f "$(pkg-config --variable=prefix duktape 2>/dev/null)/share/duktape/duktape.c"; }
+has_libfuzzer() { ls "$(clang --print-runtime-dir 2>/dev/null)"/libclang_rt.fuzzer* >/dev/null 2>&1; }
 has_postgres() { has_command initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; }
 has_chromium() { has_command chromium || has_command chromium-browser || has_command google-chrome; }
 
@@ -68,6 +69,11 @@ for job in "$@"; do
     cluster)
       need postgresql has_postgres
       ;;
+    fuzz)
+      need clang has_command clang
+      need libclang-rt-dev has_libfuzzer
+      need llvm has_command llvm-symbolizer
+      ;;
     bench)
       need util-linux has_command unshare
       need iproute2 has_command ip
@@ -75,7 +81,7 @@ for job in "$@"; do
       need maven has_command mvn
       need chromium has_chromium
       ;;
-    *) die "unknown job '$job': choose from build, demo, test, bench and cluster" ;;
+    *) die "unknown job '$job': choose from build, demo, test, bench, cluster and fuzz" ;;
   esac
 done
 
