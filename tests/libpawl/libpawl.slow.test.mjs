@@ -9,7 +9,7 @@ import { createServer as createTlsServer } from "node:tls";
 import { defer, Process, ROOT, run, startSqliteServer, tempDir, until } from "../support/index.mjs";
 import { freshSpace, pluck, range, start, steer } from "../support/shortcuts.mjs";
 
-const program = (name) => join(ROOT, "build/asan/c/tests/libpawl", name);
+const program = (name) => join(ROOT, process.env.PAWL_TEST_BUILD ?? "build/asan", "c/tests/libpawl", name);
 const server = await startSqliteServer({ after });
 
 async function succeed(exited) {
