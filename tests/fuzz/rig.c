@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "base/pack.h"
+#include "engine/audit/audit.h"
 
 #include <jansson.h>
 #include <sys/socket.h>
@@ -102,6 +103,7 @@ static void start_node(Rig *rig, NodeId id, const Route routes[PARTITIONS])
                                             .send = send_frame,
                                             .receipt_life = HOUR});
     node->searcher = searcher_new(node->engine);
+    audit_begin(node->engine, (AuditBounds){HOUR, 1000});
     PartitionSet own = NO_PARTITIONS;
     for (unsigned i = 0; i < PARTITIONS; i++) {
         if (routes[i].node == id)

@@ -226,3 +226,10 @@ WRAP(GQuark, g_quark_from_static_string, const char *name)
     UNWATCHED(quark = real_g_quark_from_static_string(name));
     return quark;
 }
+
+/* The first error makes the lock of GLib's table of domains, and publishes it by an atomic that the sanitizer cannot
+ * see. */
+__attribute__((constructor)) static void make_first_error(void)
+{
+    g_error_free(g_error_new_literal(G_THREAD_ERROR, G_THREAD_ERROR_AGAIN, ""));
+}
