@@ -9,6 +9,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define EXIT_USAGE 2
 
@@ -17,6 +18,9 @@ static bool serve(const Settings *settings, GError **error)
     /* A closed pipe or a limit on file size then fails one write, and not the whole server. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    /* Away from a terminal it asks for a reload, and systemd would not restart a server that it had ended. */
+    if (!isatty(STDERR_FILENO))
+        (void)signal(SIGHUP, SIG_IGN);
     if (settings->archive != NULL && !archive_check_folder(settings->archive, error))
         return false;
     g_autofree char *url = NULL;

@@ -13,10 +13,18 @@ typedef struct {
     int handles;
 } Lingering;
 
+static _Thread_local unsigned kept;
+
+unsigned linger_count(void)
+{
+    return kept;
+}
+
 static void forget(uv_handle_t *handle)
 {
     Lingering *lingering = handle->data;
     if (--lingering->handles == 0) {
+        kept--;
         close(lingering->socket);
         g_free(lingering);
     }
@@ -46,6 +54,7 @@ void linger(uv_loop_t *loop, int socket)
         g_free(lingering);
         return;
     }
+    kept++;
     shutdown(socket, SHUT_WR);
     uv_timer_init(loop, &lingering->timer);
     lingering->poll.data = lingering->timer.data = lingering;

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { createConnection } from "node:net";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
@@ -60,6 +61,35 @@ test("damage to the tokens does not open the server", async (t) => {
     for (const api of [damaged, damaged.withToken(undefined)])
       assert.match(await refusal(api, "GET", "/v1/whoami"), /^500 the store's record of tokens is damaged/);
   }
+});
+
+test("the body of a request that needs no token is not kept", async () => {
+  const body = Buffer.alloc(15 * 2 ** 20);
+  const sending = request(`${server.url}/`, { method: "POST", headers: { "content-length": body.length + 1 } });
+  await new Promise((resolve) => sending.write(body, resolve));
+  const held = await server.metric('pool_bytes{pool="buffers"}');
+  const [answer] = await once(sending.end("x"), "response");
+  assert.equal(answer.resume().statusCode, 405);
+  assert.ok(held < 2 ** 20, `${held} bytes were kept`);
+});
+
+test("refused strangers that stay connected hold few descriptors", async (t) => {
+  const descriptors = () => readdirSync(`/proc/${server.process.pid}/fd`).length;
+  const before = descriptors();
+  const ended = Array.from({ length: 100 }, () => {
+    const socket = createConnection({ host: "127.0.0.1", port: server.port, allowHalfOpen: true });
+    defer(t, () => void socket.destroy());
+    socket.write("POST /v1/instances HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000000\r\n\r\n");
+    return once(socket.resume(), "end");
+  });
+  await Promise.all(ended);
+  await statusOf(server);
+  assert.ok(descriptors() - before < 32, `${descriptors() - before} more are open`);
+});
+
+test("SIGHUP does not end a server that has no terminal", async () => {
+  server.process.signal("SIGHUP");
+  assert.equal(await statusOf(server), 200);
 });
 
 test("a token is a bearer's, or a Basic password, and only the whole of it counts", async () => {

@@ -80,7 +80,9 @@ test("on a stalled store, HTTP refuses starts at once and takes results, and not
   const draining = [
     tryPost(server, `/v1/tasks/${task.id}/complete`, { result: 7 }),
     camunda.request("POST", `/external-task/${external.id}/complete`, { workerId: "w" }),
+    server.request("DELETE", "/v1/tokens/none"),
   ];
+  await server.get("/v1/openapi.json");
   assert.deepEqual(await server.get("/healthz"), { status: "ready" });
   await (await connect(t, server)).call("pulse", null);
   assert.equal(await refusals("requests"), 801);
@@ -88,7 +90,7 @@ test("on a stalled store, HTTP refuses starts at once and takes results, and not
 
   disk.recover();
   const statuses = (answers) => Promise.all(answers.map(async (answer) => (await answer).status));
-  assert.deepEqual(await statuses(draining), [204, 204]);
+  assert.deepEqual(await statuses(draining), [204, 204, 404]);
   assert.equal((await statuses(first)).filter((status) => status === 201).length, HTTP_REQUESTS);
   await untilEmpty();
   await start(server, "W");

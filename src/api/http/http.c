@@ -7,6 +7,9 @@
 #include "api/http/shedding.h"
 #include "wire/linger.h"
 
+/* The door does not count a lingering socket, so strangers get only part of the descriptors that it leaves spare. */
+#define STRANGERS_LINGERING_MAX 16
+
 struct Http {
     uv_loop_t *loop;
     Engine *engine;
@@ -168,7 +171,7 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     if (exchange == NULL)
         return;
     visitor_enter(visitor_of(connection), VISITOR_IDLE);
-    if (exchange->is_unread)
+    if (exchange->is_unread && (exchange->caller != NULL || linger_count() < STRANGERS_LINGERING_MAX))
         linger(http->loop, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (exchange->link.data != NULL)
         g_queue_unlink(&http->exchanges, &exchange->link);
@@ -189,9 +192,11 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **s
     g_free(exchange);
 }
 
-/* Once the request is refused, the rest of its body is discarded. */
+/* Once the request is refused, the rest of its body is discarded. What is open to all has no use for one. */
 static void take_upload(Exchange *exchange, const char *bytes, size_t size)
 {
+    if (exchange->need == NEED_NOTHING)
+        return;
     if (exchange->error == NULL && exchange->upload->len + size > BODY_BYTES_MAX)
         refuse_size(exchange);
     if (exchange->error == NULL && shedding_check_body(exchange, exchange->upload->len + size))

@@ -3,7 +3,7 @@
 /* What libmicrohttpd keeps for a connection, which outweighs all else of a small request. */
 #define EXCHANGE_BYTES (32 * KIB)
 
-/* The ends of paths, under both /v1 and /engine-rest. */
+/* The ends of routes, under both /v1 and /engine-rest. */
 static const char *const DRAINING[] = {"/complete",     "/fail",       "/heartbeat", "/failure",
                                        "/bpmnError",    "/extendLock", "/unlock",    "/poll",
                                        "/fetchAndLock", "/v1/connect", NULL};
@@ -16,10 +16,11 @@ static bool ends_with_any(const char *path, const char *const *ends)
     return *ends != NULL;
 }
 
-/* The others are /healthz, /metrics and the dashboard's files, which are answered from memory if need be. */
+/* The others are /healthz, /metrics and all that has no route, such as the dashboard's files and /v1/openapi.json. They
+ * are answered from memory if need be. */
 static bool is_for_engine(const Exchange *exchange)
 {
-    return g_str_has_prefix(exchange->path, "/v1/") || g_str_has_prefix(exchange->path, "/engine-rest");
+    return exchange->pattern != NULL && (exchange->rest != NULL || g_str_has_prefix(exchange->pattern, "/v1/"));
 }
 
 static bool admit(Exchange *exchange, Pool pool)
@@ -36,10 +37,13 @@ static bool check_pools(Exchange *exchange)
 
 void shedding_check_head(Exchange *exchange)
 {
-    bool waits = ends_with_any(exchange->path, WAITING) ||
+    const char *route = exchange->pattern != NULL ? exchange->pattern : "";
+    bool waits = ends_with_any(route, WAITING) ||
                  MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "wait") != NULL;
     exchange->share.pool = waits ? POOL_WAITS : POOL_REQUESTS;
-    exchange->urgency = ends_with_any(exchange->path, DRAINING) ? URGENCY_DRAINING : URGENCY_ORDINARY;
+    /* Revoking a token may be the way to end the overload. */
+    bool drains = ends_with_any(route, DRAINING) || exchange->need == NEED_SOME_ADMIN;
+    exchange->urgency = drains ? URGENCY_DRAINING : URGENCY_ORDINARY;
     check_pools(exchange);
 }
 
