@@ -14,6 +14,9 @@
 /* and lets nobody in after this long, which is more than a failover takes. */
 #define DISTRUST_AFTER (10 * SECOND)
 
+#define WAY_BACK                                                                                                       \
+    "Restore a backup, or stop the server and start afresh with `pawl token create --role admin --store URL`"
+
 struct Access {
     Engine *engine;
     Text *space;
@@ -126,14 +129,23 @@ bool access_refresh(Access *access)
     return true;
 }
 
-static bool is_lost(const Access *access)
+bool access_is_lost(const Access *access)
 {
-    return access->edition == 0 && engine_has_lost_catalog(access->engine, access->space);
+    return access->is_known && access->edition == 0 && engine_has_lost_catalog(access->engine, access->space);
+}
+
+bool access_check_discardable(const InstanceId *id, GError **error)
+{
+    g_autoptr(Text) space = text_from(TOKENS_SPACE);
+    InstanceId tokens = catalog_run(space);
+    return !address_equal(&id->address, &tokens.address) ||
+           fail(error, PAWL_ERROR_INVALID,
+                "that record has the tokens, and without it the server would be open. Is it damaged? " WAY_BACK);
 }
 
 bool access_has_no_tokens(const Access *access)
 {
-    return access->is_known && access->edition == 0 && !is_lost(access);
+    return access->is_known && access->edition == 0 && !access_is_lost(access);
 }
 
 bool access_is_open(const Access *access)
@@ -147,8 +159,8 @@ static bool check_table(const Access *access, int64_t age_max, GError **error)
         return fail(error, PAWL_ERROR_STORAGE,
                     "this node has not learned who may use it: it cannot reach its store, or the other nodes. Its log "
                     "has the cause");
-    if (is_lost(access))
-        return fail(error, PAWL_ERROR_DAMAGED, "the store's record of tokens is damaged. Restore it from a backup");
+    if (access_is_lost(access))
+        return fail(error, PAWL_ERROR_DAMAGED, "the store's record of tokens is damaged. " WAY_BACK);
     return access->age < age_max ||
            fail(error, PAWL_ERROR_STORAGE, "this node is cut off from the one that has the tokens");
 }

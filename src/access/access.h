@@ -25,6 +25,10 @@ bool access_check_known(const Access *access, GError **error);
 bool access_has_no_tokens(const Access *access);
 /* Whether it needs none, either. */
 bool access_is_open(const Access *access);
+/* Whether their record is damaged, so that nobody gets in. */
+bool access_is_lost(const Access *access);
+/* Fails for the tokens' record, which only a new token may replace. */
+bool access_check_discardable(const InstanceId *id, GError **error);
 
 /* A new reference, or NULL with an error. `shown` is NULL if the request has no token. */
 Caller *access_identify(const Access *access, const char *shown, GError **error);

@@ -1,4 +1,5 @@
 /* pawl backup, restore, check and discard. */
+#include "access/access.h"
 #include "backup/check.h"
 #include "backup/restore.h"
 #include "cli/commands.h"
@@ -211,7 +212,7 @@ const CliCommand CLI_RESTORE = {
 static bool discard_in_view(void *id, Store *view, GError **error)
 {
     atomic_bool is_stopping = false;
-    return damage_discard(view, id, &is_stopping, error);
+    return access_check_discardable(id, error) && damage_discard(view, id, &is_stopping, error);
 }
 
 static bool discard_in_store(const Invocation *invocation, Source *source, GError **error)

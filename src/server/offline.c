@@ -50,8 +50,9 @@ static void begin(ServerChore *chore, Engine *engine, const Access *access)
     OfflineQuestion *question = (OfflineQuestion *)chore;
     question->asked =
         (TokenQuestion){engine, access, NULL, question->id, &question->body, take_answer, question, 0, NULL};
-    if (question->ask == tokens_list) {
-        ask_or_fail(question, NULL);
+    g_autoptr(GError) error = NULL;
+    if ((question->ask != tokens_create && !access_check_known(access, &error)) || question->ask == tokens_list) {
+        ask_or_fail(question, error);
         return;
     }
     question->audit =

@@ -116,7 +116,8 @@ static void begin_stopping(Server *server)
 
 static void go_on_with_chore(Server *server)
 {
-    if (!server->has_begun_chore && access_check_known(server->access, &server->error)) {
+    if (!server->has_begun_chore &&
+        (access_is_lost(server->access) || access_check_known(server->access, &server->error))) {
         server->has_begun_chore = true;
         server->chore->begin(server->chore, server->engine, server->access);
     }

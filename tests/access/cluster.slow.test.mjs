@@ -13,7 +13,11 @@ test("tokens hold on all nodes at once, and while either shard is down", async (
   assert.equal(refused.code, 1);
   assert.match(refused.stderr, /start again: pawl token create --role admin --store \S+ --store \S+\n/);
   assert.doesNotMatch(refused.stderr, /example-word/);
-  const made = await run(PAWL_BIN, ["token", "create", "--role", "admin", ...stores]);
+  const create = () => run(PAWL_BIN, ["token", "create", "--role", "admin", ...stores]);
+  await cluster.databases[1].kill();
+  assert.match((await create()).stderr, /the first token needs all shards to be up/);
+  await cluster.databases[1].start();
+  const made = await create();
   assert.equal(made.code, 0, made.stderr);
   cluster.token = made.stdout.trim();
   const [first, second] = await Promise.all([cluster.addNode(), cluster.addNode()]);

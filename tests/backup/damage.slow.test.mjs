@@ -179,12 +179,16 @@ test("damaged tokens let nobody in, also in a backup, until they are made anew",
   await refused(tryGet(copy, "/v1/instances"), 500, "damaged");
   await copy.stop();
   const store = ["--store", `sqlite:${path}`];
-  await offline.text(
-    "discard",
-    (await offline.exits(1, "check", ...store)).stdout.match(/damaged +(\S+):/)[1],
-    ...store,
-  );
-  await offline.text("token", "create", "--role", "admin", ...store);
+  const [, id] = (await offline.exits(1, "check", ...store)).stdout.match(/damaged +(\S+):/);
+  assert.match((await offline.exits(1, "discard", id, ...store)).stderr, /would be open.*pawl token create/);
+  assert.match((await offline.exits(1, "token", "list", ...store)).stderr, /record of tokens is damaged/);
+  const token = (await offline.text("token", "create", "--role", "admin", ...store)).trim();
+  await offline.text("check", ...store);
   await copy.start();
-  await refused(tryGet(copy, "/v1/instances"), 401, "unauthorized");
+  for (const old of [undefined, server.token])
+    await refused(tryGet(copy.withToken(old), "/v1/instances"), 401, "unauthorized");
+  const admin = copy.withToken(token);
+  await admin.as("viewer");
+  assert.equal((await admin.list("/v1/tokens")).length, 2);
+  await refused(admin.request("POST", "/v1/store/discard", { body: { id } }), 400, "invalid", /would be open/);
 });

@@ -126,6 +126,7 @@ void post_store_discard(Exchange *exchange)
     body_require(&exchange->body, "id");
     g_autoptr(Text) text = body_text(&exchange->body, "id", input_key);
     InstanceId id;
-    if (exchange->error == NULL && input_id(text->data, text->size, &id, &exchange->error))
+    if (exchange->error == NULL && input_id(text->data, text->size, &id, &exchange->error) &&
+        access_check_discardable(&id, &exchange->error))
         engine_discard(exchange->engine, &id, respond_done, exchange);
 }

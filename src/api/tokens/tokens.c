@@ -5,11 +5,14 @@
 #include "base/error.h"
 #include "bpmn/catalog/changes.h"
 #include "core/tokens.h"
+#include "engine/damage/damage.h"
+#include "engine/peers/freshness.h"
 
 #define TOKEN_SPACES_MAX 100
 
 typedef struct {
     Request request;
+    Engine *engine;
     Caller *caller;
     GString *json;
     void (*answer)(void *context, GString *json, const GError *error);
@@ -75,6 +78,17 @@ static void finish_change(Request *request)
     request_clear(request);
 }
 
+static void submit_in_place_of_damage(void *data, const GError *error)
+{
+    TokenChange *change = data;
+    if (error == NULL) {
+        engine_submit(change->engine, &change->request);
+        return;
+    }
+    change->request.verdict.error = g_error_copy(error);
+    finish_change(&change->request);
+}
+
 /* Takes `stored` and `json`, which only a new token has. A revocation has neither. */
 static void submit_change(const TokenQuestion *question, const char *id, Text *stored, GString *json)
 {
@@ -83,6 +97,7 @@ static void submit_change(const TokenQuestion *question, const char *id, Text *s
                              .may_repeat = true,
                              .vet = json != NULL ? check_room : check_maker,
                              .done = finish_change},
+                            question->engine,
                             caller_ref(question->caller),
                             json,
                             question->answer,
@@ -90,7 +105,14 @@ static void submit_change(const TokenQuestion *question, const char *id, Text *s
     CatalogChange *edit = catalog_change_attach(&change->request.command, CATALOG_SET);
     edit->name = text_printf(TOKEN_VARIABLE_PREFIX "%s", id);
     edit->source = stored;
-    engine_submit(question->engine, &change->request);
+    if (!access_is_lost(question->access)) {
+        engine_submit(question->engine, &change->request);
+        return;
+    }
+    /* Only whoever has the store gets this far. The new table must outrank the copies of the old one. */
+    edit->time = engine_now(question->engine);
+    InstanceId damaged = catalog_run(change->request.command.space);
+    engine_discard(question->engine, &damaged, submit_in_place_of_damage, change);
 }
 
 static gboolean is_same_text(const void *a, const void *b)
@@ -130,6 +152,10 @@ static bool read_wish(const TokenQuestion *question, Caller *wish)
         return fail(body->error, PAWL_ERROR_INVALID,
                     "from the first token on, every request needs one. So the first must have the role admin, in all "
                     "namespaces");
+    if (access_has_no_tokens(question->access) && engine_has_shard_down(question->engine))
+        return fail(body->error, PAWL_ERROR_STORAGE,
+                    "the first token needs all shards to be up, since a node that reached only one that had missed it "
+                    "would be open");
     return is_within(wish, question->caller) ||
            fail(body->error, PAWL_ERROR_FORBIDDEN,
                 "an admin of some namespaces can make tokens only for those, and must name them");

@@ -53,7 +53,7 @@ typedef enum {
     CATALOG_FINISH,   /* id (a chore) */
     CATALOG_COPY,     /* original, pauses */
     CATALOG_POLICIES, /* layers, number (a PolicyEdit). See policies.h. */
-    CATALOG_SET,      /* name, source (the value of that variable, or NULL to remove it) */
+    CATALOG_SET,      /* name, source (the value of that variable, or NULL to remove it), time (the least edition) */
 } CatalogChangeKind;
 
 /* It owns all that it points to. */

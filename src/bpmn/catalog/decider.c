@@ -24,13 +24,18 @@ void editing_set(Editing *editing, const char *prefix, const Text *id, Text *val
         EMIT(editing->stepping, ENTRY_VARIABLE_SET, .name = name, .detail = value);
 }
 
-void editing_publish(Editing *editing, const Upload *upload)
+static void publish_at_least(Editing *editing, const Upload *upload, int64_t least)
 {
     g_autoptr(Catalog) before = editing->catalog;
-    g_autoptr(Text) edition = text_printf("%" PRId64, catalog_edition(before) + 1);
+    g_autoptr(Text) edition = text_printf("%" PRId64, MAX(catalog_edition(before) + 1, least));
     editing_set(editing, EDITION, NULL, edition);
     editing->catalog = catalog_ref(catalog_build(editing->record, before, upload));
     timers_follow_versions(editing, before);
+}
+
+void editing_publish(Editing *editing, const Upload *upload)
+{
+    publish_at_least(editing, upload, 0);
 }
 
 static bool apply_change(Editing *editing, CatalogChange *change)
@@ -51,7 +56,8 @@ static bool apply_change(Editing *editing, CatalogChange *change)
         return true;
     case CATALOG_SET:
         editing_set(editing, "", change->name, change->source);
-        break;
+        publish_at_least(editing, NULL, change->time);
+        return true;
     case CATALOG_FINISH:
         editing_set(editing, CHORE_PREFIX, change->id, NULL);
         break;

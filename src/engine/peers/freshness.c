@@ -21,6 +21,15 @@ void engine_reread_catalog(Engine *engine, const Address *catalog, void (*done)(
     done(data, error);
 }
 
+bool engine_has_shard_down(const Engine *engine)
+{
+    for (unsigned partition = 0; partition < PARTITIONS; partition++) {
+        if (engine->holder_of[partition] == NODE_DOWN)
+            return true;
+    }
+    return false;
+}
+
 int64_t engine_steady_now(const Engine *engine)
 {
     return engine_steady(engine);
