@@ -98,7 +98,8 @@ OverlayRecord *overlay_find(const Overlay *overlay, const Address *address)
 OverlayRecord *overlay_remember(Overlay *overlay, const Address *address, int64_t revision)
 {
     OverlayRecord *record = g_new(OverlayRecord, 1);
-    *record = (OverlayRecord){.address = *address, .revision = revision, .is_new = revision == 0, .link.data = record};
+    *record = (OverlayRecord){
+        .address = *address, .revision = revision, .base = revision, .is_new = revision == 0, .link.data = record};
     g_hash_table_insert(overlay->records, &record->address, record);
     return record;
 }

@@ -7,6 +7,7 @@
 typedef struct {
     Address address;
     int64_t revision;    /* 0 if there is no such record. */
+    int64_t base;        /* The revision that the tables have. */
     int64_t cursor;      /* Its place in the change log. */
     bool is_new;         /* The tables have nothing of it. */
     bool replaces;       /* `bytes` are its whole body, not an addition to what the tables hold. */

@@ -1,5 +1,6 @@
 /* Each read is the tables' answer, corrected by the overlay. */
 #include "base/containers.h"
+#include "base/error.h"
 #include "store/journal/internal.h"
 
 /* A write usually follows a load, and its compare-and-set then needs no query. */
@@ -7,6 +8,7 @@
 
 typedef struct {
     Address address;
+    int64_t revision;
     GString *body;
 } Fetched;
 
@@ -37,7 +39,7 @@ static void keep_fetched(void *context, const Address *address, int64_t revision
     if (overlay_find(&journal->overlay, address) == NULL)
         overlay_remember(&journal->overlay, address, revision);
     if (body != NULL) {
-        Fetched *fetched = g_memdup2(&(Fetched){*address, body}, sizeof *fetched);
+        Fetched *fetched = g_memdup2(&(Fetched){*address, revision, body}, sizeof *fetched);
         g_hash_table_replace(journal->fetched, &fetched->address, fetched);
     }
 }
@@ -88,10 +90,17 @@ bool journal_load(Store *store, const Address *address, int64_t *revision, GStri
     const OverlayRecord *record = overlay_find(&journal->overlay, address);
     if (record == NULL || (body != NULL && !has_whole_body(record))) {
         const Fetched *fetched = record == NULL ? NULL : g_hash_table_lookup(journal->fetched, address);
-        if (fetched != NULL)
+        if (fetched != NULL) {
+            *revision = fetched->revision;
             append_string(body, fetched->body);
-        else if (!journal->tables->ops->load(journal->tables, address, revision, body, error))
+        } else if (!journal->tables->ops->load(journal->tables, address, revision, body, error)) {
             return false;
+        }
+        /* Its successor has folded this journal. Adding the overlay again would make a sound record look damaged. */
+        if (store->is_shared && record != NULL && record->bytes != NULL && *revision != record->base) {
+            journal->is_stale = true;
+            return fail(error, PAWL_ERROR_STORAGE, "this node has lost its lease on the store");
+        }
     }
     if (record == NULL) {
         if (has_room_to_remember(&journal->overlay))

@@ -153,6 +153,31 @@ static void an_evicted_tenure_commits_nothing(void **state)
     assert_groups(first->store, "", "g=3 ");
 }
 
+/* Its successor has stored what it had put off. It loads the first record plainly, and prefetches the second. */
+static void an_evicted_tenure_reads_no_write_twice(void **state)
+{
+    Fixture *fixture = *state;
+    for (int64_t record = 0; record < 2; record++) {
+        Store *first = record == 0 ? fixture->first.store : fixture_reopen(fixture);
+        must_write(first, write_of(record, 0, "a"));
+        MUST(first, tidy, true);
+        must_write(first, write_of(record, 1, "b"));
+        Store *second = holder_open(fixture, &fixture->second, NO_PARTITIONS);
+        MUST(fixture->second.registry, evict, fixture->first.tenure);
+        MUST(second, take, fixture->second.tenure, ALL_PARTITIONS);
+        MUST(second, leave, ALL_PARTITIONS);
+        holder_close(&fixture->second);
+
+        Address address = address_for(record);
+        if (record == 1 && first->ops->prefetch != NULL)
+            first->ops->prefetch(first, &address, 1, NULL);
+        int64_t revision;
+        g_autoptr(GString) body = g_string_new(NULL);
+        if (first->ops->load(first, &address, &revision, body, NULL))
+            assert_string_equal(body->str, "ab");
+    }
+}
+
 static void an_evicted_tenure_removes_and_forgets_nothing(void **state)
 {
     Fixture *fixture = *state;
@@ -241,6 +266,7 @@ int run_tenure_tests(void)
         CONTRACT_TEST(partitions_pass_to_another_after_leave),
         CONTRACT_TEST(take_finds_what_an_evicted_tenure_has_committed),
         CONTRACT_TEST(an_evicted_tenure_commits_nothing),
+        CONTRACT_TEST(an_evicted_tenure_reads_no_write_twice),
         CONTRACT_TEST(an_evicted_tenure_removes_and_forgets_nothing),
         CONTRACT_TEST(several_take_from_one_evicted_tenure_at_once),
         cmocka_unit_test(many_prepare_a_new_store_at_once),
