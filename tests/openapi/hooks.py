@@ -59,7 +59,9 @@ def is_taken_loosely(part):
 def filter_failure(context, failure, case, response):
     if isinstance(failure, RejectedPositiveData):
         # No schema can say that a filter or a cron line parses, that a cursor came from the server, or what is stored.
-        return response.status_code == 400 and WRONG_FORM.search(response.json()["detail"]) is not None
+        # Attributes are left free, so that a generated client takes them as a plain map.
+        detail = response.json()["detail"] if response.status_code == 400 else ""
+        return WRONG_FORM.search(detail) is not None and not detail.startswith("the attribute ")
     if isinstance(failure, AcceptedNegativeData):
         is_empty = bool(case.operation.body) and response.request.body in (None, b"", b"null", "", "null")
         return not is_empty and not is_taken_loosely(case.body)
