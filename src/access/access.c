@@ -14,6 +14,10 @@
 /* and lets nobody in after this long, which is more than a failover takes. */
 #define DISTRUST_AFTER (10 * SECOND)
 
+/* Any role may log out, and each time the table's record grows and all nodes read it. */
+#define LOGOUTS_AT_ONCE 30
+#define LOGOUT_PAUSE (60 * SECOND)
+
 #define WAY_BACK                                                                                                       \
     "Restore a backup, or stop the server and start afresh with `pawl token create --role admin --store URL`"
 
@@ -223,10 +227,16 @@ Caller *access_identify_login(const Access *access, const char *login, GError **
     return NULL;
 }
 
-Text *access_after_logout(const Access *access, const Caller *caller)
+Text *access_after_logout(const Access *access, const Caller *caller, GError **error)
 {
     const StoredToken *token = g_hash_table_lookup(access->tokens, caller->id->data);
-    return token == NULL ? NULL : token_after_logout(token);
+    if (token == NULL)
+        return NULL;
+    int64_t now = engine_now(access->engine);
+    if (token->logouts - now <= (LOGOUTS_AT_ONCE - 1) * LOGOUT_PAUSE)
+        return token_with_logouts(token, MAX(token->logouts, now) + LOGOUT_PAUSE);
+    fail(error, PAWL_ERROR_BUSY, "this token has logged out too often. Wait for a minute, or revoke it");
+    return NULL;
 }
 
 bool access_confirm(const Access *access, const Caller *caller, GError **error)

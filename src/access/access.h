@@ -35,8 +35,8 @@ Caller *access_identify(const Access *access, const char *shown, GError **error)
 /* A login for a browser. `shown` must have been identified since the latest refresh. */
 char *access_log_in(const Access *access, const char *shown);
 Caller *access_identify_login(const Access *access, const char *login, GError **error);
-/* What to store for the caller's token so that its logins end, or NULL if it is gone. */
-Text *access_after_logout(const Access *access, const Caller *caller);
+/* What to store for the caller's token so that its logins end, or NULL: with no error if it is gone. */
+Text *access_after_logout(const Access *access, const Caller *caller, GError **error);
 /* Whether a caller that was good still is. */
 bool access_confirm(const Access *access, const Caller *caller, GError **error);
 /* Borrowed until the next refresh, or NULL. It may have expired. */

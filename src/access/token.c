@@ -72,10 +72,10 @@ StoredToken *token_load(const char *id, Text *stored)
     return token;
 }
 
-Text *token_after_logout(const StoredToken *token)
+Text *token_with_logouts(const StoredToken *token, int64_t logouts)
 {
     json_auto_t *json = json_loadb(token->stored->data, token->stored->size, 0, NULL);
-    json_object_set_new(json, "logouts", json_integer(token->logouts + 1));
+    json_object_set_new(json, "logouts", json_integer(logouts));
     return json_to_text(json);
 }
 

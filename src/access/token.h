@@ -9,7 +9,7 @@
 typedef struct {
     Caller *caller;
     uint8_t hash[TOKEN_HASH_BYTES];
-    int64_t logouts; /* A login counts until this rises. */
+    int64_t logouts; /* A login counts until this rises. It is a time, which frequent logouts push into the future. */
     Text *stored;
 } StoredToken;
 
@@ -17,8 +17,8 @@ typedef struct {
 char *token_mint(Caller *caller, Text **stored);
 /* NULL if `stored` cannot be read, as when a later release has given it a new role. */
 StoredToken *token_load(const char *id, Text *stored);
-/* Its text for the store after one more logout. */
-Text *token_after_logout(const StoredToken *token);
+/* Its text for the store, with that member changed. */
+Text *token_with_logouts(const StoredToken *token, int64_t logouts);
 void stored_token_free(void *token);
 
 /* False if `shown` has not the shape of a token. */

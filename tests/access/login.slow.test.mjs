@@ -78,6 +78,15 @@ test("a logout or a revocation ends each copy of a cookie, and a restart does no
   assert.deepEqual(await statuses(), [401, 401, 401]);
 });
 
+test("a token cannot log out without bound", async () => {
+  const viewer = await server.as("viewer");
+  const logOut = async () => (await viewer.request("DELETE", "/v1/session")).status;
+  const began = Date.now();
+  let count = 0;
+  while (count < 40 && (await logOut()) === 204) count++;
+  assert.ok(count >= 30 && count <= 30 + (Date.now() - began) / 60_000, `${count} logouts`);
+});
+
 test("an admin logs in, makes a token, reads the audit log and logs out", async (t) => {
   const admin = await server.as("admin", undefined, { name: "<b>ops</b>" });
   const page = await openPage(t, browser, nobody, "/tokens", { tolerate });

@@ -14,6 +14,7 @@ typedef struct {
     Request request;
     Engine *engine;
     Caller *caller;
+    int64_t logouts; /* What a logout stores. */
     GString *json;
     void (*answer)(void *context, GString *json, const GError *error);
     void *context;
@@ -68,6 +69,25 @@ static bool check_room(Request *request, const Record *record, GError **error)
                  STORED_TOKENS_MAX));
 }
 
+static int64_t read_logouts(const char *id, Text *stored)
+{
+    StoredToken *token = token_load(id, stored);
+    int64_t logouts = token == NULL ? 0 : token->logouts;
+    g_clear_pointer(&token, stored_token_free);
+    return logouts;
+}
+
+/* A logout that another has overtaken would bring logins back, or escape the limit. */
+static bool check_logout(Request *request, const Record *record, GError **error)
+{
+    const TokenChange *change = (TokenChange *)request;
+    const char *id = change->caller->id->data;
+    g_autofree char *name = g_strconcat(TOKEN_VARIABLE_PREFIX, id, NULL);
+    return check_maker(request, record, error) &&
+           (read_logouts(id, record_variable(record, 0, name)->value) < change->logouts ||
+            fail(error, PAWL_ERROR_BUSY, "this token is being logged out already"));
+}
+
 static void finish_change(Request *request)
 {
     g_autofree TokenChange *change = (TokenChange *)request;
@@ -89,16 +109,19 @@ static void submit_in_place_of_damage(void *data, const GError *error)
     finish_change(&change->request);
 }
 
-/* Takes `stored` and `json`, which only a new token has. A revocation has neither. */
+/* Takes `stored` and `json`. A new token has both, a logout only the first, and a revocation neither. */
 static void submit_change(const TokenQuestion *question, const char *id, Text *stored, GString *json)
 {
     TokenChange *change = g_new(TokenChange, 1);
     *change = (TokenChange){{.command.space = text_from(TOKENS_SPACE),
                              .may_repeat = true,
-                             .vet = json != NULL ? check_room : check_maker,
+                             .vet = json != NULL     ? check_room
+                                    : stored != NULL ? check_logout
+                                                     : check_maker,
                              .done = finish_change},
                             question->engine,
                             caller_ref(question->caller),
+                            stored == NULL ? 0 : read_logouts(id, stored),
                             json,
                             question->answer,
                             question->context};
@@ -220,9 +243,10 @@ void tokens_revoke(const TokenQuestion *question)
 void tokens_log_out(const TokenQuestion *question)
 {
     const Caller *caller = question->caller;
-    Text *stored = caller->id == NULL ? NULL : access_after_logout(question->access, caller);
+    g_autoptr(GError) error = NULL;
+    Text *stored = caller->id == NULL ? NULL : access_after_logout(question->access, caller, &error);
     if (stored != NULL)
         submit_change(question, caller->id->data, stored, NULL);
     else
-        question->answer(question->context, NULL, NULL);
+        question->answer(question->context, NULL, error);
 }
