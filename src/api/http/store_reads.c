@@ -42,7 +42,7 @@ static void answer_read(Inquiry *inquiry)
     g_autoptr(GError) error = NULL;
     if ((partitions_are_none(inquiry->lost) || partitions_fail(inquiry->lost, inquiry->cause, &error)) &&
         http_check_room(read->exchange, out->len, &error))
-        respond_bytes(read->exchange, "application/msgpack", out->str, out->len, MHD_RESPMEM_MUST_COPY);
+        respond_bytes(read->exchange, "application/octet-stream", out->str, out->len, MHD_RESPMEM_MUST_COPY);
     else
         respond_error(read->exchange, error, NULL);
     inquiry_clear(inquiry);
