@@ -197,13 +197,13 @@ noting = output=$$($1 2>&1); status=$$?; [ -z "$$output" ] || printf '%s\n' "$$o
 # $(call with,DATABASES) COMMAND, and $(call play,STORE,FILES).
 with = mkdir -p $(FAILURES) && node tests/support/databases.mjs $1 --
 play = env PAWL_TEST_STORE=$1 $(if $(filter-out sqlite,$1),PAWL_TEST_MIRROR=sqlite) \
-	$(node-test) --test-concurrency=2 $2 $(MORE_TESTS)
+	$(node-test) --test-concurrency=3 $2 $(MORE_TESTS)
 # The limit is for a file that hangs, which then fails by name.
 node-test = node --test --test-timeout=480000 --test-reporter=spec --test-reporter-destination=stdout \
 	--test-reporter=./tests/support/digest.mjs --test-reporter-destination=$(FAILURES)/node
 
 demo: ## Install what is missing, build, and run the examples
-	@scripts/install-deps.sh build demo
+	@scripts/install-deps.sh build
 	@$(MAKE) all $(TOOLS) $(PYTHON_TOOLS) build/c/examples/three-languages/decode
 	@scripts/demo.sh
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: install-deps.sh [build] [demo] [test] [bench] [cluster] [fuzz]      (default: build test)
+# usage: install-deps.sh [build] [test] [bench] [cluster] [fuzz]      (default: build test)
 # Installs the system packages that those jobs need and that are missing. With nothing missing it does nothing.
 set -eu
 
@@ -28,7 +28,6 @@ need() {
 [ $# -gt 0 ] || set -- build test
 for job in "$@"; do
   case $job in
-    demo) ;; # It needs no more than a build.
     build)
       need build-essential has_header stdio.h
       need pkg-config has_command pkg-config
@@ -81,7 +80,7 @@ for job in "$@"; do
       need maven has_command mvn
       need chromium has_chromium
       ;;
-    *) die "unknown job '$job': choose from build, demo, test, bench, cluster and fuzz" ;;
+    *) die "unknown job '$job': choose from build, test, bench, cluster and fuzz" ;;
   esac
 done
 

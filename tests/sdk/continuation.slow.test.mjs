@@ -14,6 +14,7 @@ import {
   Misplaced,
   Reader,
   Rounds,
+  Unstarted,
 } from "./fixtures/ending.mjs";
 import { entriesOf, incidentOf, resultOf, sharedServer, waitingFor } from "./stage.mjs";
 
@@ -140,6 +141,7 @@ test("continuing as new", async (t) => {
   await t.test("is advised once the history is long", async () => {
     const [short, long] = await resultOf(Measured());
     assert.deepEqual([short, long.steps, long.isLong], [{ steps: 1, bytes: 3, isLong: false }, 2, true]);
+    assert.equal(await resultOf(Unstarted("x".repeat(5 * 2 ** 20))), false);
     assert.throws(() => continueAsNew(), /only inside a workflow/);
   });
 });

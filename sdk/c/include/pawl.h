@@ -273,7 +273,7 @@ const char *pawl_workflow_id(const pawl_workflow *workflow);
 const char *pawl_workflow_key(const pawl_workflow *workflow);
 /* The `data` of its definition. */
 void *pawl_workflow_data(const pawl_workflow *workflow);
-/* Whether it is time to continue as new: from 2,000 steps or 4 MiB. */
+/* Whether it is time to continue as new: from 2,000 steps or 4 MiB, and never before the first step. */
 bool pawl_history_is_long(const pawl_workflow *workflow);
 
 /* Changes the instance's search attributes by an object. A null removes one. */

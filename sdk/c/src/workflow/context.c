@@ -135,7 +135,8 @@ void *pawl_workflow_data(const pawl_workflow *workflow)
 
 bool pawl_history_is_long(const pawl_workflow *workflow)
 {
-    return workflow->next_step > LONG_HISTORY_STEPS || workflow->weight >= LONG_HISTORY_BYTES;
+    return workflow->next_step > LONG_HISTORY_STEPS ||
+           (workflow->next_step > 1 && workflow->weight >= LONG_HISTORY_BYTES);
 }
 
 void pawl_set_attributes(pawl_workflow *workflow, json_t *changes)

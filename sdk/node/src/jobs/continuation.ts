@@ -12,7 +12,7 @@ export interface HistorySize {
   steps: number;
   /** About the size of its input, and of the results and events that it has been given. */
   bytes: number;
-  /** Whether it is time to continue as new: from 2,000 steps or 4 MiB. */
+  /** Whether it is time to continue as new: from 2,000 steps or 4 MiB, and never before the first step. */
   isLong: boolean;
 }
 
@@ -26,7 +26,7 @@ function caller(call: string): Execution {
 export function historySize(): HistorySize {
   const { nextStep, eventsSeen, weight: bytes } = caller("historySize()");
   const steps = nextStep - 1 + eventsSeen;
-  return { steps, bytes, isLong: steps >= LONG_STEPS || bytes >= LONG_BYTES };
+  return { steps, bytes, isLong: steps >= LONG_STEPS || (steps > 0 && bytes >= LONG_BYTES) };
 }
 
 /** The version that a new run takes. */

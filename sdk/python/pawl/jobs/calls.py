@@ -46,8 +46,8 @@ class HistorySize:
 
     @property
     def is_long(self) -> bool:
-        """Whether it is time to continue as new."""
-        return self.steps >= _LONG_STEPS or self.bytes >= _LONG_BYTES
+        """Whether it is time to continue as new. It never is before the first step."""
+        return self.steps >= _LONG_STEPS or (self.steps > 0 and self.bytes >= _LONG_BYTES)
 
 
 local_workflow: ContextVar[WorkflowContext | None] = ContextVar("pawl.local_workflow", default=None)
