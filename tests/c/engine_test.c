@@ -184,6 +184,22 @@ static void a_node_that_cannot_read_its_catalogs_sleeps_past_a_lease(void **stat
     engine_free(engine);
 }
 
+/* Its own claim was lost, and was made by a clock that is ahead. */
+static void a_worker_cannot_give_back_the_attempt_of_another(void **state)
+{
+    static const WorkerOps OPS = {.assign = take_task};
+    World *world = *state;
+    worker_add_credit(world->lone.worker, CREDIT_TASKS, 2);
+    start_task(world, 1, (TaskOptions){0});
+    g_autoptr(Text) name = text_from("other");
+    Worker *other = worker_new(world->lone.engine, &OPS, world, world->lone.name, name, DAY);
+    worker_give_back(other, &(Assignment){.attempt = g_array_index(world->attempts, AttemptId, 0),
+                                          .claimed_at = world->lone.now + SECOND});
+    pass_time(world, 1);
+    worker_close(other);
+    assert_int_equal(world->attempts->len, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +209,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_backlog_is_served_whole_and_in_order, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_node_that_cannot_read_its_catalogs_sleeps_past_a_lease, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_worker_cannot_give_back_the_attempt_of_another, set_up, tear_down),
     };
     return cmocka_run_group_tests_name("engine", tests, NULL, NULL);
 }

@@ -78,7 +78,8 @@ static void prepare_turn(Request *request, const Record *record)
     promise(offer, offer->turn->len);
 }
 
-/* A claim whose commit is unknown may be gone, and then a later one has its number. Its time tells them apart. */
+/* A claim whose commit is unknown may be gone, and then a later one has its number. Its time tells them apart, and
+ * so does its holder, since that may be on a node whose clock is behind. */
 void worker_give_back(const Worker *worker, const Assignment *assignment)
 {
     const AttemptId *attempt = &assignment->attempt;
@@ -86,6 +87,7 @@ void worker_give_back(const Worker *worker, const Assignment *assignment)
                                             .target = attempt->id,
                                             .step = attempt->step,
                                             .attempt = attempt->attempt,
+                                            .agent = text_ref(worker->name),
                                             .not_after = assignment->claimed_at});
 }
 
