@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { commandLine } from "../cli/pawl.mjs";
 
+export const FORMATS = new URL("../durability/formats/", import.meta.url);
+export const asOptions = (stores) => stores.flatMap((store) => ["--store", store]);
 export const offline = commandLine({});
 export const through = (server) => commandLine({ PAWL_URL: server.address ?? server.url });
 export const sql = (path, statements) => execFileSync("sqlite3", [path, statements], { encoding: "utf8" }).trim();
@@ -12,7 +14,7 @@ export const filesIn = (folder) => readdirSync(folder).sort();
 /** Unpacks a store of tests/durability/formats into `folder`. */
 export function thaw(folder, name) {
   const path = join(folder, "frozen.db");
-  writeFileSync(path, gunzipSync(readFileSync(new URL(`../durability/formats/${name}`, import.meta.url))));
+  writeFileSync(path, gunzipSync(readFileSync(new URL(name, FORMATS))));
   return path;
 }
 

@@ -47,7 +47,16 @@ test("a schema that is newer, or another program's, is refused and left as it is
   const cluster = await startCluster(t, { nodes: 1, stores: [postgres.url("newer")] });
   await cluster.stop();
   await postgres.sql("INSERT INTO newer.pawl_format VALUES (1000); CREATE SCHEMA shop; CREATE TABLE shop.parts ()");
+  // A row that is written again gets another xmin, even with the same values.
+  const everything = () =>
+    postgres.sql(`SELECT relname, relnatts, xmin, CASE relkind WHEN 'r' THEN
+                    query_to_xml(format('SELECT xmin, t::text FROM newer.%I t ORDER BY 2', relname), true, true, '') END
+                  FROM pg_class WHERE relnamespace = 'newer'::regnamespace ORDER BY 1`);
+  await postgres.sql("DROP TABLE newer.notices");
+  const before = await everything();
+  assert.match(before, /\(1000\)/);
   await assertRefuses(postgres.url("newer"), /a newer Pawl wrote .*format 1000.*Upgrade/);
+  assert.equal(await everything(), before);
   await assertRefuses(postgres.url("shop"), /another program's tables/);
   assert.equal(await postgres.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'shop'"), "parts");
 });

@@ -82,14 +82,27 @@ static void check_speculation(const Session *session, const CqlRequest *tables)
                   names->str, cql_keyspace(session->client));
 }
 
-/* It changes nothing that is there, so a role that may not change the schema can use tables that were made for it. */
+/* `format` is 0 if the cluster has none yet. Every later format keeps this document where it is. */
+static bool check_format(Session *session, int64_t *format, GError **error)
+{
+    return document_read(session, DOCUMENT_FORMAT, format, NULL, error) &&
+           (*format <= FORMAT ||
+            fail(error, PAWL_ERROR_INVALID,
+                 "a newer Pawl wrote the keyspace %s (format %" PRId64 "; this one reads up to %d). Upgrade this node",
+                 cql_keyspace(session->client), *format, FORMAT));
+}
+
+/* It changes nothing that is there, so a role that may not change the schema can use tables that were made for it.
+ * A later format may lack a table on purpose, so it is refused first. */
 static bool create_missing(Session *session, GError **error)
 {
     g_autoptr(CqlRequest) names = session_request(
         session, "SELECT table_name, speculative_retry FROM system_schema.tables WHERE keyspace_name = ?", NULL, 0);
     cql_bind_text(names, cql_keyspace(session->client));
     names->consistency = CQL_ONE;
-    if (!session_run(session, names, error) || (names->rows == 0 && !cql_create_keyspace(session->client, error)))
+    int64_t format;
+    if (!session_run(session, names, error) || (names->rows == 0 && !cql_create_keyspace(session->client, error)) ||
+        (find_row(names, "documents") >= 0 && !check_format(session, &format, error)))
         return false;
     check_speculation(session, names);
     for (size_t table = 0; table < G_N_ELEMENTS(TABLES); table++) {
@@ -99,18 +112,13 @@ static bool create_missing(Session *session, GError **error)
     return true;
 }
 
-static bool check_format(Session *session, GError **error)
+static bool mark_format(Session *session, GError **error)
 {
     int64_t format;
-    if (!document_read(session, DOCUMENT_FORMAT, &format, NULL, error))
-        return false;
     bool is_swapped;
-    if (format == 0)
-        return document_swap(session, DOCUMENT_FORMAT, 0, NULL, &is_swapped, error) &&
-               (is_swapped || check_format(session, error));
-    return format == FORMAT ||
-           fail(error, PAWL_ERROR_INVALID, "the keyspace %s has format %" PRId64 ", and this Pawl reads only format %d",
-                cql_keyspace(session->client), format, FORMAT);
+    return check_format(session, &format, error) &&
+           (format != 0 || (document_swap(session, DOCUMENT_FORMAT, 0, NULL, &is_swapped, error) &&
+                            (is_swapped || mark_format(session, error))));
 }
 
 static void check_commit_log(Session *session)
@@ -131,7 +139,7 @@ static void check_commit_log(Session *session)
 
 bool schema_prepare(Session *session, GError **error)
 {
-    if (!session_connect(session, error) || !create_missing(session, error) || !check_format(session, error))
+    if (!session_connect(session, error) || !create_missing(session, error) || !mark_format(session, error))
         return false;
     check_commit_log(session);
     return true;

@@ -3,6 +3,5 @@
 
 #include "store/cassandra/session.h"
 
-/* Makes what is missing, refuses a later format, and warns if Cassandra acknowledges writes before it has synced them.
- */
+/* Refuses a later format untouched, makes what is missing, and warns if Cassandra acknowledges unsynced writes. */
 bool schema_prepare(Session *session, GError **error);

@@ -2,18 +2,13 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { offline, thaw } from "../../../backup/support.mjs";
-import { startCluster, tempDir } from "../../../support/index.mjs";
+import { fillToFreeze } from "../../../backup/scenes.mjs";
 import { startPostgres } from "../../../support/postgres.mjs";
 
 const endings = [];
 const t = { after: (ending) => endings.push(ending) };
 const store = (await startPostgres(t)).url("frozen");
-await offline.text("restore", thaw(tempDir(t), process.argv[2]), "--store", store);
-// A node that is killed leaves its lease, and its last write in the journal.
-const cluster = await startCluster(t, { stores: [store], nodes: 1 });
-await cluster.in("late").post("/v1/instances", { workflow: "Waiting", key: "late" });
-await cluster.kill();
+await fillToFreeze(t, store, process.argv[2]);
 const dump = execFileSync("pg_dump", [store.split("?")[0], "--schema=frozen", "--no-owner"], { maxBuffer: 2 ** 26 });
 // An older psql does not know these two commands.
 writeFileSync(process.argv[3], gzipSync(dump.toString().replace(/^\\(un)?restrict .*\n/gm, "")), { flag: "wx" });
