@@ -97,17 +97,48 @@ static bool form_cluster(const Held *targets, GError **error)
 }
 
 /* All that has been written is on disk by now. */
-static bool activate(const Held *targets, GError **error)
+static bool activate(HeldStore *target, GError **error)
+{
+    FOR_EACH_PARTITION (partition, &target->partitions) {
+        target->roster->partitions[partition].state = PARTITION_ACTIVE;
+        target->roster->partitions[partition].cursor = 0;
+    }
+    return held_leave(target, error);
+}
+
+static bool activate_all(const Held *targets, GError **error)
 {
     FOR_EACH_IN (HeldStore, target, targets->stores) {
-        FOR_EACH_PARTITION (partition, &target->partitions) {
-            target->roster->partitions[partition].state = PARTITION_ACTIVE;
-            target->roster->partitions[partition].cursor = 0;
-        }
-        if (!held_leave(target, error))
+        if (!activate(target, error))
             return false;
     }
     return true;
+}
+
+static bool has_active_shard(const Held *targets, int64_t cluster)
+{
+    FOR_EACH_IN (HeldStore, target, targets->stores) {
+        if (target->roster->cluster == cluster && !roster_is_being_restored(target->roster))
+            return true;
+    }
+    return false;
+}
+
+/* A restore that has activated one shard has written all. It cannot start over, since that shard may have been served
+ * since. So it is finished, and this one fails, whose backup may be another. */
+static bool check_none_half_active(const Held *targets, GError **error)
+{
+    bool has_finished = false;
+    FOR_EACH_IN (HeldStore, target, targets->stores) {
+        if (!roster_is_being_restored(target->roster) || !has_active_shard(targets, target->roster->cluster))
+            continue;
+        if (!held_take(target, roster_in_state(target->roster, PARTITION_INCOMING), error) || !activate(target, error))
+            return false;
+        has_finished = true;
+    }
+    return !has_finished || fail(error, PAWL_ERROR_INVALID,
+                                 "an earlier restore had written all its records, and is now finished. The stores have "
+                                 "that restore's backup, and can be served");
 }
 
 static bool remove_if_empty(char *const *urls, const char *path, GError **error)
@@ -131,6 +162,7 @@ bool restore_into(Source *backup, char *const *urls, Copied *copied, GError **er
                remove_if_empty(urls, path, error) && copy_to_file(backup, path, copied, error);
     }
     g_autoptr(Held) targets = held_open(urls, true, error);
-    return targets != NULL && clear_out(targets, error) && form_cluster(targets, error) &&
-           copy_source(backup, targets->stores, copied, error) && activate(targets, error);
+    return targets != NULL && check_none_half_active(targets, error) && clear_out(targets, error) &&
+           form_cluster(targets, error) && copy_source(backup, targets->stores, copied, error) &&
+           activate_all(targets, error);
 }

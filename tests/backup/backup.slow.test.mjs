@@ -3,48 +3,10 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { freshStore, runningDatabase } from "../support/databases.mjs";
-import { PAWL_BIN, run, startAgent, startCluster, startSqliteServer, tempDir, until } from "../support/index.mjs";
-import { countsOf, range, start } from "../support/shortcuts.mjs";
-import { contents, filesIn, flip, offline, sql, thaw, through } from "./support.mjs";
-
-const BOOT = new URL("boot.mjs", import.meta.url);
-const CHILDREN = 8;
-const asOptions = (stores) => stores.flatMap((store) => ["--store", store]);
-
-/** Backs up while parents and children exchange messages. Resolves to the ids that were acknowledged before. */
-async function backUpUnderLoad(t, server, path) {
-  const agent = await startAgent(t, server, BOOT);
-  const ids = [];
-  let isOver = false;
-  const loads = range(8).map(async () => {
-    while (!isOver) {
-      const { id } = await start(server, "Family", { input: CHILDREN });
-      ids.push(id);
-      await server.get(`/v1/instances/${id}?wait=60`);
-    }
-  });
-  await until(() => ids.length > 8);
-  const acknowledged = [...ids];
-  try {
-    await through(server).text("backup", path);
-    assert.equal((await through(server).json("check")).damaged.count, 0);
-  } finally {
-    isOver = true;
-    await Promise.all(loads);
-  }
-  await agent.stop();
-  return acknowledged;
-}
-
-/** A message that is settled in the copy and missing from its receiver would leave a family waiting for ever. */
-async function assertAllFinish(t, server, ids) {
-  await startAgent(t, server, BOOT);
-  await until(async () => Object.keys(await countsOf(server, "Family")).join() === "completed", { seconds: 120 });
-  for (const id of ids) assert.equal((await server.get(`/v1/instances/${id}`)).result, CHILDREN * (CHILDREN + 1));
-  assert.deepEqual(await countsOf(server, "Child"), {
-    completed: CHILDREN * (await countsOf(server, "Family")).completed,
-  });
-}
+import { PAWL_BIN, run, startCluster, startSqliteServer, tempDir } from "../support/index.mjs";
+import { range, start } from "../support/shortcuts.mjs";
+import { assertAllFinish, assertBacksUpAndRestores, backUpUnderLoad } from "./scenes.mjs";
+import { asOptions, contents, filesIn, flip, offline, sql, thaw, through } from "./support.mjs";
 
 test("a backup of a busy server is a private store, in which all goes on", async (t) => {
   const folder = tempDir(t);
@@ -122,27 +84,11 @@ test("a newer store is refused untouched, also with the log that a crash has lef
   }
 });
 
-// Cassandra takes a minute to start, so it is tested where one is running.
-for (const store of ["postgres", ...(process.env.PAWL_TEST_CASSANDRA ? ["cassandra"] : [])]) {
-  test(`two busy nodes on ${store} are backed up at one instant, and restored`, async (t) => {
-    const folder = tempDir(t);
-    const path = join(folder, "backup.db");
-    const database = await runningDatabase(t, store);
-    const fresh = (shards) => range(store === "postgres" ? shards : 1).map(() => freshStore(database));
-    const cluster = await startCluster(t, { stores: fresh(2) });
-    const ids = await backUpUnderLoad(t, cluster, path);
-    assert.match((await offline.exits(1, "check", ...asOptions(cluster.stores))).stderr, /in use by a Pawl server/);
-    await cluster.stop();
-    assert.match((await offline.exits(1, "restore", path, ...asOptions(cluster.stores))).stderr, /has data/);
-
-    const stores = fresh(3);
-    await offline.text("restore", path, ...asOptions(stores));
-    assert.match(await offline.text("check", ...asOptions(stores)), /is sound/);
-    await offline.text("backup", join(folder, "again.db"), ...asOptions(stores));
-    assert.equal(contents(join(folder, "again.db")), contents(path));
-    await assertAllFinish(t, await startCluster(t, { stores, nodes: 1 }), ids);
-  });
-}
+test("two busy nodes on PostgreSQL are backed up at one instant, and restored", async (t) => {
+  const database = await runningDatabase(t, "postgres");
+  const fresh = (shards) => range(shards).map(() => freshStore(database));
+  await assertBacksUpAndRestores(t, fresh(2), fresh(3));
+});
 
 test("a restore that was cut off is not served, and can be run again", async (t) => {
   const folder = tempDir(t);
@@ -162,4 +108,23 @@ test("a restore that was cut off is not served, and can be run again", async (t)
     await offline.json("check", "--store", `sqlite:${path}`),
   );
   assert.ok(records > 5);
+});
+
+test("a restore that was cut off between opening two shards is finished by the next", async (t) => {
+  const path = thaw(tempDir(t), "1.db.gz");
+  const database = await runningDatabase(t, "postgres");
+  const stores = [freshStore(database), freshStore(database)];
+  const [place, schema] = [stores[1].split("?")[0], stores[1].split("schema=")[1]];
+  const psql = async (statements) => assert.equal((await run("psql", [place, "-qc", statements])).code, 0);
+  // This makes the tables. The roster's first version then begins the restore, and its second would end it.
+  assert.match((await offline.exits(1, "check", "--store", stores[1])).stderr, /is empty/);
+  await psql(`ALTER TABLE ${schema}.roster ADD CONSTRAINT full_disk CHECK (version < 2)`);
+  await offline.exits(1, "restore", path, ...asOptions(stores));
+  assert.match((await offline.exits(1, "check", ...asOptions(stores))).stderr, /was cut off/);
+  await psql(`ALTER TABLE ${schema}.roster DROP CONSTRAINT full_disk`);
+  assert.match((await offline.exits(1, "restore", path, ...asOptions(stores))).stderr, /is now finished/);
+  assert.deepEqual(
+    await offline.json("check", ...asOptions(stores)),
+    await offline.json("check", "--store", `sqlite:${path}`),
+  );
 });
