@@ -107,6 +107,7 @@ struct Engine {
     GTree *lent_outboxes[2]; /* The newer and the older of the hints that are left to the peers that wrote them. */
     bool will_age_outboxes;
     bool will_rewind_outboxes;
+    bool awaits_mending; /* A message waits for a damaged record. */
 
     /* errands.c */
     GTree *followed;

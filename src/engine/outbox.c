@@ -12,6 +12,7 @@
 #define WAVE_MESSAGES 1024
 #define WAVE_BYTES (8 * MIB)
 #define LENT_SPAN SECOND
+#define DAMAGE_PAUSE (10 * SECOND)
 
 typedef struct {
     Request reading;
@@ -30,6 +31,7 @@ typedef struct {
     Request request;
     Courier *courier;
     int64_t number;
+    bool is_outcome; /* A child's, for its parent. */
 } Letter;
 
 static void request_free(Request *request)
@@ -112,6 +114,24 @@ static void try_again_later(Courier *courier)
     courier->has_failed = true;
 }
 
+static void rewind_after_damage(void *data)
+{
+    Engine *engine = data;
+    engine->awaits_mending = false;
+    if (!engine->will_rewind_outboxes)
+        rewind_outboxes(engine);
+}
+
+/* A parent that is mended, or can be read after an upgrade, would otherwise wait for its child for ever. */
+static void wait_out_damage(Courier *courier)
+{
+    Engine *engine = courier->engine;
+    if (!engine->awaits_mending)
+        engine_after(engine, DAMAGE_PAUSE, rewind_after_damage, engine);
+    engine->awaits_mending = true;
+    courier->has_failed = true;
+}
+
 static void dismiss(Request *reading)
 {
     Courier *courier = (Courier *)reading;
@@ -132,6 +152,10 @@ static void settle(const Letter *letter)
     const GError *error = request->verdict.error;
     if (error != NULL && error_is_passing(error)) {
         try_again_later(letter->courier);
+        return;
+    }
+    if (letter->is_outcome && g_error_matches(error, PAWL_ERROR, PAWL_ERROR_DAMAGED)) {
+        wait_out_damage(letter->courier);
         return;
     }
     InstanceId receiver = {request->command.target.address, request->verdict.ordinal};
@@ -194,6 +218,7 @@ static void collect_letters(Request *request, const Record *record)
             break;
         Letter *letter = g_new(Letter, 1);
         *letter = (Letter){.courier = courier, .number = message->number};
+        letter->is_outcome = message->type == ENTRY_PARENT_NOTIFIED;
         letter->request.command = message_command(record, message);
         letter->request.errand = errands_take(courier->engine, &courier->key.address, message->number);
         letter->request.done = is_signal ? finish_signal : finish_letter;

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { startAgent, startSqliteServer, tempDir, until } from "../support/index.mjs";
 import { addReceiver } from "../support/receiver.mjs";
 import { claim, pluck, range, refused, start, tryGet } from "../support/shortcuts.mjs";
-import { flip, offline, sql, thaw, through } from "./support.mjs";
+import { flip, FORMATS, offline, sql, thaw, through } from "./support.mjs";
 
 const at = ({ id }) => `address = x'${id.split("-")[0]}'`;
 const large = (word) => `${"x".repeat(70_000)}${word}`;
@@ -164,6 +164,24 @@ test("timers and agents' turns go on behind damaged ones", async (t) => {
   for (const { id } of sound) assert.equal((await server.untilInstance(id, "completed")).result, 4);
   await until(async () => (await reportsIn(server)).length === 2);
   assert.ok(server.process.stderr.split("cannot be read").length < 20, "nothing is tried again and again");
+});
+
+test("a child's outcome waits for a parent that cannot be read", async (t) => {
+  const server = await startSqliteServer(t);
+  await startAgent(t, server, new URL("boot.mjs", FORMATS));
+  const parent = await start(server, "Parent");
+  const child = await until(async () => (await server.list("/v1/instances?key=child"))[0]);
+  await server.untilInstance(child.id, ({ waitingFor }) => waitingFor[0]?.type === "event");
+  await server.stop();
+  sql(server.path, `UPDATE parts SET bytes = CAST(x'c1' || bytes AS BLOB) WHERE ${at(parent)}`);
+  await server.start();
+  await server.post("/v1/events", { name: "Go", data: 10, workflow: "Waiting", key: "child" });
+  await server.untilInstance(child.id, "completed");
+  await until(async () => (await reportsIn(server)).length === 1);
+  await server.stop();
+  sql(server.path, `UPDATE parts SET bytes = substr(bytes, 2) WHERE ${at(parent)}`);
+  await server.start();
+  assert.equal((await server.untilInstance(parent.id, "completed")).result, 12);
 });
 
 test("damaged tokens let nobody in, also in a backup, until they are made anew", async (t) => {
