@@ -9,7 +9,7 @@ ALONE := tests/cluster/faults/cassandra.slow.test.mjs
 SQLITE_ONLY := tests/api/serve.test.mjs tests/api/settings.slow.test.mjs tests/api/log.test.mjs \
 	$(patsubst %,tests/durability/%.test.mjs,failing-disk flaky-disk.slow formats hints.slow models.slow sync-order) \
 	$(patsubst %,tests/sdk/%.test.mjs,build-label demo.slow env-file types) \
-	tests/cli/usage.test.mjs tests/dashboard/serving.test.mjs
+	tests/cli/usage.test.mjs tests/dashboard/serving.test.mjs tests/dashboard/damage.slow.test.mjs
 END_TO_END := $(filter-out $(SQLITE_ONLY),$(call files,$(addprefix tests/,api camunda cli dashboard distribution durability protocol sdk),*.test.mjs))
 
 # To fit CI's time, each store runs the quick ones and some slow ones. `make test-postgres EVERY=1` runs all.

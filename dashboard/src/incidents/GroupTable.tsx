@@ -5,7 +5,7 @@ import { Link } from "../navigation/Link";
 import { groupHref } from "../navigation/location";
 import { Table, type Column } from "../ui/Table";
 import { Time } from "../ui/Time";
-import { RetryButton } from "./bulk";
+import { RetryGroupButton } from "./bulk";
 import { gistOfCause } from "./gist";
 
 function placeOf({ workflow, version, name }: IncidentGroup): string {
@@ -34,9 +34,7 @@ const COLUMNS: Column<IncidentGroup>[] = [
   {
     title: "Actions",
     look: "actions wide-only",
-    cell: ({ group, count }) => (
-      <RetryButton label="Retry group" look="small" selection={{ group }} incidents={count} />
-    ),
+    cell: (group) => <RetryGroupButton found={group} look="small" />,
   },
 ];
 

@@ -2,12 +2,13 @@
 import { Ban, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { post } from "../api/http";
-import type { DryRun } from "../api/types";
+import type { DryRun, IncidentGroup } from "../api/types";
 import { count } from "../format";
-import { ActionDialog, DialogButton, useDryRun, type Closable } from "../ui/actions";
+import { ActionDialog, DialogButton, PostButton, useDryRun, type Closable } from "../ui/actions";
 import { Input, numberIn } from "../ui/fields";
 import { Loaded } from "../ui/layout";
 import { DryRunNotice, useRetryDryRun, type Selection } from "./DryRun";
+import { isDamage, retryWords } from "./kinds";
 
 interface Props {
   selection: Selection;
@@ -70,6 +71,14 @@ function RetryDialog({ title, selection, incidents, onClose }: Props & Closable 
 export function RetryButton({ label, look, ...props }: Props & { label: string; look: string }) {
   const dialog = (close: () => void) => <RetryDialog {...props} title={label} onClose={close} />;
   return <DialogButton label={label} icon={RotateCw} look={look} dialog={dialog} />;
+}
+
+export function RetryGroupButton({ found: { group, kind, count }, look }: { found: IncidentGroup; look: string }) {
+  return isDamage(kind) ? (
+    <PostButton {...retryWords(kind)} icon={RotateCw} look={look} url="/v1/incidents/retry" body={{ group }} />
+  ) : (
+    <RetryButton label="Retry group" look={look} selection={{ group }} incidents={count} />
+  );
 }
 
 function KillDialog({ selection, onClose }: { selection: Selection } & Closable) {

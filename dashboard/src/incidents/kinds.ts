@@ -24,6 +24,14 @@ export const KINDS = new Map([
   ],
   [
     "DamagedRecord",
-    "The store cannot read the record that the message names, and all else goes on. Restore a backup, or give the record up with pawl discard. A retry looks at it again.",
+    "The store cannot read the record that the message names, and all else goes on. No retry mends it. Restore a backup with pawl restore, or give the record up with pawl discard and its id. Then Check again ends this error.",
   ],
 ]);
+
+/** A retry of this kind runs nothing. It ends the incident, and raises another if the record is still damaged. */
+export const isDamage = (kind: string | undefined) => kind === "DamagedRecord";
+
+export const retryWords = (kind: string | undefined) =>
+  isDamage(kind)
+    ? { label: "Check again", done: "Checking. If the record is still damaged, it gets a new error" }
+    : { label: "Retry", done: "Retried" };

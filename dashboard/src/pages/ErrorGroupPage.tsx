@@ -3,9 +3,10 @@ import { instanceUrl } from "../api/http";
 import { useIncidentGroups, usePage } from "../api/queries";
 import type { IncidentGroup, InstanceSummary } from "../api/types";
 import { count, versionName } from "../format";
-import { KillGroupButton, RetryButton, StandingDryRun } from "../incidents/bulk";
+import { KillGroupButton, RetryGroupButton, StandingDryRun } from "../incidents/bulk";
 import { CauseDetails } from "../incidents/CauseDetails";
 import { Jobs } from "../incidents/Jobs";
+import { isDamage, retryWords } from "../incidents/kinds";
 import { Link } from "../navigation/Link";
 import { href, instanceHref, useParameter, workflowHref } from "../navigation/location";
 import { PostButton } from "../ui/actions";
@@ -35,15 +36,15 @@ function Cause({ group }: { group: IncidentGroup }) {
   );
 }
 
-const retryOne = ({ id }: InstanceSummary) => (
-  <PostButton label="Retry" icon={RotateCw} look="small" url={instanceUrl(id, "retry")} done="Retried" />
-);
-
 export function ErrorGroupPage({ group }: { group: string }) {
   const selection = { group };
   const groups = useIncidentGroups(selection);
   const instances = usePage<InstanceSummary>("/v1/incidents/instances", { group, cursor: useParameter("cursor") });
   const found = groups.data?.items[0];
+  const isRehearsed = found && !isDamage(found.kind);
+  const retryOne = ({ id }: InstanceSummary) => (
+    <PostButton {...retryWords(found?.kind)} icon={RotateCw} look="small" url={instanceUrl(id, "retry")} />
+  );
   return (
     <>
       <PageHeader
@@ -52,9 +53,9 @@ export function ErrorGroupPage({ group }: { group: string }) {
         badge={found && <Badge tone="danger">{count(found.count, "error")}</Badge>}
       >
         {found && <KillGroupButton selection={selection} />}
-        {found && <RetryButton label="Retry group" look="primary" selection={selection} incidents={found.count} />}
+        {found && <RetryGroupButton found={found} look="primary" />}
       </PageHeader>
-      {found && <StandingDryRun selection={selection} incidents={found.count} />}
+      {isRehearsed && <StandingDryRun selection={selection} incidents={found.count} />}
       <Jobs recent />
       <Loaded query={groups}>
         {() =>

@@ -4,7 +4,7 @@ import { count } from "../format";
 import { RetryButton, StandingDryRun } from "../incidents/bulk";
 import { GroupTable } from "../incidents/GroupTable";
 import { Jobs } from "../incidents/Jobs";
-import { KINDS } from "../incidents/kinds";
+import { isDamage, KINDS } from "../incidents/kinds";
 import { errorCount, errorTotal } from "../incidents/total";
 import { Link } from "../navigation/Link";
 import { filterBy, href, useParameter } from "../navigation/location";
@@ -19,10 +19,11 @@ export function ErrorsPage() {
   const page = useIncidentGroups({ ...selection, cursor: useParameter("cursor") });
   const largest = useIncidentGroups(selection).data;
   const incidents = largest ? errorCount(largest) : 0;
+  const canRetry = largest?.items.some(({ kind }) => !isDamage(kind));
   const summary =
     largest && incidents > 0
       ? `${errorTotal(largest)} open, from ${largest.next ? "over " : ""}${count(largest.items.length, "cause")}. ` +
-        "Each instance waits, unharmed, until you retry it."
+        (canRetry ? "Each instance waits, unharmed, until you retry it." : "Open one to see the way out.")
       : "What stopped an instance, grouped by cause.";
   const empty = (
     <Empty icon={CircleCheck} title={isFiltered ? "No errors match" : "No errors"}>
@@ -39,7 +40,7 @@ export function ErrorsPage() {
   return (
     <>
       <PageHeader title="Errors" summary={summary}>
-        {incidents > 0 && (
+        {canRetry && (
           <RetryButton
             label={isFiltered ? "Retry all that match" : "Retry all"}
             look="primary"
@@ -48,7 +49,7 @@ export function ErrorsPage() {
           />
         )}
       </PageHeader>
-      {incidents > 0 && <StandingDryRun selection={selection} incidents={incidents} />}
+      {canRetry && <StandingDryRun selection={selection} incidents={incidents} />}
       <Jobs recent />
       <Card>
         <div className="filters">

@@ -4,6 +4,7 @@ import type { Incident, Instance } from "../../api/types";
 import { withoutBody } from "../../diagram/model";
 import type { Timeline } from "../../history/timeline";
 import { CauseDetails } from "../../incidents/CauseDetails";
+import { retryWords } from "../../incidents/kinds";
 import { Link } from "../../navigation/Link";
 import { groupHref } from "../../navigation/location";
 import { PostButton } from "../../ui/actions";
@@ -25,11 +26,13 @@ interface Props {
 export function IncidentActions({
   id,
   step,
+  kind,
   role,
   timeline,
 }: {
   id: string;
   step: number | null;
+  kind?: string;
   role?: string;
   timeline?: Timeline;
 }) {
@@ -40,12 +43,11 @@ export function IncidentActions({
       {step !== null && (!role || SKIPPABLE_ROLES.includes(role)) && <SkipButton id={id} step={step} />}
       {!role && row?.entries[0].type === "TaskScheduled" && <CorrectButton id={id} row={row} />}
       <PostButton
-        label="Retry"
+        {...retryWords(kind)}
         icon={RotateCw}
         look="small primary"
         url={url}
         body={{ step: step ?? undefined }}
-        done="Retried"
       />
     </>
   );
@@ -70,7 +72,7 @@ function IncidentCard({ instance: { id, workflow, version }, timeline, incident 
             ? kind
             : `${kind} at step ${step}, ${name}`
       }
-      aside={<IncidentActions id={id} step={step} role={role} timeline={timeline} />}
+      aside={<IncidentActions id={id} step={step} kind={kind} role={role} timeline={timeline} />}
       isAlarming
       padded
     >
