@@ -160,15 +160,15 @@ test("large frames from many connections take turns, and all are answered", asyn
 });
 
 test("large starts that have filled the pools on a stalled store are all answered once it is back", async (t) => {
-  const { server, disk, untilFull, untilEmpty, assertGrowthUnder } = await startSmall(t);
+  const { server, disk, refusals, untilEmpty, assertGrowthUnder } = await startSmall(t);
   const peers = await connectMany(t, server, 60);
   disk.suffer("sync-stalls");
   const input = jsonOfSize(MIB / 4);
   const replies = peers.flatMap((peer) => range(6).map(() => peer.request(...startRequest(input))));
-  await untilFull("requests");
+  await until(async () => (await refusals("requests")) >= 300);
+  assertGrowthUnder(64);
   disk.recover();
   const accepted = countAccepted(await Promise.all(replies));
-  assertGrowthUnder(100);
   await untilEmpty();
   assert.deepEqual(await countsOf(server, "W"), { running: accepted });
 });

@@ -1,6 +1,7 @@
 // A steady mixed load. `make soak` runs it for long enough to judge growth; `make test` only sees that it still works.
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
+import { Agent } from "node:https";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Authority } from "../support/certificates.mjs";
@@ -12,6 +13,7 @@ import { hasGrown, levels } from "./growth.mjs";
 const MINUTES = Number(process.env.PAWL_TEST_MINUTES ?? 0);
 const SECONDS = MINUTES * 60 || 2;
 const SAMPLES = MINUTES ? 90 : 3;
+const BACKLOG_SECONDS = 5;
 const KEEP_SECONDS = 30;
 /** The client keeps one connection and the agent two. Each has a socket, and a pair behind TLS. */
 const LASTING_FILES = 3 * 3;
@@ -28,22 +30,28 @@ const gaugesOf = (server, agent) => ({
   "server memory, MiB": [() => heldMemory(server.process.pid), 1],
   // These swing with the connections of the moment, so the exact check is the one after the load.
   "server descriptors": [() => openFiles(server.process.pid), 100],
-  "agent memory, MiB": [() => heldMemory(agent.pid), 8],
+  // V8 grows and shrinks its young generation by this much, so the heap is the finer gauge.
+  "agent memory, MiB": [() => heldMemory(agent.pid), 32],
   "agent heap, MiB": [() => heapOf(agent), 1],
   "agent descriptors": [() => openFiles(agent.pid), 2],
   "store, MiB": [() => statSync(server.path).size / MIB, 4],
 });
 
-/** Begins `action` at a fixed rate, however long each takes. Resolves to their number once all have ended. */
+/**
+ * Begins `action` at a fixed rate, and resolves to their number once all have ended. A machine that falls behind leaves
+ * some out, since a backlog would look like growth.
+ */
 async function repeat(pause, action, signal) {
   const open = new Set();
-  const count = Math.ceil(SECONDS / pause);
   const start = performance.now();
-  for (let n = 0; n < count && !signal.aborted; n++) {
-    const early = start + n * pause * 1000 - performance.now();
-    if (early > 0) await sleep(early);
-    const begun = action(n).finally(() => open.delete(begun));
-    open.add(begun);
+  const elapsed = () => (performance.now() - start) / 1000;
+  let count = 0;
+  while (elapsed() < SECONDS && !signal.aborted) {
+    if (open.size < BACKLOG_SECONDS / pause) {
+      const begun = action(count++).finally(() => open.delete(begun));
+      open.add(begun);
+    }
+    await sleep(1000 * Math.min(pause - (elapsed() % pause), SECONDS) + 1);
   }
   await Promise.all(open);
   return count;
@@ -60,6 +68,7 @@ test("a steady mixed load gets right answers, and nothing grows", async (t) => {
   const options = authority.serving(authority.issue(), ["--keep-receipts", `${KEEP_SECONDS}`]);
   const server = await startSqliteServer(t, { ...options, secured: true });
   const filesAtRest = openFiles(server.process.pid) + LASTING_FILES;
+  server.site.agent = new Agent({ keepAlive: true, timeout: 5000 });
   const env = { PAWL_CA_FILE: authority.path };
   // The function of an instance that has ended elsewhere stays until the cache is full, which must not take all the run.
   const agent = await startAgent(t, server, BOOT, {
@@ -84,6 +93,7 @@ test("a steady mixed load gets right answers, and nothing grows", async (t) => {
   const counts = await Promise.all([...activities, ["samples", [SECONDS / SAMPLES, takeSample]]].map(run));
   failure.signal.throwIfAborted();
   assert.deepEqual(await server.list("/v1/instances?state=running"), []);
+  server.site.agent.destroy();
   await until(() => openFiles(server.process.pid) <= filesAtRest, { what: "the server's descriptors to be closed" });
   if (!MINUTES) return;
 

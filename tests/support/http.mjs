@@ -7,6 +7,7 @@ import { until } from "./until.mjs";
 /**
  * Calls the HTTP API in one namespace. Each call has its own connection, so a restart leaves none stale. `site` is a
  * URL, or whatever has the `urls` of the nodes that run now and the `address` for PAWL_URL. Calls take those in turn.
+ * With an `agent` there, they share its connections.
  */
 export class Api {
   #calls = 0;
@@ -75,10 +76,10 @@ export class Api {
       ...(payload !== undefined && { "content-type": "application/json" }),
       ...headers,
     };
-    const { urls, ca } = this.site;
+    const { urls, ca, agent = false } = this.site;
     const { request } = ca ? https : http;
     return new Promise((resolve, reject) => {
-      request(urls[this.#calls++ % urls.length] + path, { method, headers: allHeaders, agent: false, ca }, resolve)
+      request(urls[this.#calls++ % urls.length] + path, { method, headers: allHeaders, agent, ca }, resolve)
         .on("error", reject)
         .end(payload);
     });
