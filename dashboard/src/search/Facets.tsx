@@ -138,7 +138,13 @@ export function Facets({ counts, openCounts }: Props) {
         />
       ))}
       <div className="facet">
-        <DialogButton needs="viewer" label="Add a field" icon={Plus} look="small" dialog={(close) => <AddDialog onClose={close} />} />
+        <DialogButton
+          needs="viewer"
+          label="Add a field"
+          icon={Plus}
+          look="small"
+          dialog={(close) => <AddDialog onClose={close} />}
+        />
       </div>
     </details>
   );

@@ -110,7 +110,11 @@ export function App() {
           </div>
         )}
         <div className="page" key={view}>
-          {isForeign ? <Failure error={new Error(`Your token is not for the namespace ${NAMESPACE}. Choose another.`)} /> : <Boundary>{pageAt(path, name, group, task)}</Boundary>}
+          {isForeign ? (
+            <Failure error={new Error(`Your token is not for the namespace ${NAMESPACE}. Choose another.`)} />
+          ) : (
+            <Boundary>{pageAt(path, name, group, task)}</Boundary>
+          )}
         </div>
       </main>
       {may("operator") && <DropZone />}

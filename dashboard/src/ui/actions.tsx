@@ -44,7 +44,13 @@ export function succeed(message: string) {
 }
 
 /** Posts at once, for what is harmless or can be undone. */
-export function PostButton({ url, body, done, needs = "operator", ...button }: ButtonProps & Guarded & { url: string; body?: Body; done: string }) {
+export function PostButton({
+  url,
+  body,
+  done,
+  needs = "operator",
+  ...button
+}: ButtonProps & Guarded & { url: string; body?: Body; done: string }) {
   const { mutate, isPending } = useMutation({
     mutationFn: () => post(url, body),
     onSuccess: () => succeed(done),

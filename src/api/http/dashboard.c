@@ -11,8 +11,9 @@
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 /* dashboard/src/shell/App.tsx has a page for each. */
-static const char *const VIEWS[] = {"/workflows",   "/errors",  "/instances", "/agents", "/events",    "/tasks",
-                                    "/deployments", "/cluster", "/alerts",    "/queues", "/schedules", "/tokens", "/audit", NULL};
+static const char *const VIEWS[] = {"/workflows", "/errors",      "/instances", "/agents", "/events",
+                                    "/tasks",     "/deployments", "/cluster",   "/alerts", "/queues",
+                                    "/schedules", "/tokens",      "/audit",     NULL};
 
 static bool is_view(const char *path)
 {

@@ -88,7 +88,14 @@ export function AlertsPage() {
       <PageHeader title="Alerts" summary="Webhooks are told once of each cause, and again when it is over." />
       <Card>
         <Loaded query={useAlerts()}>
-          {({ items }) => <Table items={items} columns={COLUMNS} keyOf={({ id }) => id} empty={may("admin") ? <NoAlertsOrNoWebhooks /> : <NoAlerts />} />}
+          {({ items }) => (
+            <Table
+              items={items}
+              columns={COLUMNS}
+              keyOf={({ id }) => id}
+              empty={may("admin") ? <NoAlertsOrNoWebhooks /> : <NoAlerts />}
+            />
+          )}
         </Loaded>
       </Card>
       {may("admin") && <Webhooks />}

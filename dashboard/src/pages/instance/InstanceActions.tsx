@@ -75,7 +75,8 @@ export function InstanceActions({ instance }: { instance: Instance }) {
   return (
     <>
       {kind === "workflow" && (
-        <DialogButton needs="client"
+        <DialogButton
+          needs="client"
           label={instance.definition ? "Send message" : "Send event"}
           icon={Send}
           dialog={(close) => <SendEventDialog instance={instance} onClose={close} />}
@@ -83,7 +84,8 @@ export function InstanceActions({ instance }: { instance: Instance }) {
       )}
       <PostButton needs="client" {...pausing} />
       {!instance.cancellation && <CancelButton instance={instance} />}
-      <DialogButton needs="client"
+      <DialogButton
+        needs="client"
         label="Kill"
         icon={Ban}
         look="danger"

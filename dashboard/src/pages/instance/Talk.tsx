@@ -87,12 +87,14 @@ export function TalkButtons({ instance: { id, kind, definition, finishedAt, next
   if (kind !== "workflow" || definition || next) return null;
   return (
     <>
-      <DialogButton needs="client"
+      <DialogButton
+        needs="client"
         label="Query"
         icon={MessageCircleQuestion}
         dialog={(close) => <TalkDialog id={id} kind="query" onClose={close} />}
       />
-      <DialogButton needs="client"
+      <DialogButton
+        needs="client"
         label="Update"
         icon={PencilLine}
         isHidden={Boolean(finishedAt)}

@@ -60,7 +60,8 @@ function Actions({ variable, scope }: { variable: Variable; scope: string }) {
   return (
     <>
       {TYPES.includes(type) && (
-        <DialogButton needs="client"
+        <DialogButton
+          needs="client"
           label="Change"
           icon={Pencil}
           look="icon"

@@ -22,7 +22,9 @@ export function PauseButton({ schedule: { name, state }, look }: Props) {
   if (state !== "active" && state !== "paused") return null;
   const [action, label, done, icon] =
     state === "paused" ? ["resume", "Resume", "Resumed", Play] : ["pause", "Pause", "Paused", Pause];
-  return <PostButton needs="client" url={scheduleUrl(name, action)} label={label} done={done} icon={icon} look={look} />;
+  return (
+    <PostButton needs="client" url={scheduleUrl(name, action)} label={label} done={done} icon={icon} look={look} />
+  );
 }
 
 function describeRun({ waiting, firings }: Schedule): string {

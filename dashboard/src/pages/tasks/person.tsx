@@ -36,14 +36,17 @@ function NameDialog({ task, onClose }: { task?: UserTask } & Closable) {
 
 export function PersonButton() {
   const label = usePerson() ?? "Say who you are";
-  return <DialogButton needs="viewer" label={label} icon={UserRound} dialog={(close) => <NameDialog onClose={close} />} />;
+  return (
+    <DialogButton needs="viewer" label={label} icon={UserRound} dialog={(close) => <NameDialog onClose={close} />} />
+  );
 }
 
 export function ClaimButton({ task, look }: { task: UserTask; look?: string }) {
   const userId = usePerson();
   const { id, assignee } = task;
   const unclaim = restUrl("task", id, "unclaim");
-  if (assignee === userId) return <PostButton needs="client" label="Unclaim" look={look} url={unclaim} done="Unclaimed" />;
+  if (assignee === userId)
+    return <PostButton needs="client" label="Unclaim" look={look} url={unclaim} done="Unclaimed" />;
   if (assignee !== null) {
     const dialog = (close: () => void) => (
       <ActionDialog
@@ -59,6 +62,9 @@ export function ClaimButton({ task, look }: { task: UserTask; look?: string }) {
     return <DialogButton needs="client" key="unclaim" label="Unclaim" look={look} dialog={dialog} />;
   }
   const button = { label: "Claim", icon: Hand, look: look ?? "primary" };
-  if (userId) return <PostButton needs="client" {...button} url={restUrl("task", id, "claim")} body={{ userId }} done="Claimed" />;
+  if (userId)
+    return (
+      <PostButton needs="client" {...button} url={restUrl("task", id, "claim")} body={{ userId }} done="Claimed" />
+    );
   return <DialogButton needs="client" {...button} dialog={(close) => <NameDialog task={task} onClose={close} />} />;
 }
