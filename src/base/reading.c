@@ -34,11 +34,12 @@ int64_t take_int(Reading *reading)
 msgpack_object_bin take_bytes(Reading *reading)
 {
     const msgpack_object *value = take(reading);
-    if (value->type == MSGPACK_OBJECT_BIN)
+    /* msgpack-c gives no pointer for no bytes. */
+    if (value->type == MSGPACK_OBJECT_BIN && value->via.bin.size > 0)
         return value->via.bin;
-    if (value->type == MSGPACK_OBJECT_STR)
+    if (value->type == MSGPACK_OBJECT_STR && value->via.str.size > 0)
         return (msgpack_object_bin){value->via.str.size, value->via.str.ptr};
-    *reading->is_bad = true;
+    *reading->is_bad |= value->type != MSGPACK_OBJECT_BIN && value->type != MSGPACK_OBJECT_STR;
     return (msgpack_object_bin){0, ""};
 }
 

@@ -65,7 +65,11 @@ bool entry_is_sound(const Entry *entry)
 
 bool step_is_sound(const Step *step)
 {
-    return is_up_to(step->kind, STEP_UPDATE) && is_up_to(step->phase, PHASE_DONE) && is_up_to(step->role, ROLE_FAULT) &&
+    bool is_timer = step->kind == STEP_WAIT && step->phase == PHASE_WAITING;
+    bool can_time_out = step_due(step) != 0 && step->phase != PHASE_BACKING_OFF && !is_timer;
+    bool needs_name = can_time_out || (step->kind == STEP_TASK && step->outcome == OUTCOME_NONE);
+    return (!needs_name || step->name != NULL) && is_up_to(step->kind, STEP_UPDATE) &&
+           is_up_to(step->phase, PHASE_DONE) && is_up_to(step->role, ROLE_FAULT) &&
            is_up_to(step->outcome, OUTCOME_CANCELLED) &&
            ARE_TAME(step->number, step->since, step->until, step->attempt, step->failures, step->losses, step->lease,
                     step->lease_until, step->event, step->created, step->token) &&
@@ -118,8 +122,11 @@ bool record_is_sound(const Record *record)
 {
     FOR_EACH_NODE (node, record->steps) {
         const Step *step = g_tree_node_value(node);
-        if (!step_is_sound(step) || !ARE_INLINE(step->name, step->agent, step->element, step->offer,
-                                                step->incident.kind, step->incident.signature))
+        bool lacks_token =
+            record->run.definition != NULL && step->role != ROLE_NONE && record_token(record, step->token) == NULL;
+        if (lacks_token || !step_is_sound(step) ||
+            !ARE_INLINE(step->name, step->agent, step->element, step->offer, step->incident.kind,
+                        step->incident.signature))
             return false;
     }
     FOR_EACH_NODE (node, record->tokens.all) {

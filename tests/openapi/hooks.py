@@ -61,6 +61,8 @@ def filter_failure(context, failure, case, response):
         # No schema can say that a filter or a cron line parses, that a cursor came from the server, or what is stored.
         # Attributes are left free, so that a generated client takes them as a plain map.
         detail = response.json()["detail"] if response.status_code == 400 else ""
+        if case.operation.path == "/v1/jobs" and detail.endswith("is required"):
+            return False  # Which fields a job needs depends on its action.
         return WRONG_FORM.search(detail) is not None and not detail.startswith("the attribute ")
     if isinstance(failure, AcceptedNegativeData):
         is_empty = bool(case.operation.body) and response.request.body in (None, b"", b"null", "", "null")

@@ -140,7 +140,8 @@ WRAP(gboolean, g_thread_pool_push, GThreadPool *pool, void *item, GError **error
 
 WRAP(void, g_thread_pool_free, GThreadPool *pool, gboolean drops_items, gboolean waits)
 {
-    Pool *own = pool->user_data;
+    Pool *own;
+    UNWATCHED(own = pool->user_data);
     UNWATCHED(real_g_thread_pool_free(pool, drops_items, waits));
     if (waits)
         g_free(note_taken(own));
