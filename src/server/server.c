@@ -15,6 +15,7 @@
 #include "server/listener.h"
 #include "server/offline.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -29,11 +30,13 @@
 #define ROUNDS_MAX 4
 /* How long the sandbox sleeps at most. It is not told when a worker has ceased to poll. */
 #define SANDBOX_SLEEP_MILLISECONDS 250
+#define TRIM_MILLISECONDS 15000
 
 typedef struct {
     uv_loop_t loop;
     uv_prepare_t before_sleep;
     uv_timer_t alarm;
+    uv_timer_t trim;
     uv_async_t wake;
     uv_signal_t signals[2];
     VirtualClock *clock; /* NULL but in the sandbox. */
@@ -227,12 +230,20 @@ static void on_signal(uv_signal_t *handle, G_GNUC_UNUSED int number)
     begin_stopping(handle->data);
 }
 
+/* glibc would keep the memory of the largest burst for ever. */
+static void give_memory_back(G_GNUC_UNUSED uv_timer_t *timer)
+{
+    malloc_trim(0);
+}
+
 static void start_loop(Server *server)
 {
     const int stop_signals[] = {SIGTERM, SIGINT};
     uv_loop_init(&server->loop);
     uv_prepare_init(&server->loop, &server->before_sleep);
     uv_timer_init(&server->loop, &server->alarm);
+    uv_timer_init(&server->loop, &server->trim);
+    uv_timer_start(&server->trim, give_memory_back, TRIM_MILLISECONDS, TRIM_MILLISECONDS);
     uv_async_init(&server->loop, &server->wake, NULL);
     server->before_sleep.data = server;
     uv_prepare_start(&server->before_sleep, before_sleep);
@@ -272,6 +283,7 @@ static void shut_down(Server *server)
     engine_free(server->engine);
     certificates_close(&server->certificates);
     uv_close((uv_handle_t *)&server->alarm, NULL);
+    uv_close((uv_handle_t *)&server->trim, NULL);
     uv_close((uv_handle_t *)&server->wake, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(server->signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
