@@ -122,8 +122,8 @@ bool record_is_sound(const Record *record)
 {
     FOR_EACH_NODE (node, record->steps) {
         const Step *step = g_tree_node_value(node);
-        bool lacks_token =
-            record->run.definition != NULL && step->role != ROLE_NONE && record_token(record, step->token) == NULL;
+        bool is_deadlock = step->kind == STEP_CODE && step->phase == PHASE_STUCK;
+        bool lacks_token = record->run.definition != NULL && !is_deadlock && record_token(record, step->token) == NULL;
         if (lacks_token || !step_is_sound(step) ||
             !ARE_INLINE(step->name, step->agent, step->element, step->offer, step->incident.kind,
                         step->incident.signature))
