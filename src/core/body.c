@@ -18,14 +18,14 @@ ChunkName history_chunk_name(int64_t ordinal, int64_t page)
     return (ChunkName){CHUNK_HISTORY, (int64_t)((uint64_t)ordinal << 32U | (uint64_t)page)};
 }
 
-static bool read_section(Record *record, int64_t section, const msgpack_object *map, GPtrArray *stubs)
+static bool read_section(Record *record, int64_t section, const msgpack_object *map, bool is_sealed, GPtrArray *stubs)
 {
     bool is_sound = false;
     if (section == SECTION_RECORD) {
-        is_sound = schema_unpack(&RECORD_SCHEMA, map, record, stubs) && head_is_sound(record);
+        is_sound = schema_unpack(&RECORD_SCHEMA, map, record, stubs) && (is_sealed || head_is_sound(record));
     } else if (section == SECTION_STEP) {
         Step *step = g_new0(Step, 1);
-        is_sound = schema_unpack(&STEP_SCHEMA, map, step, stubs) && step_is_sound(step) &&
+        is_sound = schema_unpack(&STEP_SCHEMA, map, step, stubs) && (is_sealed || step_is_sound(step)) &&
                    record_step(record, step->number) == NULL;
         if (!is_sound) {
             step_free(step);
@@ -35,7 +35,7 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
         record_close_step(record, step);
     } else if (section == SECTION_EVENT) {
         Event event = {0};
-        is_sound = schema_unpack(&EVENT_SCHEMA, map, &event, stubs) && event_is_sound(&event) &&
+        is_sound = schema_unpack(&EVENT_SCHEMA, map, &event, stubs) && (is_sealed || event_is_sound(&event)) &&
                    inbox_event(&record->inbox, event.number) == NULL;
         if (is_sound)
             inbox_add(&record->inbox, g_memdup2(&event, sizeof event));
@@ -43,7 +43,8 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
             schema_clear(&EVENT_SCHEMA, &event);
     } else if (section == SECTION_MESSAGE) {
         Entry *message = g_new0(Entry, 1);
-        is_sound = schema_unpack(&ENTRY_SCHEMA, map, message, stubs) && entry_is_sound(message) &&
+        is_sound = schema_unpack(&ENTRY_SCHEMA, map, message, stubs) && (is_sealed || entry_is_sound(message)) &&
+                   message->type >= ENTRY_CREATED && message->type < ENTRY_TYPES &&
                    ENTRY_TRAITS[message->type].is_message;
         numbered_insert(&record->outbox, &message->number, message, (GDestroyNotify)entry_free);
     } else if (section == SECTION_RECEIPT) {
@@ -67,11 +68,12 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
     return is_sound;
 }
 
-static bool read_snapshot(Record *record, const msgpack_object *snapshot, GPtrArray *stubs)
+static bool read_snapshot(Record *record, const msgpack_object *snapshot, bool *is_sealed, GPtrArray *stubs)
 {
     if (snapshot->type != MSGPACK_OBJECT_BIN)
         return false;
     record->snapshot_size = snapshot->via.bin.size;
+    *is_sealed = record->snapshot_size == 0 || seal_is_there(snapshot->via.bin.ptr + 1, record->snapshot_size - 1, 0);
     if (record->snapshot_size > 0 && !seal_holds(snapshot->via.bin.ptr + 1, record->snapshot_size - 1, 0))
         return false;
     g_auto(Unpacker) unpacker;
@@ -80,14 +82,14 @@ static bool read_snapshot(Record *record, const msgpack_object *snapshot, GPtrAr
         msgpack_object value;
         int64_t section;
         if (!unpacker_next(&unpacker, &value) || !unpack_int(&value, &section) || !unpacker_next(&unpacker, &value) ||
-            !read_section(record, section, &value, stubs))
+            !read_section(record, section, &value, *is_sealed, stubs))
             return false;
     }
     record->snapshot_ordinal = record->run.ordinal;
     return true;
 }
 
-static bool read_entries(Record *record, const char *entries, size_t size, GPtrArray *stubs)
+static bool read_entries(Record *record, const char *entries, size_t size, bool *are_sealed, GPtrArray *stubs)
 {
     g_auto(Unpacker) unpacker;
     unpacker_init(&unpacker, entries, size);
@@ -97,7 +99,12 @@ static bool read_entries(Record *record, const char *entries, size_t size, GPtrA
     while (unpacker_has_more(&unpacker)) {
         size_t offset = start + unpacker.offset;
         g_auto(Entry) entry;
-        if (!entry_read(&unpacker, &entry, stubs) || !entry_is_sound(&entry) || !record_apply(record, &entry))
+        if (!entry_read(&unpacker, &entry, stubs))
+            return false;
+        bool is_sealed =
+            seal_is_there(record->tail->str + offset, start + unpacker.offset - offset, ENTRY_SEALED_FIELD);
+        *are_sealed &= is_sealed;
+        if (!(is_sealed || entry_is_sound(&entry)) || !record_apply(record, &entry))
             return false;
         if (entry.type == ENTRY_STARTED)
             record->page_start = offset;
@@ -111,9 +118,11 @@ static bool read_body(Record *record, const char *body, size_t size, GPtrArray *
     unpacker_init(&unpacker, body, size);
     msgpack_object value;
     int64_t format;
+    bool is_sealed = true;
     return unpacker_next(&unpacker, &value) && unpack_int(&value, &format) && format == BODY_FORMAT &&
-           unpacker_next(&unpacker, &value) && read_snapshot(record, &value, stubs) &&
-           read_entries(record, body + unpacker.offset, size - unpacker.offset, stubs) && record_is_sound(record);
+           unpacker_next(&unpacker, &value) && read_snapshot(record, &value, &is_sealed, stubs) &&
+           read_entries(record, body + unpacker.offset, size - unpacker.offset, &is_sealed, stubs) &&
+           (is_sealed || record_is_sound(record));
 }
 
 static Record *finish_reading(Record *record, bool is_sound, GPtrArray *stubs, GError **error)
@@ -149,7 +158,7 @@ Record *record_catch_up(Record *record, int64_t revision, const char *entries, s
                         GError **error)
 {
     record->write.revision = revision;
-    return finish_reading(record, read_entries(record, entries, size, stubs), stubs, error);
+    return finish_reading(record, read_entries(record, entries, size, &(bool){true}, stubs), stubs, error);
 }
 
 bool body_is_newer(const char *body, size_t size)

@@ -3,7 +3,6 @@
 #include "core/seal.h"
 
 /* Its time, since skim_entry wants the type first. */
-#define SEALED_FIELD 1
 
 static const SchemaField ENTRY_FIELDS[] = {
     FIELD(Entry, type),       FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
@@ -111,7 +110,7 @@ size_t entry_pack(const Entry *entry, GString *out, Write *write)
 {
     size_t start = out->len;
     size_t seal = 0;
-    size_t large = schema_pack_sealed(&ENTRY_SCHEMA, entry, out, write, SEALED_FIELD, &seal);
+    size_t large = schema_pack_sealed(&ENTRY_SCHEMA, entry, out, write, ENTRY_SEALED_FIELD, &seal);
     seal_close(out, start, seal);
     return large;
 }
@@ -122,7 +121,7 @@ bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
     msgpack_object map;
     size_t start = unpacker->offset;
     return unpacker_next(unpacker, &map) &&
-           seal_holds(unpacker->bytes + start, unpacker->offset - start, SEALED_FIELD) &&
+           seal_holds(unpacker->bytes + start, unpacker->offset - start, ENTRY_SEALED_FIELD) &&
            schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) && entry->type >= ENTRY_CREATED &&
            entry->type < ENTRY_TYPES;
 }

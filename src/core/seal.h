@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #define SEAL_SIZE 6
+#define ENTRY_SEALED_FIELD 1
 
 /* Appends a blank seal, and returns its place. */
 size_t seal_reserve(GString *out, unsigned field);
@@ -17,6 +18,7 @@ size_t seal_reserve(GString *out, unsigned field);
 void seal_close(GString *out, size_t start, size_t place);
 /* Whether the bytes, which begin with a struct, match their seal or have none. `field` is 0 or 1. */
 bool seal_holds(const char *bytes, size_t size, unsigned field);
+bool seal_is_there(const char *bytes, size_t size, unsigned field);
 /* Whether a field's value can be a seal. */
 bool seal_is_number(int64_t number);
 

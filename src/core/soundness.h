@@ -1,5 +1,6 @@
 /* Whether what has been read from a store can be something that Pawl has written. Records of earlier releases have no
- * checksums, so damage to one may still be well-formed MessagePack. These refuse only what no release has stored. */
+ * checksums, so damage to one may still be well-formed MessagePack. These refuse only what no release has stored.
+ * What matches its checksum is not asked, so a rule that is too strict cannot cost a record of today. */
 #pragma once
 
 #include "core/record.h"

@@ -7,6 +7,7 @@
 #include "bpmn/flow/decider.h"
 #include "core/body.h"
 #include "core/schedule/schedule.h"
+#include "core/soundness.h"
 
 #define ROUNDS 8
 #define READ_BACK_BYTES_MAX (32 * KIB)
@@ -19,7 +20,7 @@ static void read_back(Play *play, const Write *write)
     if (write->removes || play->body->len > READ_BACK_BYTES_MAX)
         return;
     g_autoptr(Record) again = record_decode(&write->address, 1, play->body->str, play->body->len, NULL, NULL);
-    g_assert(again != NULL && record_state(again) == record_state(play->record));
+    g_assert(again != NULL && record_is_sound(again) && record_state(again) == record_state(play->record));
     g_assert(tree_size(again->steps) == tree_size(play->record->steps));
     g_assert(tree_size(again->tokens.variables) == tree_size(play->record->tokens.variables));
     if (play->take != NULL)

@@ -99,17 +99,19 @@ class Clock:
         reason = task and task.abort_reason
         if reason and (not request or request[0] == "sleep"):
             raise asyncio.CancelledError
+        # The caller is woken before the rounds of its loop are counted, or they could all pass without it.
+        ending = None if waiter.blocks else _ending_of(future)
         future.add_done_callback(lambda _: self._stir(waiter.loop))
         self._stir(waiter.loop)
         self._soon(self._begin, waiter, request)
         try:
-            if waiter.blocks:
+            if ending is None:
                 future.add_done_callback(_wake_threads)
                 with aborts:
                     aborts.wait_for(lambda: future.done() or (task and task.abort_reason != reason), seconds)
             else:
                 # Unlike wait_for, it leaves the future as it is when the caller gives up.
-                await asyncio.wait([_ending_of(future)], timeout=seconds)
+                await asyncio.wait([ending], timeout=seconds)
             if future.done():
                 if error := future.exception():
                     raise error
