@@ -82,13 +82,14 @@ test("a refused declaration ends the agent with the server's message, and stores
   assert.deepEqual(await api.list("/v1/policies"), []);
 });
 
-test("what changes nothing writes nothing", async (t) => {
+test("what changes nothing writes nothing but its audit entry", async (t) => {
+  const AUDIT_WRITES = 2;
   const api = await startSqliteServer(t);
   const policies = { task: { A: { priority: 1 } }, dependency: { D: { rate: { perSecond: 1 / 3 } } } };
   const writes = () => api.metric("record_writes_total");
   await declare(t, api, { task: { A: null }, workflow: { B: null } });
   await change(api, "DELETE", "task/A");
-  assert.equal(await writes(), 0);
+  assert.equal(await writes(), AUDIT_WRITES);
   await declare(t, api, policies);
   // A new policy is followed by a few writes in the background.
   await until(async () => {
@@ -96,7 +97,7 @@ test("what changes nothing writes nothing", async (t) => {
     await declare(t, api, policies);
     await declare(t, api, undefined, { tasks: { A: null } });
     await change(api, "PUT", "task/A", {});
-    return (await writes()) === before;
+    return (await writes()) === before + AUDIT_WRITES;
   });
   assert.deepEqual(await declaredFor(api, "task/A"), { priority: 1 });
 });

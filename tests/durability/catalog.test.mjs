@@ -51,9 +51,13 @@ describe("the catalog", { concurrency: true }, () => {
     const { id } = await camunda.deploy([bpmn.straight("p", bpmn.receiveTask("wait")), waiting("q")]);
     await camunda.start("p");
     await server.stop();
+    // It stands for a file that a later release refuses. Adding CRC-32's own polynomial leaves each checksum as it is.
+    const POLYNOMIAL = [0x41, 0x06, 0x71, 0xdb, 0x01];
+    const spoilt = Buffer.from("eTask").map((byte, at) => byte ^ POLYNOMIAL[at]);
+    const stored = readFileSync(server.path, "latin1");
     writeFileSync(
       server.path,
-      readFileSync(server.path, "latin1").replaceAll("</receiveTask", "</receiveTusk"),
+      stored.replaceAll("</receiveTask", () => `</receiv${spoilt.toString("latin1")}`),
       "latin1",
     );
     await server.start();

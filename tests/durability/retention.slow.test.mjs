@@ -84,7 +84,9 @@ describe("sweeping", { concurrency: true }, () => {
     assert.ok(await exists(server, kept));
   });
 
-  for (const name of readdirSync(FORMATS, { recursive: true }).filter((file) => file.endsWith(".db.gz"))) {
+  // The store in tokens/ has no instances to remove.
+  const hasInstances = (file) => file.endsWith(".db.gz") && !file.startsWith("tokens/");
+  for (const name of readdirSync(FORMATS, { recursive: true }).filter(hasInstances)) {
     test(`all in the store ${name} can be removed`, async (t) => {
       const path = join(tempDir(t), "pawl.db");
       writeFileSync(path, gunzipSync(readFileSync(new URL(name, FORMATS))));
