@@ -2,6 +2,7 @@
 
 #include "core/body.h"
 #include "core/removal.h"
+#include "engine/audit/reading.h"
 
 enum {
     SMALL,
@@ -58,9 +59,12 @@ void cache_drop(Cache *cache, Slot *slot)
     g_hash_table_remove(cache->slots, &slot->address);
 }
 
-/* Most records have one run, and are not touched again once it is over. */
+/* Most records have one run, and are not touched again once it is over. Nor is an entry of the audit log. */
 static bool is_spent(const Record *record)
 {
+    if (record->kind == RECORD_NOTE && record->workflow != NULL &&
+        g_str_has_prefix(record->workflow->data, AUDIT_TOPIC_PREFIX))
+        return true;
     bool is_over = record->run.ordinal == record_first_ordinal(record) && record->run.end != 0;
     return (is_over || record->expires_at != 0 || record->space == NULL) && tree_size(record->outbox) == 0 &&
            tree_size(record->inbox.events) == 0 && tree_size(record->receipts) < 64;

@@ -65,7 +65,12 @@ test("growth is told from noise, and from caches that fill", () => {
 
 test("a steady mixed load gets right answers, and nothing grows", async (t) => {
   const authority = new Authority(t);
-  const options = authority.serving(authority.issue(), ["--keep-receipts", `${KEEP_SECONDS}`]);
+  const options = authority.serving(authority.issue(), [
+    "--keep-receipts",
+    `${KEEP_SECONDS}`,
+    "--audit-entries",
+    "200",
+  ]);
   const server = await startSqliteServer(t, { ...options, secured: true });
   const filesAtRest = openFiles(server.process.pid) + LASTING_FILES;
   server.site.agent = new Agent({ keepAlive: true, timeout: 5000 });
