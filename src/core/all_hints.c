@@ -99,9 +99,11 @@ bool record_change_all_hints(const Record *record, int64_t first_run, ChunkReade
     Deriving deriving = {read, context, write, added};
     change_current(&deriving, record);
     bool is_sound = change_run(&deriving, record);
-    for (int64_t ordinal = first_run - 1;
-         (ordinal = record_run_after(record, ordinal)) != 0 && ordinal < record->run.ordinal;) {
+    for (int64_t ordinal = first_run - 1, unreadable = 0; unreadable < UNREADABLE_RUNS_MAX &&
+                                                          (ordinal = record_run_after(record, ordinal)) != 0 &&
+                                                          ordinal < record->run.ordinal;) {
         g_autoptr(Record) run = record_read_run(record, ordinal, read, context);
+        unreadable = run == NULL ? unreadable + 1 : 0;
         is_sound = run != NULL && change_run(&deriving, run) && is_sound;
     }
     return is_sound;

@@ -62,7 +62,7 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
         tokens_add_variable(record, variable);
     } else if (section == SECTION_GAP) {
         Gap *gap = g_new0(Gap, 1);
-        is_sound = schema_unpack(&GAP_SCHEMA, map, gap, stubs);
+        is_sound = schema_unpack(&GAP_SCHEMA, map, gap, stubs) && (is_sealed || gap_is_sound(gap));
         numbered_insert(&record->gaps, &gap->last, gap, g_free);
     }
     return is_sound;
@@ -125,6 +125,20 @@ static bool read_body(Record *record, const char *body, size_t size, GPtrArray *
            (is_sealed || record_is_sound(record));
 }
 
+static int64_t highest_number(GTree *tree, int64_t least)
+{
+    return tree_size(tree) == 0 ? least : MAX(*(const int64_t *)g_tree_node_key(g_tree_node_last(tree)), least);
+}
+
+/* A model's steps and tokens past its counters count as new, so damage to those must not leave them behind. */
+static void mend_counters(Record *record)
+{
+    if (record->run.definition == NULL)
+        return;
+    record->run.last_step = highest_number(record->steps, record->run.last_step);
+    record->run.last_token = highest_number(record->tokens.all, record->run.last_token);
+}
+
 static Record *finish_reading(Record *record, bool is_sound, GPtrArray *stubs, GError **error)
 {
     if (!is_sound) {
@@ -133,6 +147,7 @@ static Record *finish_reading(Record *record, bool is_sound, GPtrArray *stubs, G
         record_free(record);
         return NULL;
     }
+    mend_counters(record);
     /* The store has these hints already. */
     record_sync_hints(record);
     write_clear(&record->write);

@@ -90,8 +90,9 @@ void withdraw_step(Stepping *stepping, Entry *entry)
     if (step != NULL)
         abort_task(stepping, step, "cancelled");
     emit(stepping, entry);
-    if (returned != 0)
-        match_event(stepping, inbox_event(&stepping->record->inbox, returned));
+    const Event *event = returned == 0 ? NULL : inbox_event(&stepping->record->inbox, returned);
+    if (event != NULL)
+        match_event(stepping, event);
 }
 
 static void follow(Stepping *stepping, const Instruction *instruction)

@@ -124,10 +124,16 @@ static void give_up_own(Stepping *stepping, EntryType type, const Event *event, 
     give_up(stepping, type, lost, reason);
 }
 
+/* It passes over a damaged one with the number 0, which cannot be given up. */
+static const Event *oldest_event(const Stepping *stepping)
+{
+    return tree_value_after(stepping->record->inbox.events, &(int64_t){0});
+}
+
 void expire_held_events(Stepping *stepping)
 {
-    for (const Event *event; (event = tree_first_value(stepping->record->inbox.events)) != NULL &&
-                             event->held_until != 0 && event->held_until <= stepping->now;)
+    for (const Event *event;
+         (event = oldest_event(stepping)) != NULL && event->held_until != 0 && event->held_until <= stepping->now;)
         give_up_own(stepping, ENTRY_EVENT_DISCARDED, event, 0, "no instance with that key started in time");
 }
 
@@ -137,7 +143,7 @@ void release_unread_events(Stepping *stepping, bool has_successor)
         restate_events(stepping, ENTRY_EVENT_HELD, stepping->now + MAX(stepping->surroundings->event_hold, HOUR));
         return;
     }
-    for (const Event *event; (event = tree_first_value(stepping->record->inbox.events)) != NULL;)
+    for (const Event *event; (event = oldest_event(stepping)) != NULL;)
         give_up_own(stepping, ENTRY_EVENT_UNDELIVERABLE, event, (uint32_t)stepping->record->run.ordinal,
                     "the instance ended without reading it");
 }

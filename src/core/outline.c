@@ -26,7 +26,7 @@ static Span entries_left(const Outline *outline)
 static void start_run(Outline *outline, const Skim *skim)
 {
     outline->first_ordinal = outline->ordinal == 0 ? INT(ordinal) : outline->first_ordinal;
-    outline->ordinal = MAX(outline->ordinal + 1, INT(ordinal));
+    outline->ordinal = MAX(MIN(outline->ordinal, INT64_MAX - 1) + 1, INT(ordinal));
     outline->is_stub = false;
     outline->started_at = INT(time);
     outline->parent = INT(number) < 0 ? (Span){0} : SPAN(instance);

@@ -11,6 +11,9 @@
 
 #include "core/record.h"
 
+/* A walk over runs gives up after so many in a row that cannot be read: the record's ordinals are then damaged. */
+#define UNREADABLE_RUNS_MAX 100000
+
 bool record_has_run(const Record *record, int64_t ordinal);
 /* Whether `run` is a real one. */
 static inline bool record_has_latest_run(const Record *record)

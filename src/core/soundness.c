@@ -81,6 +81,11 @@ bool event_is_sound(const Event *event)
     return event->name != NULL && ARE_INLINE(event->name) && ARE_TAME(event->number, event->time, event->held_until);
 }
 
+bool gap_is_sound(const Gap *gap)
+{
+    return ARE_TAME(gap->first, gap->last);
+}
+
 bool head_is_sound(const Record *record)
 {
     const Run *run = &record->run;

@@ -9,6 +9,7 @@
 bool entry_is_sound(const Entry *entry);
 bool step_is_sound(const Step *step);
 bool event_is_sound(const Event *event);
+bool gap_is_sound(const Gap *gap);
 /* The record's own fields. */
 bool head_is_sound(const Record *record);
 

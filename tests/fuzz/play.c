@@ -23,6 +23,8 @@ static void read_back(Play *play, const Write *write)
     g_assert(again != NULL && record_is_sound(again) && record_state(again) == record_state(play->record));
     g_assert(tree_size(again->steps) == tree_size(play->record->steps));
     g_assert(tree_size(again->tokens.variables) == tree_size(play->record->tokens.variables));
+    g_assert(again->run.last_step == play->record->run.last_step);
+    g_assert(again->run.last_token == play->record->run.last_token);
     if (play->take != NULL)
         play->take('b', play->body->str, play->body->len);
 }

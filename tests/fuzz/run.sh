@@ -18,6 +18,11 @@ case $target in
   cql) size=4096 sources=src/store/cql/connection.c ;;
 esac
 
+# The engines' threads make libFuzzer suspect a leak after most inputs, and a search takes longer than several of them.
+# The sanitizer still searches once, at the end.
+searches_leaks=1
+[ "$target" != frames ] || searches_leaks=0
+
 mkdir -p "$run/corpus"
 # shellcheck disable=SC2086 # $sources is a list of words.
 grep -rhoE --include='*.c' '"[A-Za-z$@][A-Za-z0-9 :._-]{1,30}"' $sources | grep -v '\.h"' | sort -u >"$run/dictionary"
@@ -26,7 +31,8 @@ export G_SLICE=always-malloc G_DEBUG=fatal-criticals PAWL_FUZZ_CORPUS="$run/corp
 export UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=handle_sigtrap=2:quarantine_size_mb=32:malloc_context_size=12
 echo "Fuzzing $target for $2 minutes"
 if ! "build/fuzz/$target" "$run/corpus" -dict="$run/dictionary" -max_len="$size" -max_total_time=$(($2 * 60)) \
-  -entropic_scale_per_exec_time=1 -timeout=60 -rss_limit_mb=1500 -artifact_prefix="$run/" >"$run/log" 2>&1; then
+  -detect_leaks=$searches_leaks -entropic_scale_per_exec_time=1 -timeout=60 -rss_limit_mb=1500 \
+  -artifact_prefix="$run/" >"$run/log" 2>&1; then
   tail -n 80 "$run/log"
   exit 1
 fi

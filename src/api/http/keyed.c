@@ -26,7 +26,9 @@ static HintKey place_of(const Record *run)
 static Record *read_run_before(const KeySearch *search, const Record *record, int64_t ordinal, GError **error)
 {
     Record *run = NULL;
-    while (run == NULL && query_pass_over_unreadable(error) && (ordinal = record_run_before(record, ordinal)) != 0)
+    int tried = 0;
+    while (run == NULL && query_pass_over_unreadable(error) && tried++ < UNREADABLE_RUNS_MAX &&
+           (ordinal = record_run_before(record, ordinal)) != 0)
         run = query_run(search->store, record->space, &(InstanceId){record->write.address, (uint32_t)ordinal}, error);
     return run;
 }

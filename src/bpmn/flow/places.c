@@ -85,7 +85,7 @@ Place token_execution(const Catalog *catalog, const Record *record, const Token 
     if (token->kind == TOKEN_PROCESS || (node != NULL && node->is_scope))
         return scope_execution(token);
     const Token *parent = record_token(record, token->parent);
-    if (token->kind == TOKEN_COMPENSABLE || sole_path(catalog, record, parent) == token)
+    if (parent != NULL && (token->kind == TOKEN_COMPENSABLE || sole_path(catalog, record, parent) == token))
         return scope_execution(parent);
     return (Place){.token = token->number};
 }
@@ -122,8 +122,10 @@ ScopeWalk scope_walk_inside(const Catalog *catalog, const Record *record, const 
 void scope_walk_next(ScopeWalk *walk)
 {
     const Token *token = walk->token;
-    if (walk->scope < 0 || (walk->scope == token->number && token->kind != TOKEN_PROCESS)) {
-        walk->token = walk->scope < 0 ? token : record_token(walk->record, token->parent);
+    /* A damaged token's own numbers may be negative too. */
+    bool is_task = walk->scope < 0 && walk->scope != token->visit && walk->scope != token->number;
+    if (is_task || (walk->scope == token->number && token->kind != TOKEN_PROCESS)) {
+        walk->token = is_task ? token : record_token(walk->record, token->parent);
         walk->scope = scope_walk_from(walk->record, walk->token).scope;
     } else {
         walk->scope = token->kind == TOKEN_PROCESS ? 0 : token->number;

@@ -36,10 +36,13 @@ static HistoricPlace place_of(const Fold *fold, const Token *token)
                            token_execution(fold->catalog, fold->record, token)};
 }
 
-/* Migration and forks change what is open, so each is brought up to date as it ends, and at the finish. */
+/* Migration and forks change what is open, so each is brought up to date as it ends, and at the finish. In a
+ * damaged history its token may have gone by then. */
 static void update_process(const Fold *fold, HistoricProcess *process)
 {
     const Token *token = record_token(fold->record, process->token);
+    if (token == NULL)
+        return;
     text_set(&process->definition, token->definition);
     text_set(&process->key, token->key);
 }
@@ -47,6 +50,8 @@ static void update_process(const Fold *fold, HistoricProcess *process)
 static void update_activity(const Fold *fold, HistoricActivity *activity)
 {
     const Token *token = record_token(fold->record, activity->token);
+    if (token == NULL)
+        return;
     text_set(&activity->element, token->element);
     activity->node = token_node(fold->catalog, token);
     activity->execution = token_execution(fold->catalog, fold->record, token);
@@ -69,8 +74,11 @@ static void start_process(History *history, const Token *token, const Entry *ent
 {
     Fold *fold = history->fold;
     HistoricActivity *call = find(fold->activities, token->parent);
-    HistoricProcess process = {
-        .token = token->number, .call = call, .start_element = text_ref(entry->element), .start = entry->time};
+    HistoricProcess process = {.token = token->number,
+                               .call = call,
+                               .definition = text_ref(token->definition),
+                               .start_element = text_ref(entry->element),
+                               .start = entry->time};
     fold->starting = keep(history->processes, fold->processes, token->number, &process, sizeof process);
     if (call != NULL)
         call->called = fold->starting;
@@ -91,8 +99,11 @@ static void start_activity(History *history, const Token *token, int64_t time)
     /* To Camunda a link is only a piece of sequence flow. */
     if (node != NULL && node->event.kind == EVENT_LINK)
         return;
-    HistoricActivity activity = {
-        .process = find(fold->processes, token->process), .token = token->number, .visit = token->visit, .start = time};
+    HistoricActivity activity = {.process = find(fold->processes, token->process),
+                                 .token = token->number,
+                                 .visit = token->visit,
+                                 .element = text_ref(token->element),
+                                 .start = time};
     keep(history->activities, fold->activities, token->number, &activity, sizeof activity);
     fold->starting = NULL;
 }

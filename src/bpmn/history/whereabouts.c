@@ -5,19 +5,24 @@
 const Token *token_container(const Catalog *catalog, const Record *record, const Token *path)
 {
     const Node *own = token_node(catalog, path);
-    for (const Token *above = record_token(record, path->parent);; above = record_token(record, above->parent)) {
+    const Token *above = record_token(record, path->parent);
+    /* In a damaged history a parent may be missing, or its own ancestor. */
+    for (int left = tree_size(record->tokens.all); above != NULL && left > 0; left--) {
         const Node *node = token_node(catalog, above);
         /* The handlers of a multi-instance activity count as inside its body. */
         if (node == NULL || own == NULL || node == own->parent || node->kind == NODE_PROCESS ||
             (node->kind == NODE_MULTI_INSTANCE && above->number == path->parent))
             return above;
+        above = record_token(record, above->parent);
     }
+    return path;
 }
 
 Place path_execution(const Catalog *catalog, const Record *record, const Token *path)
 {
     const Token *parent = record_token(record, path->parent);
-    bool is_shared = scope_walk(catalog, record, (Place){parent->number, parent->visit, 0}).token == path;
+    bool is_shared =
+        parent != NULL && scope_walk(catalog, record, (Place){parent->number, parent->visit, 0}).token == path;
     return is_shared ? token_execution(catalog, record, parent) : (Place){.token = path->number};
 }
 

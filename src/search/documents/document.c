@@ -140,14 +140,15 @@ static int64_t run_before(Document *latest, int64_t ordinal)
 }
 
 /* Returns false to stop. A run whose chunk is gone has been removed since the body was loaded. */
-static bool visit_earlier_run(Document *latest, int64_t ordinal, DocumentVisitor visit, void *context)
+static bool visit_earlier_run(Document *latest, int64_t ordinal, int *missing, DocumentVisitor visit, void *context)
 {
     StoredRecord run = latest->stored;
     g_autoptr(Text) body = NULL;
     if (!run.store->ops->load_chunk(run.store, &run.address, (ChunkName){CHUNK_RUN, ordinal}, &body, &latest->error))
         return false;
+    *missing = body == NULL ? *missing + 1 : 0;
     if (body == NULL)
-        return true;
+        return *missing < UNREADABLE_RUNS_MAX;
     run.body = body->data;
     run.size = body->size;
     Document document;
@@ -164,10 +165,12 @@ bool visit_documents(const StoredRecord *stored, const Text *space, uint32_t ord
     const Outline *outline = &latest.outline;
     bool goes_on =
         begin(&latest, stored) && is_findable(outline) && (space == NULL || span_equal(outline->space, space));
+    int missing = 0;
     for (int64_t run = ordinal == 0 ? INT64_MAX : (int64_t)ordinal + 1; goes_on && latest.error == NULL;) {
         run = run_before(&latest, run);
         goes_on = run >= MAX(ordinal, 1) &&
-                  (run == outline->ordinal ? visit(context, &latest) : visit_earlier_run(&latest, run, visit, context));
+                  (run == outline->ordinal ? visit(context, &latest)
+                                           : visit_earlier_run(&latest, run, &missing, visit, context));
     }
     GError *cause = NULL;
     if (end(&latest, &cause) || query_pass_over_unreadable(&cause))

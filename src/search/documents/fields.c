@@ -26,6 +26,14 @@ static bool walk_id(FieldWalk *walk)
     return walk_name(walk, id_format(&id).text);
 }
 
+/* Damaged times may be too far apart to have one. */
+static bool walk_duration(FieldWalk *walk, const Outline *outline)
+{
+    int64_t duration;
+    return outline->end == 0 || __builtin_sub_overflow(outline->finished_at, outline->started_at, &duration) ||
+           walk_scalar(walk, value_whole(VALUE_LONG, duration));
+}
+
 bool walk_field(FieldWalk *walk)
 {
     Document *document = walk->document;
@@ -51,8 +59,7 @@ bool walk_field(FieldWalk *walk)
     case FIELD_FINISHED_AT:
         return walk_time(walk, document_outline(document)->finished_at);
     case FIELD_DURATION:
-        return document_outline(document)->end == 0 ||
-               walk_scalar(walk, value_whole(VALUE_LONG, outline->finished_at - outline->started_at));
+        return walk_duration(walk, document_outline(document));
     case FIELD_STEP:
         return walk_steps(walk);
     case FIELD_INCIDENT:
