@@ -2,8 +2,8 @@
 
 NODE_TESTS := $(call files,tests,*.test.mjs)
 
-# Its three Cassandra nodes and three servers take all of a small machine, and would starve a test beside them.
-ALONE := tests/cluster/faults/cassandra.slow.test.mjs
+# Three Cassandra nodes take all of a small machine. Starved by a test beside them, they take each other for dead.
+ALONE := tests/cluster/faults/cassandra.slow.test.mjs tests/stores/cql.slow.test.mjs
 
 # These are about SQLite's file or its disk, or never reach a store.
 SQLITE_ONLY := tests/api/serve.test.mjs tests/api/settings.slow.test.mjs tests/api/log.test.mjs \
