@@ -115,12 +115,20 @@ static void start_node(Rig *rig, NodeId id, const Route routes[PARTITIONS])
         engine_on_write(node->engine, rig->watcher.on_write, rig);
 }
 
+/* The leak check, which may follow any input, would report what a reader's thread has while it ends. It is set only
+ * once, since that wakes them all, and GLib makes new ones meanwhile. */
+static void keep_unused_threads(void)
+{
+    if (g_thread_pool_get_max_unused_threads() == -1)
+        return;
+    g_thread_pool_set_max_unused_threads(-1);
+    g_thread_pool_set_max_idle_time(0);
+}
+
 void rig_start(Rig *rig, int count, RigWatcher watcher)
 {
     *rig = (Rig){.watcher = watcher, .count = count, .now = NOW, .steady = 1, .load.budget = 64 * MIB};
-    /* The leak check, which may follow any input, would report what a reader's thread has while it ends. */
-    g_thread_pool_set_max_unused_threads(-1);
-    g_thread_pool_set_max_idle_time(0);
+    keep_unused_threads();
     overlay_init(&rig->overlay, 0);
     Route routes[PARTITIONS];
     for (unsigned i = 0; i < PARTITIONS; i++)
