@@ -7,11 +7,18 @@ import { claim, failedTask, range, start, steer } from "../support/shortcuts.mjs
 const server = await startServer({ after });
 const SAMPLE = /^pawl_(\w+(?:\{(?:\w+="(?:[^"\\\n]|\\["\\n])*",?)+\})?) (-?[\d.e+-]+)$/;
 
+/** A node whose store is slow answers without the figures from there, and says so. */
+const wholeText = (url) =>
+  until(async () => {
+    const { text } = await new Api(url).request("GET", "/metrics");
+    return text.includes("\npawl_store_readable 1\n") && text;
+  });
+
 /** Resolves to the samples of each node, by name and labels. */
 const scrape = () =>
   Promise.all(
     server.site.urls.map(async (url) => {
-      const lines = (await new Api(url).request("GET", "/metrics")).text.trimEnd().split("\n");
+      const lines = (await wholeText(url)).trimEnd().split("\n");
       const samples = lines
         .filter((line) => !line.startsWith("#"))
         .map((line) => SAMPLE.exec(line) ?? assert.fail(line));
