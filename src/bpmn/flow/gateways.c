@@ -1,6 +1,8 @@
 /* Which flows leave an element, and when a join lets its tokens go. */
 #include "bpmn/flow/flow.h"
 
+#define TOKENS_PER_COST 32
+
 bool choose_flows(Flow *flow, Walk *walk)
 {
     const Node *node = walk->node;
@@ -82,10 +84,15 @@ bool gateway_join(Flow *flow, Walk *walk)
         return walk_to(walk, STAGE_LEAVE);
     int64_t scope = walk_token(flow, walk)->parent;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
+    int64_t scanned = 0;
     FOR_EACH_CHILD_TOKEN (other, flow->record, scope) {
+        scanned++;
         if (other->number != walk->token && others->len + 1 < needed && waits_at(flow, other, walk->node))
             g_ptr_array_add(others, (void *)other);
     }
+    /* It can pass with one token, so a loop through it may look at ever more of them. */
+    if (walk->node->kind == NODE_INCLUSIVE)
+        flow->scope.cost += scanned / TOKENS_PER_COST;
     if (others->len + 1 < needed && (walk->node->kind == NODE_PARALLEL || may_still_come(flow, walk, scope)))
         return walk_to(walk, STAGE_REST);
     for (guint i = 0; i < others->len; i++) {
