@@ -1,7 +1,8 @@
 // The driver: one process that runs one case on one engine and sends its figures to main.js.
 import { pathToFileURL } from "node:url";
+import { CapReached } from "./cap.js";
 import { createKit } from "./kit.js";
-import { CapReached, workloads } from "./workloads.js";
+import { workloads } from "./workloads.js";
 
 const { adapterPath, caseName, dir, seconds, instances } = JSON.parse(process.argv[2]);
 const report = (row, value, better = "lower") => process.send({ row: `${caseName}: ${row}`, value, better });

@@ -1,5 +1,5 @@
 // Each runs one workflow under a new id, and checks its result.
-import { check } from "./load.js";
+import { check, sustain } from "./load.js";
 
 let serial = 0;
 
@@ -15,3 +15,6 @@ export async function fanout(engine, steps) {
   const expected = steps * value + (steps * (steps + 1)) / 2;
   check(`w${value}`, await engine.run("fanout", `w${value}`, { value, steps }), expected);
 }
+
+/** Runs 3-step workflows for `seconds`, and returns their latencies in ms. */
+export const load = (engine, concurrency, seconds) => sustain(concurrency, seconds, () => chain(engine, 3));
