@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/filter.h"
+#include "cli/output/terminal.h"
 #include "cli/reference/reference.h"
-#include "cli/terminal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* To add a command, define it, declare it here and list it in cli.c. */
+/* To add a command, define it in commands/, declare it here and list it in cli.c. */
 #pragma once
 
 #include "cli/invocation.h"
@@ -37,4 +37,4 @@ extern const CliCommand CLI_WORKFLOWS, CLI_EVENTS, CLI_NAMESPACES;              
 extern const CliCommand CLI_CLUSTER;                                                      /* cluster.c */
 extern const CliCommand CLI_CLUSTER_LOCAL;                                                /* local/local.c */
 extern const CliCommand CLI_RETENTION, CLI_RETENTION_SET, CLI_RETENTION_CLEAR, CLI_ERASE; /* retention.c */
-extern const CliCommand CLI_TOKEN_CREATE, CLI_TOKEN_LIST, CLI_TOKEN_REVOKE, CLI_WHOAMI;
+extern const CliCommand CLI_TOKEN_CREATE, CLI_TOKEN_LIST, CLI_TOKEN_REVOKE, CLI_WHOAMI;   /* tokens.c */

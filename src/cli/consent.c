@@ -1,7 +1,7 @@
 #include "cli/consent.h"
 
 #include "cli/failure.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 #include <stdio.h>
 #include <unistd.h>

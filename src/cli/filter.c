@@ -1,10 +1,10 @@
 #include "cli/filter.h"
 
 #include "base/text.h"
+#include "cli/commands/jobs.h"
 #include "cli/consent.h"
 #include "cli/failure.h"
-#include "cli/jobs.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 #include <inttypes.h>
 

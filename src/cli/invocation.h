@@ -1,8 +1,8 @@
 /* A command's declaration, and one checked use of it. */
 #pragma once
 
+#include "cli/client/remote.h"
 #include "cli/json.h"
-#include "cli/remote.h"
 
 typedef enum {
     CLI_FLAG,

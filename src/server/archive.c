@@ -1,6 +1,6 @@
 #include "server/archive.h"
 
-#include "api/http/archive_line.h"
+#include "api/http/instances/archive_line.h"
 #include "base/error.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "server/listener.h"
 
-#include "api/http/guard.h"
+#include "api/http/entrance/guard.h"
 #include "cluster/links/endpoint.h"
 
 static int open_listener(const char *text, bool is_tls, char **url, GError **error)

@@ -2,7 +2,7 @@
 
 #include "alerts/alerts.h"
 #include "api/connection/sandbox/clock.h"
-#include "api/http/door.h"
+#include "api/http/entrance/door.h"
 #include "api/http/http.h"
 #include "base/error.h"
 #include "base/log.h"

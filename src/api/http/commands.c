@@ -1,6 +1,6 @@
 #include "api/http/commands.h"
 
-#include "api/http/views.h"
+#include "api/http/instances/views.h"
 #include "core/hints.h"
 #include "engine/gates/gates.h"
 

@@ -1,9 +1,9 @@
 #include "api/http/exchange.h"
 
 #include "api/disclosure.h"
-#include "api/http/auditing.h"
-#include "api/http/door.h"
-#include "api/http/views.h"
+#include "api/http/entrance/auditing.h"
+#include "api/http/entrance/door.h"
+#include "api/http/instances/views.h"
 #include "base/log.h"
 #include "base/trace.h"
 

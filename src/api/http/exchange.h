@@ -3,7 +3,7 @@
 
 #include "api/http/body.h"
 #include "api/http/http.h"
-#include "api/http/live.h"
+#include "api/http/monitoring/live.h"
 #include "base/error.h"
 
 #include <microhttpd.h>

@@ -1,10 +1,10 @@
 #include "api/camunda/rest.h"
-#include "api/http/admission.h"
-#include "api/http/auditing.h"
-#include "api/http/door.h"
-#include "api/http/guard.h"
+#include "api/http/entrance/admission.h"
+#include "api/http/entrance/auditing.h"
+#include "api/http/entrance/door.h"
+#include "api/http/entrance/guard.h"
+#include "api/http/entrance/shedding.h"
 #include "api/http/routes.h"
-#include "api/http/shedding.h"
 #include "wire/linger.h"
 
 /* The door does not count a lingering socket, so strangers get only part of the descriptors that it leaves spare. */

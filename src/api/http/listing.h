@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/http/exchange.h"
-#include "api/http/views.h"
+#include "api/http/instances/views.h"
 #include "bpmn/catalog/catalog.h"
 #include "engine/queries.h"
 

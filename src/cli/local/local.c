@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/local/shards.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

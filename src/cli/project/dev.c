@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "cli/failure.h"
 #include "cli/local/children.h"
+#include "cli/output/terminal.h"
 #include "cli/project/project.h"
 #include "cli/project/watch.h"
-#include "cli/terminal.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* pawl init: a new project, from a template and with its own copy of the SDK. */
 #include "cli/commands.h"
 #include "cli/failure.h"
+#include "cli/output/terminal.h"
 #include "cli/project/language.h"
-#include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdio.h>

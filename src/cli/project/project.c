@@ -2,7 +2,7 @@
 
 #include "cli/failure.h"
 #include "cli/local/children.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "api/camunda/catalog/handlers.h"
 #include "api/camunda/rows/members.h"
-#include "api/http/deploy.h"
+#include "api/http/definitions/deploy.h"
 
 #define FIELDS                                                                                                         \
     "deployment-name deployment-source tenant-id enable-duplicate-filtering deploy-changed-only "                      \

@@ -1,8 +1,8 @@
 /* POST /v1/jobs: an action on all the instances that a filter takes. */
-#include "api/http/jobs.h"
+#include "api/http/instances/jobs.h"
+#include "api/http/instances/views.h"
 #include "api/http/routes.h"
 #include "api/http/search/call.h"
-#include "api/http/views.h"
 #include "core/hints.h"
 #include "engine/jobs.h"
 #include "search/bulk/strokes.h"

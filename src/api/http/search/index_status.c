@@ -1,5 +1,5 @@
 /* How the search index stands, and rebuilding it. */
-#include "api/http/exposition.h"
+#include "api/http/monitoring/exposition.h"
 #include "api/http/routes.h"
 #include "api/http/writer.h"
 #include "core/hints.h"

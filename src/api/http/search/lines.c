@@ -1,7 +1,7 @@
 #include "api/http/search/lines.h"
 
+#include "api/http/instances/views.h"
 #include "api/http/search/csv.h"
-#include "api/http/views.h"
 #include "bpmn/value/forms.h"
 #include "bpmn/value/json.h"
 #include "bpmn/value/references.h"
