@@ -58,6 +58,22 @@ export async function medianOf(timed) {
 
 export const medianMs = (work) => medianOf((round) => milliseconds(() => work(round)));
 
+/** A usual size and ten times that, or smaller ones if `--instances` is below the larger. */
+export function sizesOf(usual, instances) {
+  const small = Math.min(usual, Math.ceil(instances / 10));
+  return [small, 10 * small];
+}
+
+/** Reports what `figureAt(size)` gives for both sizes, and their ratio. Linear growth gives 10. */
+export async function reportGrowth(report, what, sizes, figureAt) {
+  const figures = [];
+  for (const size of sizes) {
+    figures.push(await figureAt(size));
+    report(`${size.toLocaleString("en-US")} ${what}`, figures.at(-1));
+  }
+  report(`${what}: the larger over the smaller`, figures[1] / figures[0]);
+}
+
 /** Measures the time and the CPU that `work` takes. */
 export async function measure(engine, work) {
   const before = cpuSeconds(await engine.pids());

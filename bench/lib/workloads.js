@@ -37,11 +37,19 @@ const opensearch = {
   run: ({ engine, instances, seconds, report }) => engine.measureOpenSearch({ instances, seconds, report }),
 };
 
-const interfaces = {
-  name: "interfaces",
+const interfaces = (name, measurement) => ({
+  name,
   needs: "hasInterfaces",
-  run: ({ engine, report }) => engine.measureInterfaces(report),
-};
+  run: (setting) => setting.engine.measureInterfaces(measurement, setting),
+});
+
+/** These start their own server, agents and clients. */
+const sdks = (measurement, variant) => ({
+  name: variant === undefined ? measurement : `${measurement}, ${variant.toLocaleString("en-US")}`,
+  needs: "measureSdks",
+  startsItsOwn: true,
+  run: (setting) => setting.adapter.measureSdks(measurement, setting, variant),
+});
 
 const distribution = (name, measurement) => ({
   name,
@@ -74,7 +82,13 @@ export const workloads = {
   retention: [retention],
   backlog: [distribution("backlog", "measureBacklog")],
   limits: [distribution("limits, steady", "measureLimits"), distribution("limits, backlog", "measureLimitedBacklog")],
-  interfaces: [interfaces],
+  interfaces: [interfaces("interfaces", "measureOthers")],
+  http: [interfaces("http", "measureHttp")],
+  retry: [interfaces("retry", "measureRetry")],
+  shapes: ["Node", "Python", "C"].map((language) => sdks("shapes", language)),
+  payloads: ["Node", "Python", "C", "HTTP"].map((way) => sdks("payloads", way)),
+  replay: [sdks("replay")],
+  agents: [1, 100, 1000].map((count) => sdks("agents", count)),
   pages: [pages],
   search: [search("search, small store", 1000), search("search", Infinity)],
   opensearch: [opensearch],

@@ -74,9 +74,9 @@ export async function connect(kit, nodes, { clientNodes = nodes.slice(0, 1), age
         launchAgent(kit, agentNodes, queue, ["--queue", queue, "--concurrency", String(concurrency)]);
       await measurements[measurement]({ ...setting, node: first, workflows, serve });
     },
-    async measureInterfaces(report) {
-      const { measureInterfaces } = await import("./interfaces.js");
-      await measureInterfaces({ binary: SERVER, call, workflows, report });
+    async measureInterfaces(measurement, setting) {
+      const measurements = await import("./interfaces.js");
+      await measurements[measurement]({ ...setting, binary: SERVER, call, workflows });
     },
     async retain(seconds) {
       first.args = [...first.args, "--keep-receipts", String(seconds)];

@@ -22,6 +22,10 @@ export default {
   launchPython,
   launchC,
   probeTestKit,
+  async measureSdks(measurement, setting, variant) {
+    const { default: run } = await import(`./sdks/${measurement}.js`);
+    await run(setting, variant);
+  },
   async measureScaleOut(measurement, setting, variant) {
     const { default: run } = await import(`./cluster/${measurement}.js`);
     await run(setting, variant);

@@ -52,10 +52,6 @@ exports.closure = Workflow("closure", async ({ value }) => {
   await new Wait("event").execute();
 });
 
-const Echo = Task("echo", async (value) => value);
-
-exports.echo = Workflow("echo", async (value) => new Echo(value).execute());
-
 const FailOnce = Task("failOnce", async (value) => {
   if (taskContext().attempt === 1) throw new Error(`Request ${value} failed`);
   return value;

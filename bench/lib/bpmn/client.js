@@ -59,15 +59,15 @@ class Connection {
   }
 }
 
-/** Paths are under /engine-rest. Any status but 2xx is an error. */
-export function createClient(port) {
+/** Paths are under `base`. Any status but 2xx is an error. */
+export function createClient(port, base = "/engine-rest") {
   const idle = [];
   const headers = `Host: ${HOST}:${port}\r\nContent-Type: application/json\r\n`;
   const parse = (text) => (text ? JSON.parse(text) : undefined);
 
   /** Takes and gives JSON as text. */
   function send(method, path, body = "") {
-    const text = `${method} /engine-rest${path} HTTP/1.1\r\n${headers}Content-Length: ${body.length}${BLANK_LINE}${body}`;
+    const text = `${method} ${base}${path} HTTP/1.1\r\n${headers}Content-Length: ${body.length}${BLANK_LINE}${body}`;
     return (idle.pop() ?? new Connection(port, idle)).send(path, text);
   }
 
