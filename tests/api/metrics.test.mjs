@@ -67,6 +67,7 @@ test("metrics count instances, tasks, timers, incidents and backlogs, once over 
   };
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, sum(key)])), expected);
   assert.equal(sum("commit_seconds_count"), sum("commits_total"));
+  if (server.path) assert.ok(sum("sqlite_rows_written_total") >= sum(`instances_started_total{${nap}}`));
   const age = await until(async () =>
     (await summed())(`backlog_age_seconds{namespace="shop",name=${name},type="decision"}`),
   );

@@ -16,5 +16,8 @@ Registry *sqlite_registry_read(const char *url, GError **error);
  * strings. */
 bool sqlite_find_faults(const char *url, GPtrArray *faults, GError **error);
 
+/* The rows that this process has inserted, updated or deleted in the journal and its tables. Any thread may ask. */
+int64_t sqlite_rows_written(void);
+
 /* For the sandbox: from now on this process has one store, which touches no file and ends with it. No URL does that. */
 void sqlite_keep_in_memory(void);

@@ -1,5 +1,9 @@
 #include "store/sqlite/statements.h"
 
+#include "store/sqlite/sqlite.h"
+
+#include <stdatomic.h>
+
 #define SCAN(past, within, direction)                                                                                  \
     "SELECT position, address, item FROM hints WHERE group_id = (SELECT id FROM hint_groups WHERE name = ?)"           \
     " AND (position, address, item) " past " (?, ?, ?) AND (position, address, item) " within " (?, ?, ?)"             \
@@ -119,8 +123,18 @@ void sqlite_roll_back(Sqlite *sqlite)
         sqlite_run(sqlite, sqlite->statements[SQL_ROLLBACK], NULL);
 }
 
+static _Atomic int64_t rows_written;
+
+int64_t sqlite_rows_written(void)
+{
+    return rows_written;
+}
+
 bool sqlite_end_transaction(Sqlite *sqlite, bool is_whole, GError **error)
 {
+    int64_t changes = sqlite3_total_changes64(sqlite->file.database);
+    rows_written += changes - sqlite->changes_seen;
+    sqlite->changes_seen = changes;
     if (is_whole && sqlite_run(sqlite, sqlite->statements[SQL_COMMIT], error))
         return true;
     sqlite_roll_back(sqlite);

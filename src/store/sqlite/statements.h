@@ -60,6 +60,7 @@ typedef struct {
     HintRow purged_to[PARTITIONS]; /* How far the purge of each partition has searched the hints. */
     bool has_erased;               /* Since it last rested. */
     bool has_clean_pages;          /* Its free pages have been overwritten. */
+    int64_t changes_seen;          /* SQLite's count of changed rows, when a transaction last ended. */
     GQueue walks;
 } Sqlite;
 

@@ -4,6 +4,7 @@
 #include "api/http/routes.h"
 #include "base/log.h"
 #include "engine/peers/view.h"
+#include "store/sqlite/sqlite.h"
 #include "tls/identity.h"
 
 /* After that it answers with what it has in memory, which matters most when the store is in trouble. */
@@ -27,6 +28,8 @@ static void put_engine_metrics(GString *out, const EngineStatus *status, const M
     put_metric(out, "failed_commits_total", "counter", "Batches that the store failed.",
                (double)status->failed_commits);
     put_metric(out, "record_writes_total", "counter", "Changes of records in those batches.", (double)status->writes);
+    put_metric(out, "sqlite_rows_written_total", "counter", "Rows inserted, updated or deleted in SQLite.",
+               (double)sqlite_rows_written());
     put_metric_head(out, "commit_seconds", "histogram", "How long a batch took to commit.");
     put_histogram(out, "commit_seconds", NULL, &meters->commits);
     put_metric(out, "cached_records", "gauge", "Records in memory.", (double)status->cached_records);
