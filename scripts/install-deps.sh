@@ -76,6 +76,7 @@ for job in "$@"; do
     bench)
       need util-linux has_command unshare
       need iproute2 has_command ip
+      need linux-perf has_command perf
       need default-jdk-headless has_command javac
       need maven has_command mvn
       need chromium has_chromium

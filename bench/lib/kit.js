@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { home } from "./installed.js";
 import { startPostgres } from "./postgres.js";
+import { total } from "./statistics.js";
 
 const PYTHON = join(home, "python/bin/python");
 const agent = new http.Agent({ keepAlive: true, maxFreeSockets: 1024 });
@@ -89,6 +90,12 @@ export function createKit(dir) {
     }
   }
 
+  /** Resolves to a function that gives the rows written from now until it is called, or undefined if none counts. */
+  async function markRows() {
+    const counters = await Promise.all(kit.rowMarkers.map((mark) => mark()));
+    return async () => (counters.length > 0 ? total(await Promise.all(counters.map((count) => count()))) : undefined);
+  }
+
   const kit = {
     dir,
     python: PYTHON,
@@ -98,6 +105,8 @@ export function createKit(dir) {
     stop,
     request,
     retry,
+    rowMarkers: [], // One like markRows for each database whose rows can be counted.
+    markRows,
     startPostgres: (settings) => startPostgres(kit, settings),
   };
   return kit;

@@ -4,7 +4,7 @@
 import { createInterface } from "node:readline";
 import { measure, reportLoad } from "./load.js";
 
-function loaderOf(client) {
+export function loaderOf(client) {
   const answers = createInterface(client.stdout)[Symbol.asyncIterator]();
   return async (...order) => {
     client.stdin.write(`${order.join(" ")}\n`);

@@ -1,19 +1,20 @@
 // Reads the command line, runs every case on every engine in turn, and prints the table.
 import { fork } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, networkInterfaces } from "node:os";
+import { networkInterfaces } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { home } from "./installed.js";
+import { home, program } from "./installed.js";
+import { describeMachine } from "./machine.js";
 import { table } from "./table.js";
 import { workloads } from "./workloads.js";
 
 const PEERS = ["restate", "temporal", "dbos", "camunda", "bpmn-engine"];
 const SETUPS = ["sqlite", "postgres", "cluster"];
-const BESIDE_DBOS = [...workloads.throughput, ...workloads.latency];
+const BESIDE_DBOS = [...workloads.throughput, ...workloads.latency, ...workloads.floor];
 const SPARE_SECONDS = 420; // Beyond its load time, a case that takes this long has hung.
-const USAGE = `usage: run [--adapter PATH.js]... [--peers a,b] [--on a,b] [--workloads a,b] [--seconds N] [--instances N] [--json FILE]
+const USAGE = `usage: run [--adapter PATH.js]... [--peers a,b] [--on a,b] [--workloads a,b] [--seconds N] [--instances N] [--sync-delay MS] [--json FILE]
 peers: ${PEERS.join(", ")}
 on: ${SETUPS.join(", ")}
 workloads: ${Object.keys(workloads).join(", ")}`;
@@ -50,6 +51,7 @@ async function readOptions() {
       workloads: { type: "string", default: Object.keys(workloads).join() },
       seconds: { type: "string", default: "10" },
       instances: { type: "string", default: "1000000" },
+      "sync-delay": { type: "string", default: "0" },
       json: { type: "string" },
       help: { type: "boolean" },
     },
@@ -62,6 +64,8 @@ async function readOptions() {
   if (!(seconds > 0 && seconds <= 600)) throw new Error("--seconds must be above 0 and at most 600");
   const instances = Number(values.instances);
   if (!(Number.isInteger(instances) && instances > 0)) throw new Error("--instances must be a whole number above 0");
+  const syncDelay = Number(values["sync-delay"]);
+  if (!(syncDelay >= 0 && syncDelay <= 1000)) throw new Error("--sync-delay must be from 0 to 1000 milliseconds");
   const cases = pick(values.workloads, Object.keys(workloads)).flatMap((name) => workloads[name]);
   const engines = await Promise.all([
     ...pick(values.peers, PEERS).map((name) => describe(join(home, "peers", name, "adapter.js"), false)),
@@ -70,12 +74,17 @@ async function readOptions() {
   ]);
   if (new Set(engines.map(({ name }) => name)).size < engines.length) throw new Error("two engines have one name");
   const taking = engines.filter((engine) => cases.some((each) => canRun(engine, each)));
-  return { engines: taking, cases, seconds, instances, json: values.json };
+  return { engines: taking, cases, seconds, instances, syncDelay, json: values.json };
 }
 
 /** Runs one case in a driver of its own, and then ends whatever is left of that driver's process group. */
 async function runCase(job, onFigure) {
-  const driver = fork(join(home, "lib", "driver.js"), [JSON.stringify(job)], { cwd: job.dir, detached: true });
+  const slowed = job.syncDelay > 0 && {
+    execPath: program("slow_syncs"),
+    execArgv: [`${job.syncDelay}`, process.execPath],
+  };
+  const options = { cwd: job.dir, detached: true, ...slowed };
+  const driver = fork(join(home, "lib", "driver.js"), [JSON.stringify(job)], options);
   const exited = new Promise((done) => driver.on("exit", done));
   let watchdog;
   const outcome = await new Promise((done) => {
@@ -100,7 +109,7 @@ function emptyDataDir(name) {
   return dir;
 }
 
-const { engines, cases, seconds, instances, json } = await readOptions().catch((error) => {
+const { engines, cases, seconds, instances, syncDelay, json } = await readOptions().catch((error) => {
   console.error(`${error.message}\n${USAGE}`);
   process.exit(2);
 });
@@ -111,10 +120,21 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
 
 const rows = {};
 const failures = [];
+const results = {
+  date: new Date().toISOString(),
+  ...describeMachine(),
+  seconds,
+  instances,
+  syncDelay,
+  engines: engines.map(({ name, outside, durable, database, abilities }) => {
+    return { name, isPeer: !outside, durable, database, version: abilities.version?.() };
+  }),
+  rows,
+  failures,
+};
 
 /** After every figure, so that an interrupted run leaves what it has found. */
 function save() {
-  const results = { cores: availableParallelism(), node: process.version, seconds, rows, failures };
   if (json) writeFileSync(json, `${JSON.stringify(results, null, 2)}\n`);
 }
 
@@ -129,7 +149,7 @@ for (const each of cases) {
     };
     const dir = emptyDataDir(name);
     const { status, error } = await runCase(
-      { adapterPath: path, caseName, dir, seconds, instances, limitSeconds },
+      { adapterPath: path, caseName, dir, seconds, instances, syncDelay, limitSeconds },
       record,
     );
     const growth = rows["long 10,000: s"]?.values[name] / rows["long 1,000: s"]?.values[name];

@@ -4,7 +4,7 @@ import { CAP_SECONDS } from "./cap.js";
 import { check, keepBusy, measure, now } from "./load.js";
 import { chain, load, nextValue } from "./runs.js";
 import { total } from "./statistics.js";
-import { memoryMiB } from "./usage.js";
+import { reportMemory } from "./usage.js";
 
 export const PARKED = { count: 20_000, batch: 1000, concurrency: 64, settleSeconds: 30, restSeconds: 5 };
 
@@ -64,7 +64,7 @@ export const parked = {
     report("starts/s", parking.outcome.length / parking.elapsed, "higher");
     report("s until quiet", await settle(engine), "neither");
     const rest = await measure(engine, () => sleep(PARKED.restSeconds * 1000));
-    report("memory MiB", memoryMiB(await engine.pids()));
+    reportMemory(report, "memory", await engine.pids());
     report("CPU % of a core", (100 * total(rest.cpu)) / rest.elapsed, "neither");
     const waking = await measure(engine, () => wake(engine, parking.outcome));
     report("woken", waking.outcome, "neither");

@@ -5,6 +5,7 @@ import { chownSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { home } from "./installed.js";
+import { output } from "./machine.js";
 
 export const POSTGRES = join(home, "postgres");
 
@@ -19,6 +20,22 @@ const SETTINGS = {
   max_wal_size: "4GB",
   dynamic_shared_memory_type: "sysv", // Goes away with the run's IPC namespace, even after an interrupt.
 };
+
+export const postgresVersion = () => output(join(POSTGRES, "bin/pg_config"), "--version");
+
+/** The statistics views lag by up to ten seconds, so rows are counted in the log, which a slot keeps meanwhile. */
+async function markRows(sql) {
+  await sql("CREATE EXTENSION IF NOT EXISTS pg_walinspect");
+  const [[from]] = await sql(
+    "SELECT pg_current_wal_flush_lsn() FROM pg_create_physical_replication_slot('rows', true)",
+  );
+  return async () => {
+    const [[rows]] = await sql(`SELECT sum(count) FROM pg_get_wal_stats('${from}', pg_current_wal_flush_lsn(), true)
+      WHERE "resource_manager/record_type" ~ '^Heap/(INSERT|UPDATE|HOT_UPDATE|DELETE)'`);
+    await sql("SELECT pg_drop_replication_slot('rows')");
+    return Number(rows);
+  };
+}
 
 /**
  * Makes an empty database and launches its server, but does not wait for that to be ready. Resolves to its `url`, and
@@ -47,5 +64,6 @@ export async function startPostgres(kit, moreSettings = {}) {
       .split("\n")
       .map((line) => line.split("|"));
   }
+  kit.rowMarkers.push(() => markRows(sql));
   return { url, sql };
 }

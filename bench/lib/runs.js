@@ -18,3 +18,8 @@ export async function fanout(engine, steps) {
 
 /** Runs 3-step workflows for `seconds`, and returns their latencies in ms. */
 export const load = (engine, concurrency, seconds) => sustain(concurrency, seconds, () => chain(engine, 3));
+
+/** Fails if a step was too quick to have waited for a delayed sync. */
+export function checkDelay({ adapter: { durable = true }, syncDelay }, stepMs) {
+  if (durable && stepMs < syncDelay) throw new Error(`a step took ${stepMs} ms, though a sync takes ${syncDelay}`);
+}

@@ -5,7 +5,8 @@ import { interfaces as bpmnInterfaces } from "./bpmn/interfaces.js";
 import { externalTasks, nodeTasks, straight } from "./bpmn/rates.js";
 import { replayCheck } from "./check.js";
 import { crowd } from "./crowd.js";
-import { footprint } from "./footprint.js";
+import { chainsFloor, sequentialFloor } from "./floor.js";
+import { footprint, serverStart } from "./footprint.js";
 import { inLanguage } from "./languages.js";
 import { parked } from "./parked.js";
 import { single, steady } from "./rates.js";
@@ -51,6 +52,14 @@ const sdks = (measurement, variant) => ({
   run: (setting) => setting.adapter.measureSdks(measurement, setting, variant),
 });
 
+const fullStore = {
+  name: "full store",
+  needs: "measureFullStore",
+  startsItsOwn: true,
+  spareSeconds: 7200,
+  run: (setting) => setting.adapter.measureFullStore(setting),
+};
+
 const distribution = (name, measurement) => ({
   name,
   needs: "restartable",
@@ -73,11 +82,13 @@ export const workloads = {
   long: [single("long 1,000", chain, 1000), single("long 10,000", chain, 10_000)],
   fanout: [single("fanout 1,000", fanout, 1000)],
   parked: [parked],
-  footprint: [footprint],
+  footprint: [footprint, serverStart],
+  floor: [sequentialFloor, chainsFloor],
   python: inLanguage("python", "launchPython"),
   c: inLanguage("c", "launchC"),
   "test-kit": [testKit("Node"), testKit("Python")],
   crowd: [crowd],
+  "full-store": [fullStore],
   timers: [timers("timers", false), timers("timers, cold", true)],
   retention: [retention],
   backlog: [distribution("backlog", "measureBacklog")],

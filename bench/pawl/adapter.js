@@ -1,4 +1,6 @@
 // What Pawl's adapters share.
+import { output } from "../lib/machine.js";
+import { launchBesideInC } from "./languages.js";
 import { addressOf, launchAgent, SERVER, settled } from "./processes.js";
 
 export const ABILITIES = {
@@ -8,6 +10,8 @@ export const ABILITIES = {
   hasTalk: true,
   runsModels: true,
   hasModelTasks: true,
+  hasC: true,
+  version: () => output(SERVER, "--version"),
 };
 
 /** Gives the engine of `nodes`, with one agent. The driver talks to the first node, and the agent to the last. */
@@ -35,6 +39,8 @@ export async function connect(kit, nodes, { clientNodes = nodes.slice(0, 1), age
     counts: async (workflow) => (await call("/v1/workflows")).items.find(({ name }) => name === workflow).counts,
     query: (workflow, key, name) => workflows[workflow].whereId(key).query(name),
     update: (workflow, key, name, input) => workflows[workflow].whereId(key).update(name, input),
+    // Its own namespace keeps the work from the Node agent.
+    launchC: () => launchBesideInC(kit, nodes, { namespace: "c" }),
     launchCheck: () => launchAgent(kit, agentNodes, "check", ["--check", "--json"]),
     async isBusy() {
       const [queues, agents] = await Promise.all([call("/v1/queues?brief=true"), call("/v1/agents")]);

@@ -19,3 +19,10 @@ export function launchPython(kit) {
 }
 
 export const launchC = (kit) => launch(kit, [inC("agent"), []], [inC("client"), []]);
+
+/** Starts an agent and a client for nodes that are ready, and gives the client. `keys` bound its workflows' numbers. */
+export function launchBesideInC(kit, nodes, { namespace = "default", keys = [] }) {
+  const envFor = ({ url }) => ({ PAWL_URL: url, PAWL_NAMESPACE: namespace });
+  kit.launch("C worker", inC("agent"), [], { env: envFor(nodes.at(-1)) });
+  return kit.launch("C client", inC("client"), keys.map(String), { talks: true, env: envFor(nodes[0]) });
+}

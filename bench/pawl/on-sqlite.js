@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ABILITIES, connect } from "./adapter.js";
 import { launchC, launchPython } from "./languages.js";
-import { launchNodes, SDK, SERVER } from "./processes.js";
+import { launchNodes, SDK, SERVER, settled } from "./processes.js";
 import { probeTestKit } from "./test-kit/launch.js";
 
 function installed() {
@@ -12,13 +12,25 @@ function installed() {
   return [SERVER, ...[...files, ...packages].map((path) => join(SDK, path))];
 }
 
+function start(kit) {
+  const nodes = launchNodes(kit, 1);
+  const rowsWritten = () => nodes[0].metric("sqlite_rows_written_total");
+  kit.rowMarkers.push(async () => {
+    const before = await rowsWritten();
+    return async () => (await rowsWritten()) - before;
+  });
+  return connect(kit, nodes);
+}
+
 export default {
   name: "pawl",
   ...ABILITIES,
   restartable: true,
   scalesOut: true,
   installed,
-  start: (kit) => connect(kit, launchNodes(kit, 1)),
+  start,
+  startServer: (kit) => settled(kit, launchNodes(kit, 1)),
+  measureFullStore: async (setting) => (await import("./full-store.js")).measureFullStore(setting),
   launchPython,
   launchC,
   probeTestKit,

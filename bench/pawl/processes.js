@@ -23,6 +23,11 @@ class Node {
     this.launch();
   }
 
+  async metric(name) {
+    const text = await (await fetch(`${this.url}/metrics`)).text();
+    return Number(text.match(`\npawl_${name} (\\S+)`)[1]);
+  }
+
   launch() {
     this.#process = this.#kit.launch("server", SERVER, ["serve", "--listen", `127.0.0.1:${this.port}`, ...this.args]);
   }

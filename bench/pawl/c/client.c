@@ -1,4 +1,7 @@
-/* The load of ../../lib/languages.js. Once the first chains have been started, all happens on the client's thread. */
+/* usage: client [FROM TO]
+ * The load of ../../lib/languages.js. Its keys are numbered from FROM, and it starts no workflow from TO on. Once the
+ * first chains have been started, all happens on the client's thread. */
+#include <limits.h>
 #include <pawl.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -8,6 +11,7 @@
 typedef struct {
     pawl_client *client;
     atomic_llong next_value;
+    long long end_value;
     long steps;
     double end;
     const char *separator;
@@ -57,6 +61,8 @@ static void start(Chain *chain)
 {
     Load *load = chain->load;
     chain->value = load->next_value++;
+    if (chain->value >= load->end_value)
+        return;
     chain->began = now();
     char key[32];
     (void)snprintf(key, sizeof key, "c%" JSON_INTEGER_FORMAT, chain->value);
@@ -64,10 +70,14 @@ static void start(Chain *chain)
     pawl_start_async(load->client, "chain", input, &(pawl_start_options){.key = key}, started, chain);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     pawl_error *error = NULL;
-    Load load = {.client = pawl_client_new(NULL, &error)};
+    Load load = {
+        .client = pawl_client_new(NULL, &error),
+        .next_value = count == 3 ? strtoll(arguments[1], NULL, 10) : 0,
+        .end_value = count == 3 ? strtoll(arguments[2], NULL, 10) : LLONG_MAX,
+    };
     require(load.client != NULL, error);
     for (char order[64], *rest; fgets(order, sizeof order, stdin) != NULL;) {
         size_t concurrency = strtoul(order, &rest, 10);

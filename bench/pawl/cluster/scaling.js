@@ -37,9 +37,8 @@ async function readCounters(nodes, shards) {
   const sums = {};
   const add = (name, value) => (sums[name] = (sums[name] ?? 0) + Number(value));
   for (const shard of shards) for (const row of await shard.sql(STATISTICS)) add(...row);
-  for (const { url } of nodes) {
-    const text = await (await fetch(`${url}/metrics`)).text();
-    for (const [name, metric] of Object.entries(METRICS)) add(name, text.match(`\npawl_${metric} (\\d+)`)[1]);
+  for (const node of nodes) {
+    for (const [name, metric] of Object.entries(METRICS)) add(name, await node.metric(metric));
   }
   return sums;
 }

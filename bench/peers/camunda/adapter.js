@@ -1,5 +1,7 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { home } from "../../lib/installed.js";
+import { postgresVersion } from "../../lib/postgres.js";
 
 const CAMUNDA = join(home, "camunda");
 const PORT = 8080;
@@ -27,6 +29,12 @@ export default {
   warmUpFactor: 4,
   // Each completion reads all of an instance's branches, and two at once conflict.
   branches: { most: 1000, atOnce: 1 },
+  version: () =>
+    `${/camunda-engine-([\d.]+)\.jar/.exec(readdirSync(join(CAMUNDA, "lib")).join())[1]}, ${postgresVersion()}`,
+
+  startServer(kit) {
+    return this.start(kit);
+  },
 
   async start(kit) {
     // The tables grow from nothing within seconds, and the planner's statistics must keep up.

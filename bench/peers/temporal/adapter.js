@@ -1,10 +1,10 @@
-import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { connect } from "../../lib/front.js";
-import { home, npmFolders } from "../../lib/installed.js";
+import { home, npmFolders, npmVersion } from "../../lib/installed.js";
+import { output } from "../../lib/machine.js";
 
 const SERVER = join(home, "tools/bin/temporal");
+const HTTP_PORT = 7243;
 const PRAGMAS = { journal_mode: "WAL", synchronous: "FULL" };
 const DYNAMIC_CONFIG = {
   "frontend.enableServerVersionCheck": false,
@@ -18,6 +18,11 @@ const DYNAMIC_CONFIG = {
 
 const flags = (flag, settings) => Object.entries(settings).flatMap(([key, value]) => [flag, `${key}=${value}`]);
 
+async function startServer(kit) {
+  launchServer(kit);
+  await kit.retry(() => kit.request(HTTP_PORT, "/api/v1/namespaces/default"));
+}
+
 function launchServer(kit) {
   kit.launch(
     "server",
@@ -28,6 +33,8 @@ function launchServer(kit) {
       "--headless",
       "--ip",
       "127.0.0.1",
+      "--http-port",
+      String(HTTP_PORT),
       "--db-filename",
       "temporal.db",
       "--log-level",
@@ -44,6 +51,8 @@ function launchServer(kit) {
 export default {
   name: "temporal",
   installed: () => [SERVER, ...npmFolders("@temporalio/client", "@temporalio/worker")],
+  version: () => `${/Server ([\d.]+)/.exec(output(SERVER, "--version"))[1]}, SDK ${npmVersion("@temporalio/worker")}`,
+  startServer,
 
   start(kit) {
     launchServer(kit);
@@ -52,8 +61,7 @@ export default {
   },
 
   async launchPython(kit) {
-    launchServer(kit);
-    await kit.retry(() => promisify(execFile)(SERVER, ["operator", "namespace", "describe", "--namespace", "default"]));
+    await startServer(kit);
     return kit.launchClient("worker", kit.python, [join(import.meta.dirname, "worker.py")]);
   },
 };
