@@ -14,7 +14,7 @@ import { assertAllNamed, sampleNamed } from "./manual.mjs";
 
 const require = createRequire(import.meta.url);
 const pawl = require("pawl");
-const registry = require("../../sdk/node/dist/jobs/registry.js");
+const registry = require("../../sdk/node/dist/registry.js");
 const { BusinessError, Task, Wait, Workflow } = pawl;
 
 /** Runs `code` with the SDK and `given` in scope, and resolves to what it declares. `given.modules` are for `require`. */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readEnvFile } from "../../sdk/node/dist/agent/env-file.js";
+import { readEnvFile } from "../../sdk/node/dist/env-file.js";
 
 test("an --env file is decoded by its byte order mark", (t) => {
   const directory = mkdtempSync(join(tmpdir(), "pawl-env-"));

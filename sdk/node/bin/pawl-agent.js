@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require("../dist/agent/main.js");
+require("../dist/agent.js");

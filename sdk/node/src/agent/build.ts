@@ -3,13 +3,16 @@ import { createHash } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { types } from "node:util";
 
-const SDK = dirname(dirname(__dirname)) + sep;
+const SDK = dirname(__dirname) + sep;
 const LABEL_LENGTH = 8;
 
 const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
 
-/** Only the debugger can list ES modules. It names every script at once when it is switched on. */
+const isEsModule = (required: string) => types.isModuleNamespaceObject(require.cache[required]?.exports);
+
+/** Only the debugger can list ES modules. It names every script at once when it is switched on, which is slow. */
 async function compiledFiles(): Promise<string[]> {
   const files: string[] = [];
   try {
@@ -41,8 +44,10 @@ function hashOf(file: string): string {
 }
 
 /** A short hash of the source files that have been loaded. Their paths, order and line ends do not count. */
-export async function hashLoadedCode(boot: string): Promise<string> {
-  const loaded = [...Object.keys(require.cache), ...(await compiledFiles())].filter(isUsersSource);
-  const files = new Set([realpathSync(boot), ...loaded]);
+export async function hashLoadedCode(given: string): Promise<string> {
+  const boot = realpathSync(given);
+  const required = Object.keys(require.cache);
+  const hasModules = !required.includes(boot) || required.some(isEsModule);
+  const files = new Set([boot, ...[...required, ...(hasModules ? await compiledFiles() : [])].filter(isUsersSource)]);
   return sha256(Array.from(files, hashOf).sort().join("")).slice(0, LABEL_LENGTH);
 }

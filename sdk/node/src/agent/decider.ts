@@ -1,5 +1,5 @@
 import type { Connection } from "../connection/connection";
-import { fitsInFrame, FRAME_LIMITS } from "../connection/frames";
+import { fitsInFrame, frameLimits } from "../connection/frames";
 import type { Ask } from "../connection/history";
 import type { ActivateMessage, AskMessage, Item, Message, Outcome } from "../connection/protocol";
 import { ExternalZenatonError } from "../errors";
@@ -265,7 +265,7 @@ export class Decider {
     const note = version === null ? null : instance.note;
     if (note || attributes) request.push(note ?? null, attributes ?? null);
     if (commands.length > 1 && !fitsInFrame(request)) {
-      const message = `Workflow ${definition.name} gave ${commands.length} commands at once, with over ${FRAME_LIMITS}`;
+      const message = `Workflow ${definition.name} gave ${commands.length} commands at once, with over ${frameLimits()}`;
       this.#raise(instance, thrown(new ExternalZenatonError(`${message}. Await them in smaller batches.`)), talker);
       return;
     }

@@ -1,17 +1,14 @@
-// The pawl-agent program. Loading the package first makes this copy of it the one that the boot file gets.
+// The pawl-agent program. Loading the package first makes this copy of it the one that the boot file gets. What serving
+// does not need is loaded when it is asked for.
 import "../index";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
-import { check } from "../check/check";
-import { reserveStdout } from "../check/streams";
-import { inWords } from "../check/wording";
 import { currentSession } from "../client/session";
 import { ZenatonError } from "../errors";
 import { tasks, workflows } from "../jobs/registry";
-import { replay, ReplayError } from "../testing/replay";
 import { VERSION } from "../version";
 import { explain } from "../workflow/failure";
 import { claimException, claimRejection, prepareProcess } from "../workflow/guard";
@@ -22,7 +19,6 @@ import { type CommandLine, readCommandLine, USAGE } from "./command-line";
 import { count, say } from "./output";
 import { onStopSignal } from "./signals";
 import { endIfOrphaned, report, takePost } from "./supervised";
-import { supervise } from "./supervisor";
 
 const DRAIN_POLL_MS = 10;
 const ORPHAN_POLL_MS = 200;
@@ -84,6 +80,7 @@ async function load(bootFile: string, crash: Crash): Promise<void> {
 }
 
 async function checkAndExit(commandLine: CommandLine, crash: Crash): Promise<never> {
+  const { check, inWords, reserveStdout } = await import("../check/index.js");
   const print = reserveStdout();
   let status = 2;
   // Users' code may end the process early, and that must not pass for a verdict.
@@ -102,6 +99,7 @@ async function checkAndExit(commandLine: CommandLine, crash: Crash): Promise<nev
 }
 
 async function replayAndExit(commandLine: CommandLine, crash: Crash): Promise<never> {
+  const { replay, ReplayError } = await import("../testing/replay.js");
   await load(commandLine.boot, crash);
   let status = 0;
   for (const file of commandLine.replay ?? []) {
@@ -149,9 +147,10 @@ function main(): void {
   }
   if (commandLine === "help") console.log(USAGE);
   else if (commandLine === "version") console.log(VERSION);
-  else if (commandLine.processes && !commandLine.check && !commandLine.replay && !post)
-    void supervise(__filename, commandLine.processes);
-  else {
+  else if (commandLine.processes && !commandLine.check && !commandLine.replay && !post) {
+    const { processes } = commandLine;
+    void import("./supervisor.js").then(({ supervise }) => supervise(__filename, processes));
+  } else {
     // From a check, 1 means that instances do not fit.
     const [run, crashStatus] = commandLine.check
       ? [checkAndExit, 2]

@@ -20,6 +20,7 @@ export function say(line: string): void {
   if (!saysOnlyWarnings || line.startsWith("warning: ")) process.stderr.write(ownLine(line));
 }
 
-export const figure = (n: number) => n.toLocaleString("en-US");
+/** Not by `toLocaleString`, whose first call loads megabytes of locale data. */
+export const figure = (n: number) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 
 export const count = (n: number, noun: string) => `${figure(n)} ${noun}${n === 1 ? "" : "s"}`;

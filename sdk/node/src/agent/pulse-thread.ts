@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import { workerData } from "node:worker_threads";
-import { Connection, ignore } from "../connection/connection";
+import type { Connection } from "../connection/connection";
 import { ownLine } from "./output";
 import { NOWHERE, PULSE_MS, type PulseData } from "./pulse";
 import { endIfOrphaned } from "./supervised";
@@ -9,10 +9,10 @@ import { endIfOrphaned } from "./supervised";
 const PULSES_BEFORE_RETURN = 5;
 
 const { settings, agent, supervisor, blockSeconds, missedBeats, place } = workerData as PulseData;
-const connection = new Connection(settings, { opened: pulse });
+let connection: Connection | undefined;
 
 function pulse(): void {
-  if (connection.isOpen) connection.request(["pulse", 0, agent], "once", ignore);
+  if (connection?.isOpen) connection.request(["pulse", 0, agent], "once", () => undefined);
 }
 
 let followed = NOWHERE;
@@ -24,7 +24,7 @@ let pulsesApart = 0;
  */
 function followAgent(): void {
   const where = Atomics.load(place, 0);
-  if (where === NOWHERE || Atomics.load(missedBeats, 0) > 1) return;
+  if (!connection || where === NOWHERE || Atomics.load(missedBeats, 0) > 1) return;
   pulsesApart = where === connection.place ? 0 : pulsesApart + 1;
   if (where === followed && pulsesApart < PULSES_BEFORE_RETURN) return;
   followed = where;
@@ -47,7 +47,14 @@ function endProcess(): void {
   process.exit();
 }
 
-followAgent();
+async function connect(): Promise<void> {
+  const { Connection } = await import("../connection/connection.js");
+  connection = new Connection(settings, { opened: pulse });
+  followAgent();
+}
+
+// Loading the connection's code at once would take a core from the agent's first work.
+setTimeout(() => void connect(), PULSE_MS / 2);
 setInterval(() => {
   if (supervisor !== undefined) endIfOrphaned(supervisor);
   followAgent();

@@ -10,7 +10,7 @@ const BYTES_PER_VALUE = 9;
 /** A frame is cut at this weight, which is far inside both limits. */
 const FRAME_WEIGHT = 4 * MIB;
 
-export const FRAME_LIMITS = `${MAX_FRAME_BYTES / MIB} MiB or ${MAX_FRAME_VALUES.toLocaleString("en-US")} fields`;
+export const frameLimits = () => `${MAX_FRAME_BYTES / MIB} MiB or ${MAX_FRAME_VALUES.toLocaleString("en-US")} fields`;
 
 const packr = new Packr({ useRecords: false, encodeUndefinedAsNil: true, int64AsType: "number" });
 

@@ -47,7 +47,7 @@ function read(given: Value | undefined, refuses: boolean): unknown {
   if (given === null || given === undefined) return undefined;
   const text = protectIntegers(given);
   const parsed: unknown = JSON.parse(text);
-  return text.includes(`"${TAG}"`) ? new Reviver(refuses).revive(parsed) : parsed;
+  return text.includes(TAG) ? new Reviver(refuses).revive(parsed) : parsed;
 }
 
 /** Unlike assignment, this keeps `__proto__` as data. */

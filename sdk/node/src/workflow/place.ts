@@ -1,8 +1,8 @@
 // Finds the user's own lines in stack traces.
-import { dirname, sep } from "node:path";
+import { sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const SDK_CODE = dirname(__dirname) + sep;
+const SDK_CODE = __dirname + sep;
 /** The SDK's own frames can fill the default limit of 10. */
 const FRAMES = 30;
 const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?$/;

@@ -36,7 +36,6 @@ from .forms import (
 
 _TOO_LARGE = f"is larger than {MAX_BYTES >> 20} MiB of JSON"
 _PLAIN_LEVELS = 64
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 _to_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
@@ -118,7 +117,13 @@ def _is_plain_float(value: float) -> bool:
 
 
 def _has_surrogate(text: str) -> bool:
-    return not text.isascii() and _SURROGATE.search(text) is not None
+    """Encoding finds one several times quicker than a search."""
+    try:
+        if not text.isascii():
+            text.encode("utf-16")
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def _form(tag: str, value: object) -> dict[str, Any]:
