@@ -68,48 +68,46 @@ static bool read_section(Record *record, int64_t section, const msgpack_object *
     return is_sound;
 }
 
-static bool read_snapshot(Record *record, const msgpack_object *snapshot, bool *is_sealed, GPtrArray *stubs)
+static Seal read_snapshot(Record *record, const msgpack_object *snapshot, GPtrArray *stubs)
 {
     if (snapshot->type != MSGPACK_OBJECT_BIN)
-        return false;
-    record->snapshot_size = snapshot->via.bin.size;
-    *is_sealed = record->snapshot_size == 0 || seal_is_there(snapshot->via.bin.ptr + 1, record->snapshot_size - 1, 0);
-    if (record->snapshot_size > 0 && !seal_holds(snapshot->via.bin.ptr + 1, record->snapshot_size - 1, 0))
-        return false;
+        return SEAL_BAD;
+    size_t size = record->snapshot_size = snapshot->via.bin.size;
+    Seal seal = size == 0 ? SEAL_GOOD : seal_check(snapshot->via.bin.ptr + 1, size - 1, 0);
+    if (seal == SEAL_BAD)
+        return SEAL_BAD;
     g_auto(Unpacker) unpacker;
-    unpacker_init(&unpacker, snapshot->via.bin.ptr, snapshot->via.bin.size);
+    unpacker_init(&unpacker, snapshot->via.bin.ptr, size);
     while (unpacker_has_more(&unpacker)) {
         msgpack_object value;
         int64_t section;
         if (!unpacker_next(&unpacker, &value) || !unpack_int(&value, &section) || !unpacker_next(&unpacker, &value) ||
-            !read_section(record, section, &value, *is_sealed, stubs))
-            return false;
+            !read_section(record, section, &value, seal == SEAL_GOOD, stubs))
+            return SEAL_BAD;
     }
     record->snapshot_ordinal = record->run.ordinal;
-    return true;
+    return seal;
 }
 
-static bool read_entries(Record *record, const char *entries, size_t size, bool *are_sealed, GPtrArray *stubs)
+static Seal read_entries(Record *record, const char *entries, size_t size, GPtrArray *stubs)
 {
     g_auto(Unpacker) unpacker;
     unpacker_init(&unpacker, entries, size);
     size_t start = record->tail->len;
     g_string_append_len(record->tail, entries, (gssize)size);
     record->tail_stored = record->tail->len;
+    Seal least = SEAL_GOOD;
     while (unpacker_has_more(&unpacker)) {
         size_t offset = start + unpacker.offset;
         g_auto(Entry) entry;
-        if (!entry_read(&unpacker, &entry, stubs))
-            return false;
-        bool is_sealed =
-            seal_is_there(record->tail->str + offset, start + unpacker.offset - offset, ENTRY_SEALED_FIELD);
-        *are_sealed &= is_sealed;
-        if (!(is_sealed || entry_is_sound(&entry)) || !record_apply(record, &entry))
-            return false;
+        Seal seal = entry_unseal(&unpacker, &entry, stubs);
+        if (seal == SEAL_BAD || (seal == SEAL_ABSENT && !entry_is_sound(&entry)) || !record_apply(record, &entry))
+            return SEAL_BAD;
+        least = MIN(least, seal);
         if (entry.type == ENTRY_STARTED)
             record->page_start = offset;
     }
-    return record->space != NULL && record->workflow != NULL;
+    return record->space != NULL && record->workflow != NULL ? least : SEAL_BAD;
 }
 
 static bool read_body(Record *record, const char *body, size_t size, GPtrArray *stubs)
@@ -118,11 +116,14 @@ static bool read_body(Record *record, const char *body, size_t size, GPtrArray *
     unpacker_init(&unpacker, body, size);
     msgpack_object value;
     int64_t format;
-    bool is_sealed = true;
-    return unpacker_next(&unpacker, &value) && unpack_int(&value, &format) && format == BODY_FORMAT &&
-           unpacker_next(&unpacker, &value) && read_snapshot(record, &value, &is_sealed, stubs) &&
-           read_entries(record, body + unpacker.offset, size - unpacker.offset, &is_sealed, stubs) &&
-           (is_sealed || record_is_sound(record));
+    if (!unpacker_next(&unpacker, &value) || !unpack_int(&value, &format) || format != BODY_FORMAT ||
+        !unpacker_next(&unpacker, &value))
+        return false;
+    Seal snapshot = read_snapshot(record, &value, stubs);
+    if (snapshot == SEAL_BAD)
+        return false;
+    Seal entries = read_entries(record, body + unpacker.offset, size - unpacker.offset, stubs);
+    return entries != SEAL_BAD && (MIN(snapshot, entries) == SEAL_GOOD || record_is_sound(record));
 }
 
 static int64_t highest_number(GTree *tree, int64_t least)
@@ -173,7 +174,7 @@ Record *record_catch_up(Record *record, int64_t revision, const char *entries, s
                         GError **error)
 {
     record->write.revision = revision;
-    return finish_reading(record, read_entries(record, entries, size, &(bool){true}, stubs), stubs, error);
+    return finish_reading(record, read_entries(record, entries, size, stubs) != SEAL_BAD, stubs, error);
 }
 
 bool body_is_newer(const char *body, size_t size)

@@ -1,9 +1,5 @@
 #include "core/entry.h"
 
-#include "core/seal.h"
-
-/* Its time, since skim_entry wants the type first. */
-
 static const SchemaField ENTRY_FIELDS[] = {
     FIELD(Entry, type),       FIELD(Entry, time),     FIELD(Entry, step),         FIELD(Entry, attempt),
     FIELD(Entry, event),      FIELD(Entry, until),    FIELD(Entry, number),       FIELD(Entry, status),
@@ -115,15 +111,22 @@ size_t entry_pack(const Entry *entry, GString *out, Write *write)
     return large;
 }
 
-bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
+Seal entry_unseal(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
 {
     *entry = (Entry){0};
     msgpack_object map;
     size_t start = unpacker->offset;
-    return unpacker_next(unpacker, &map) &&
-           seal_holds(unpacker->bytes + start, unpacker->offset - start, ENTRY_SEALED_FIELD) &&
-           schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) && entry->type >= ENTRY_CREATED &&
-           entry->type < ENTRY_TYPES;
+    if (!unpacker_next(unpacker, &map))
+        return SEAL_BAD;
+    Seal seal = seal_check(unpacker->bytes + start, unpacker->offset - start, ENTRY_SEALED_FIELD);
+    bool is_read = seal != SEAL_BAD && schema_unpack(&ENTRY_SCHEMA, &map, entry, stubs) &&
+                   entry->type >= ENTRY_CREATED && entry->type < ENTRY_TYPES;
+    return is_read ? seal : SEAL_BAD;
+}
+
+bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs)
+{
+    return entry_unseal(unpacker, entry, stubs) != SEAL_BAD;
 }
 
 Entry *entry_copy(const Entry *entry)

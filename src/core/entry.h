@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/schema.h"
+#include "core/seal.h"
 
 /* These numbers are stored: add at the end. Each comment names the fields that the type uses besides `time`. */
 typedef enum {
@@ -235,6 +236,8 @@ const char *outcome_status_name(OutcomeStatus status);
 size_t entry_pack(const Entry *entry, GString *out, Write *write);
 /* Reads the next entry of a history page or a record's tail. `entry` must be cleared either way. */
 bool entry_read(Unpacker *unpacker, Entry *entry, GPtrArray *stubs);
+/* The same, for a reader that trusts a sealed entry further. */
+Seal entry_unseal(Unpacker *unpacker, Entry *entry, GPtrArray *stubs);
 Entry *entry_copy(const Entry *entry);
 void entry_clear(Entry *entry);
 void entry_free(Entry *entry);

@@ -42,25 +42,14 @@ void seal_close(GString *out, size_t start, size_t place)
     memcpy(out->str + place + 2, &sum, sizeof sum);
 }
 
-/* Field 0 of an entry is its type, and so a pair of two bytes. */
-static size_t find_seal(const char *bytes, size_t size, unsigned field)
+Seal seal_check(const char *bytes, size_t size, unsigned field)
 {
+    /* Field 0 of an entry is its type, and so a pair of two bytes. */
     size_t place = (size > 0 && (uint8_t)bytes[0] == MAP16 ? 3 : 1) + (size_t)2 * field;
-    return size >= place + SEAL_SIZE && (uint8_t)bytes[place + 1] == INT32 ? place : 0;
-}
-
-bool seal_is_there(const char *bytes, size_t size, unsigned field)
-{
-    return find_seal(bytes, size, field) != 0;
-}
-
-bool seal_holds(const char *bytes, size_t size, unsigned field)
-{
-    size_t place = find_seal(bytes, size, field);
-    if (place == 0)
-        return true;
+    if (size < place + SEAL_SIZE || (uint8_t)bytes[place + 1] != INT32)
+        return SEAL_ABSENT;
     uint32_t sum = sum_around(bytes, size, place);
-    return memcmp(bytes + place + 2, &sum, sizeof sum) == 0;
+    return memcmp(bytes + place + 2, &sum, sizeof sum) == 0 ? SEAL_GOOD : SEAL_BAD;
 }
 
 bool seal_is_number(int64_t number)

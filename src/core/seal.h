@@ -10,15 +10,23 @@
 #include <stddef.h>
 
 #define SEAL_SIZE 6
+/* Its time, since skim_entry wants the type first. */
 #define ENTRY_SEALED_FIELD 1
+
+/* In order of trust, so that a whole has the least of its parts. Readers also give SEAL_BAD for what they cannot read.
+ */
+typedef enum {
+    SEAL_BAD,
+    SEAL_ABSENT,
+    SEAL_GOOD
+} Seal;
 
 /* Appends a blank seal, and returns its place. */
 size_t seal_reserve(GString *out, unsigned field);
 /* Has it cover all of `out` from `start` on. */
 void seal_close(GString *out, size_t start, size_t place);
-/* Whether the bytes, which begin with a struct, match their seal or have none. `field` is 0 or 1. */
-bool seal_holds(const char *bytes, size_t size, unsigned field);
-bool seal_is_there(const char *bytes, size_t size, unsigned field);
+/* The bytes begin with a struct. `field` is 0 or 1. */
+Seal seal_check(const char *bytes, size_t size, unsigned field);
 /* Whether a field's value can be a seal. */
 bool seal_is_number(int64_t number);
 
