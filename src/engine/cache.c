@@ -2,7 +2,6 @@
 
 #include "core/body.h"
 #include "core/removal.h"
-#include "engine/audit/reading.h"
 
 enum {
     SMALL,
@@ -59,11 +58,11 @@ void cache_drop(Cache *cache, Slot *slot)
     g_hash_table_remove(cache->slots, &slot->address);
 }
 
-/* Most records have one run, and are not touched again once it is over. Nor is an entry of the audit log. */
+/* Most records have one run, and are not touched again once it is over. Nor is a note with an order, which is an entry
+ * of a log. */
 static bool is_spent(const Record *record)
 {
-    if (record->kind == RECORD_NOTE && record->workflow != NULL &&
-        g_str_has_prefix(record->workflow->data, AUDIT_TOPIC_PREFIX))
+    if (record->kind == RECORD_NOTE && record->run.sequence != 0)
         return true;
     bool is_over = record->run.ordinal == record_first_ordinal(record) && record->run.end != 0;
     return (is_over || record->expires_at != 0 || record->space == NULL) && tree_size(record->outbox) == 0 &&

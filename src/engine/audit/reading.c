@@ -5,8 +5,7 @@
 #include "core/hints.h"
 #include "engine/queries.h"
 
-const char *const AUDIT_TOPICS[AUDIT_SHELVES] = {AUDIT_TOPIC_PREFIX "acts", AUDIT_TOPIC_PREFIX "controls",
-                                                 AUDIT_TOPIC_PREFIX "refusals"};
+const char *const AUDIT_TOPICS[AUDIT_SHELVES] = {"audit.acts", "audit.controls", "audit.refusals"};
 
 GArray *query_audit_shelves(Store *store, const Text *space, GError **error)
 {

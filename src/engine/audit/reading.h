@@ -3,8 +3,6 @@
 
 #include "engine/audit/audit.h"
 
-#define AUDIT_TOPIC_PREFIX "audit."
-
 /* An entry's hint has this many times its time as its order, and more for each that came before it in a millisecond. */
 #define AUDIT_ORDERS_PER_MILLISECOND 1000
 
