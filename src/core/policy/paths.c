@@ -5,23 +5,24 @@
 
 #include <jansson.h>
 
-static bool is_in_word(gunichar c)
+size_t path_word_size(const char *text)
 {
-    return g_unichar_isalnum(c) || g_unichar_ismark(c) || c == '_' || c == '$' || c == '-';
+    const char *at = text;
+    for (gunichar c;
+         g_unichar_isalnum(c = g_utf8_get_char(at)) || g_unichar_ismark(c) || c == '_' || c == '$' || c == '-';)
+        at = g_utf8_next_char(at);
+    return (size_t)(at - text);
 }
 
 /* The word or the string that `at` begins with. Its size is 0 if there is none. */
 static Fragment first_name(const char *at)
 {
-    const char *end = at;
-    if (*at == '"') {
-        for (end++; *end != '\0' && *end != '"'; end++)
-            end += end[0] == '\\' && end[1] != '\0';
-        return (Fragment){at, *end == '"' ? (size_t)(end + 1 - at) : 0};
-    }
-    while (is_in_word(g_utf8_get_char(end)))
-        end = g_utf8_next_char(end);
-    return (Fragment){at, (size_t)(end - at)};
+    if (*at != '"')
+        return (Fragment){at, path_word_size(at)};
+    const char *end = at + 1;
+    for (; *end != '\0' && *end != '"'; end++)
+        end += end[0] == '\\' && end[1] != '\0';
+    return (Fragment){at, *end == '"' ? (size_t)(end + 1 - at) : 0};
 }
 
 static bool is_sound(Fragment name)

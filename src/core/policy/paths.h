@@ -5,6 +5,9 @@
 #include "base/fragment.h"
 #include "base/text.h"
 
+/* How many bytes at `text` are letters, marks, digits, _, $ and hyphens: a name that needs no quotes. */
+size_t path_word_size(const char *text);
+
 /* `path` is UTF-8. The error is only the cause. */
 bool path_check(const Text *path, GError **error);
 

@@ -206,15 +206,35 @@ static bool answer_tallies(Reading *fields, Store *store, GString *rows, GError 
     return true;
 }
 
+/* A question whose kind has been read, and whose other fields are next. */
+typedef struct {
+    Unpacker unpacker;
+    msgpack_object array;
+    bool is_bad;
+    Reading fields;
+} Opening;
+
+static void opening_clear(Opening *opening)
+{
+    unpacker_clear(&opening->unpacker);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opening, opening_clear)
+
+static QuestionKind open_question(Opening *opening, const Text *question)
+{
+    unpacker_init(&opening->unpacker, question->data, question->size);
+    opening->array = (msgpack_object){0};
+    opening->is_bad = !unpacker_next(&opening->unpacker, &opening->array);
+    opening->fields = reading_of(&opening->array, &opening->is_bad);
+    int64_t kind = take_int(&opening->fields);
+    return opening->is_bad || kind < 0 || kind >= QUESTION_KINDS ? QUESTION_KINDS : (QuestionKind)kind;
+}
+
 QuestionKind question_kind(const Text *question)
 {
-    g_auto(Unpacker) unpacker;
-    unpacker_init(&unpacker, question->data, question->size);
-    msgpack_object value = {0};
-    bool is_bad = !unpacker_next(&unpacker, &value);
-    Reading fields = reading_of(&value, &is_bad);
-    int64_t kind = take_int(&fields);
-    return is_bad || kind < 0 || kind >= QUESTION_KINDS ? QUESTION_KINDS : (QuestionKind)kind;
+    g_auto(Opening) opening;
+    return open_question(&opening, question);
 }
 
 bool question_answer(const Text *question, Store *store, GString *rows, GError **error)
@@ -226,14 +246,9 @@ bool question_answer(const Text *question, Store *store, GString *rows, GError *
         [QUESTION_RECORDS] = answer_records, [QUESTION_INSPECTIONS] = answer_inspections,
         [QUESTION_STRAYS] = answer_strays,   [QUESTION_DISCARD] = answer_discard,
     };
-    g_auto(Unpacker) unpacker;
-    unpacker_init(&unpacker, question->data, question->size);
-    msgpack_object value = {0};
-    bool is_bad = !unpacker_next(&unpacker, &value);
-    Reading fields = reading_of(&value, &is_bad);
-    int64_t kind = take_int(&fields);
-    is_bad = is_bad || kind < 0 || kind >= QUESTION_KINDS;
-    if (!is_bad && ANSWERS[kind](&fields, store, rows, error) && !is_bad)
+    g_auto(Opening) opening;
+    QuestionKind kind = open_question(&opening, question);
+    if (kind != QUESTION_KINDS && ANSWERS[kind](&opening.fields, store, rows, error) && !opening.is_bad)
         return true;
     return *error == NULL && fail(error, PAWL_ERROR_STORAGE, "a node cannot read what another has asked of it");
 }

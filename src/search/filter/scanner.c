@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "core/policy/paths.h"
 
 #define SHOWN_BYTES_MAX 60
 
@@ -79,11 +80,7 @@ bool scanner_take_keyword(Scanner *scanner, const char *keyword)
 
 size_t word_size(const char *text)
 {
-    const char *at = text;
-    for (gunichar c; (c = g_utf8_get_char(at)) != 0; at = g_utf8_next_char(at))
-        if (!g_unichar_isalnum(c) && c != '_' && c != '$' && (at == text || (c != '-' && !g_unichar_ismark(c))))
-            break;
-    return (size_t)(at - text);
+    return *text == '-' || g_unichar_ismark(g_utf8_get_char(text)) ? 0 : path_word_size(text);
 }
 
 int shown_size(Fragment part)
