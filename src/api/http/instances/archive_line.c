@@ -1,5 +1,6 @@
 #include "api/http/instances/archive_line.h"
 
+#include "api/http/instances/entry_views.h"
 #include "api/http/instances/views.h"
 
 static bool add_entry(HistoryWalk *walk, const Entry *entry)

@@ -1,5 +1,4 @@
-/* Starting and watching jobs: retrying or killing by incident, and pausing a whole workflow. */
-#include "engine/jobs.h"
+/* Starting jobs: retrying or killing by incident, and pausing a whole workflow. */
 #include "api/http/instances/jobs.h"
 #include "api/http/listing.h"
 #include "api/http/routes.h"
@@ -21,7 +20,7 @@ typedef struct {
     Command command;
 } Planning;
 
-static bool is_about_incidents(const JobPlan *plan)
+bool job_is_about_incidents(const JobPlan *plan)
 {
     return plan->action == JOB_RETRY || plan->action == JOB_KILL;
 }
@@ -68,7 +67,7 @@ static void measure(Job *job, Store *store)
     Planning *planning = (Planning *)job;
     int64_t limit = planning->limit == 0 ? INT64_MAX : planning->limit;
     if (!job_plan_measure(&planning->plan, store, limit, &job->error) || !planning->is_dry_run ||
-        !is_about_incidents(&planning->plan))
+        !job_is_about_incidents(&planning->plan))
         return;
     planning->incidents = job_plan_incidents(&planning->plan, store, &job->error);
     g_autoptr(GHashTable) addresses = address_table_new(NULL);
@@ -113,7 +112,7 @@ void put_rehearsal(GString *out, const RehearsalReport *report)
 static void answer_without_job(void *data, const RehearsalReport *report)
 {
     Planning *planning = data;
-    bool has_incidents = is_about_incidents(&planning->plan);
+    bool has_incidents = job_is_about_incidents(&planning->plan);
     GString *out = g_string_new(NULL);
     put_match(out, planning->plan.matched, has_incidents ? &(InstanceId){0} : NULL);
     if (has_incidents && planning->is_dry_run)
@@ -151,8 +150,8 @@ static void go_ahead(Job *job)
     if (has_gaps && planning->plan.last.order < now)
         planning->plan.last = (HintKey){.order = now};
     /* With an Idempotency-Key even an empty job is recorded, so that its repeat stays empty. */
-    bool is_needless =
-        is_about_incidents(&planning->plan) && planning->plan.matched == 0 && !has_gaps && planning->command.id == NULL;
+    bool is_needless = job_is_about_incidents(&planning->plan) && planning->plan.matched == 0 && !has_gaps &&
+                       planning->command.id == NULL;
     if (job->error != NULL) {
         respond_error(planning->exchange, job->error, NULL);
         planning_free(planning);
@@ -198,7 +197,7 @@ static void plan_job(Exchange *exchange, JobAction action)
     planning->job.takes_gaps = planning->limit == 0;
     planning->plan.per_second = job_read_pace(exchange);
     planning->is_dry_run = body_flag(body, "dryRun");
-    if (is_about_incidents(&planning->plan)) {
+    if (job_is_about_incidents(&planning->plan)) {
         planning->command.record_kind = RECORD_JOB;
         planning->command.workflow = job_name(action);
         exchange_aim_start(exchange, &planning->command);
@@ -230,79 +229,4 @@ void post_workflow_pause(Exchange *exchange)
 void post_workflow_resume(Exchange *exchange)
 {
     plan_job(exchange, JOB_RESUME);
-}
-
-static void put_index_job(GString *out, const Record *job, const JobPlan *plan)
-{
-    int64_t remaining = job->run.end == STATE_COMPLETED ? 0 : MAX(plan->matched - job->run.progress, 0);
-    put_string(out, "action", job_action_name(plan->action));
-    put_real(out, "perSecond", plan->per_second == 0 ? NAN : plan->per_second);
-    put_int(out, "matched", plan->matched);
-    put_real(out, "remaining", is_about_incidents(plan) ? (double)remaining : NAN);
-}
-
-void put_job(GString *out, const Record *job)
-{
-    InstanceId id = record_id(job);
-    bool is_bulk = text_is(job->workflow, BULK_JOB);
-    g_auto(JobPlan) plan = is_bulk ? (JobPlan){0} : job_plan_of(job);
-    put_object(out, NULL);
-    put_id(out, "id", &id);
-    put_string(out, "state", state_name(record_state(job)));
-    if (is_bulk)
-        put_bulk_job(out, job);
-    else
-        put_index_job(out, job, &plan);
-    put_text(out, "group", plan.filter.group);
-    put_text(out, "workflow", plan.filter.workflow);
-    put_text(out, "kind", plan.filter.kind);
-    put_time(out, "startedAt", job->run.started_at);
-    put_time(out, "finishedAt", job->run.finished_at);
-    end_object(out);
-}
-
-static bool put_stored_job(Listing *listing, Store *store, const InstanceId *id, GError **error)
-{
-    g_autoptr(Record) job = query_run(store, listing->space, id, error);
-    if (job == NULL)
-        return false;
-    if (job->kind != RECORD_JOB)
-        return !listing->is_single ||
-               fail(error, PAWL_ERROR_NOT_FOUND, "the instance %s is not a job", id_format(id).text);
-    if (!query_fill_if_stub(store, &id->address, job->run.input, error) ||
-        !query_fill_if_stub(store, &id->address, job->run.place, error))
-        return false;
-    put_job(listing->out, job);
-    listing->count++;
-    return true;
-}
-
-static bool put_listed_job(Listing *listing, Store *store, const Hint *hint, GError **error)
-{
-    return put_stored_job(listing, store, &(InstanceId){hint->key.address, (uint32_t)hint->key.item}, error);
-}
-
-static GArray *find_jobs(void *listing, Store *store, GError **error)
-{
-    g_autoptr(GPtrArray) prefixes = g_ptr_array_new_with_free_func((GDestroyNotify)text_unref);
-    for (JobAction action = 0; action <= JOB_ACTIONS; action++) {
-        g_autoptr(Text) name = action < JOB_ACTIONS ? job_name(action) : text_from(BULK_JOB);
-        g_ptr_array_add(prefixes, GROUP(GROUP_TASK_RUNS, ((const Listing *)listing)->space, name, NULL));
-    }
-    return query_prefixes(store, prefixes, error);
-}
-
-static bool write_jobs(Listing *listing, Store *store, GError **error)
-{
-    return listing->is_single ? put_stored_job(listing, store, &listing->id, error)
-                              : listing_put_hints(listing, store, find_jobs, put_listed_job, error);
-}
-
-void get_jobs(Exchange *exchange)
-{
-    Listing *listing = listing_new(exchange, write_jobs);
-    listing->is_single = exchange->id != NULL;
-    if (listing->is_single && exchange->error == NULL)
-        input_id(exchange->id, strlen(exchange->id), &listing->id, &exchange->error);
-    listing_run(listing);
 }

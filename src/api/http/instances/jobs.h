@@ -1,9 +1,11 @@
-/* What the jobs on incidents and workflows (jobs.c) share with those on a filter (../search/bulk.c). */
+/* What the jobs on incidents and workflows (jobs.c, job_views.c) share with those on a filter (../search/bulk.c). */
 #pragma once
 
 #include "api/http/commands.h"
+#include "engine/jobs.h"
 #include "engine/work/rehearsal.h"
 
+bool job_is_about_incidents(const JobPlan *plan);
 /* The two fields of the body that every such job takes. 0 stands for none. */
 int64_t job_read_limit(const Exchange *exchange);
 double job_read_pace(const Exchange *exchange);

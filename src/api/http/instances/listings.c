@@ -1,4 +1,5 @@
 /* The lists of instances, of one instance's history and of namespaces. */
+#include "api/http/instances/entry_views.h"
 #include "api/http/instances/keyed.h"
 #include "api/http/routes.h"
 #include "core/hints.h"

@@ -1,4 +1,4 @@
-/* How instances and their histories look over HTTP. */
+/* How instances look over HTTP. */
 #pragma once
 
 #include "api/http/work/reasons.h"
@@ -12,10 +12,8 @@ void put_instance(GString *out, Engine *engine, const Record *record);
 void put_instance_with_blanks(GString *out, Engine *engine, const Record *record, GArray *blanks);
 /* The members that describe a step's incident. */
 void put_incident_details(GString *out, const Step *step);
-/* What the history calls an entry, or NULL if it leaves it out. `has_tokens` adds the bare moves of tokens. */
-const char *entry_type_shown(const Entry *entry, bool has_tokens);
-/* The entry must be one that is shown. `cursor` is its place, which is shown if its value is left out. */
-void put_entry(GString *out, const Entry *entry, int64_t cursor);
+/* What a step is in its model, unless that is ROLE_NONE. */
+void maybe_role(GString *out, int64_t role);
 /* Ordinal 0 is null. */
 void put_id(GString *out, const char *name, const InstanceId *id);
 /* A BusinessError as a value. `code` and `data` may be NULL. */
