@@ -63,6 +63,7 @@ for job in "$@"; do
       need openssl has_command openssl
       need curl has_command curl
       need jq has_command jq
+      need valgrind has_command valgrind
       need chromium has_chromium
       ;;
     cluster)

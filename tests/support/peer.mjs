@@ -31,11 +31,14 @@ export class Peer {
     this.socket.send(pack(messages));
   }
 
-  /** Sends the requests, given without numbers, as one frame. Gives `{result}` or `{status, code, detail, id}` for each. */
-  batch(requests) {
+  /**
+   * Sends the requests, given without numbers, as one frame, behind the messages `ahead` that have no reply. Gives
+   * `{result}` or `{status, code, detail, id}` for each.
+   */
+  batch(requests, ahead = []) {
     if (this.socket.readyState !== WebSocket.OPEN) return requests.map(async () => ({ code: "closed" }));
     const messages = requests.map(([name, ...fields]) => [name, ++this.#lastNumber, ...fields]);
-    this.socket.send(pack(messages));
+    this.socket.send(pack([...ahead, ...messages]));
     return messages.map(([, number]) => new Promise((resolve) => this.#waiting.set(number, resolve)));
   }
 
