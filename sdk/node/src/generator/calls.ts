@@ -50,7 +50,7 @@ export function refuseConnector(service: unknown): never {
 }
 
 /** One argument is stored as it is, so that other APIs and languages can read it. */
-export function encodeArguments(args: unknown[], what: string): Value {
+function encodeArguments(args: unknown[], what: string): Value {
   return encode(args.length > 1 ? new Call(args) : args[0], what, "copy");
 }
 

@@ -12,7 +12,7 @@ const ELAPSED_IN_UTC: typeof ELAPSED = { ...ELAPSED, days: 86_400, weeks: 604_80
 
 type Unit = (typeof UNITS)[number];
 
-export function checkInteger(method: string, value: unknown): number {
+function checkInteger(method: string, value: unknown): number {
   if (Number.isInteger(value)) return value as number;
   throw new InvalidArgumentError(`The argument of ${method}() must be an integer`);
 }

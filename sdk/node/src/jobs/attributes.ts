@@ -8,7 +8,7 @@ import { WorkflowContext } from "./context";
 export type Attributes = Record<string, string | number | bigint | boolean | Date | null | undefined>;
 
 /** @internal A copy that later changes do not reach. The server checks the names and the values. */
-export function copyAttributes(attributes: unknown): Attributes {
+function copyAttributes(attributes: unknown): Attributes {
   if (typeof attributes !== "object" || attributes === null || Array.isArray(attributes))
     throw new InvalidArgumentError("The attributes must be an object");
   const copy = (value: unknown) => (value instanceof Date ? new Date(value.getTime()) : (value ?? null));

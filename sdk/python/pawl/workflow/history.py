@@ -126,10 +126,6 @@ class TurnReader:
         self._position += 1
 
 
-def turns_of(items: list[Item]) -> Iterator[RecordedTurn]:
-    return TurnReader(Outline(items)).read(items)
-
-
 def _weigh(items: list[Item]) -> int:
     return sum(_ITEM_WEIGHT + sum(len(field) for field in item if type(field) is str) for item in items)
 
