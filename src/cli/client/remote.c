@@ -1,17 +1,15 @@
 #include "cli/client/remote.h"
 
 #include "base/version.h"
+#include "cli/client/fetch.h"
 #include "cli/failure.h"
 #include "cli/output/terminal.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <unistd.h>
 
 #define CONNECT_SECONDS 5L
 #define SILENCE_SECONDS 30L
-/* With other servers to turn to, one that is silent for this long is asked whether it lives, and has as long to say. */
-#define PROBE_MS 1500L
 #define FIRST_PAUSE_US 50000
 #define LONGEST_PAUSE_US 1000000
 #define RETRY_AFTER_SECONDS_MAX 300
@@ -40,13 +38,6 @@ struct Remote {
     Stream *download; /* Takes a good answer in place of `answer`. */
 };
 
-/* Follows one transfer, to notice a server that is frozen. */
-typedef struct {
-    const char *server;
-    curl_off_t bytes;
-    int64_t heard_at;
-} Watch;
-
 typedef enum {
     ANSWERED,
     REFUSED,
@@ -55,12 +46,6 @@ typedef enum {
     PUT_OFF,
     IN_DOUBT
 } Attempt;
-
-static size_t collect_answer(char *bytes, size_t size, size_t count, void *answer)
-{
-    g_string_append_len(answer, bytes, (gssize)(size * count));
-    return size * count;
-}
 
 static size_t pass_on(char *bytes, size_t size, size_t count, void *data)
 {
@@ -75,7 +60,7 @@ static size_t take_answer(char *bytes, size_t size, size_t count, void *data)
     long status = 0;
     curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
     return remote->download != NULL && status == 200 ? pass_on(bytes, size, count, remote->download)
-                                                     : collect_answer(bytes, size, count, remote->answer);
+                                                     : fetch_collect(bytes, size, count, remote->answer);
 }
 
 static bool check_url(const char *url, GError **error)
@@ -86,13 +71,6 @@ static bool check_url(const char *url, GError **error)
     bool is_http = g_str_has_prefix(url, "http://") || g_str_has_prefix(url, "https://");
     return (uri != NULL && is_http && g_uri_get_host(uri)[0] != '\0' && strpbrk(url, "?#") == NULL) ||
            usage_failure(error, "\"%s\" is not a server's URL, such as " DEFAULT_SERVER_URL, url);
-}
-
-static bool is_loopback(const char *url)
-{
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
-    return g_regex_match_simple("^((.+\\.)?localhost|127(\\.[0-9]+){1,3}|::1)\\z", g_uri_get_host(uri),
-                                G_REGEX_CASELESS, 0);
 }
 
 /* `label` names the value in an error, which must not show a token. */
@@ -243,57 +221,11 @@ void warn_of_missing(PartitionSet missing)
                       partitions_count(missing), PARTITIONS, ranges);
 }
 
-static void aim(CURL *curl, const char *server, const char *target)
-{
-    g_autofree char *url = g_strconcat(server, target, NULL);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROXY, is_loopback(server) ? "" : NULL);
-}
-
-static bool is_alive(const char *server)
-{
-    g_autoptr(GString) answer = g_string_new(NULL);
-    CURL *curl = curl_easy_init();
-    aim(curl, server, "/healthz");
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect_answer);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, PROBE_MS);
-    CURLcode code = curl_easy_perform(curl);
-    curl_easy_cleanup(curl);
-    return code != CURLE_OPERATION_TIMEDOUT;
-}
-
-/* Curl calls it about once a second, and ends the transfer unless it gives 0. */
-static int watch_server(void *data, curl_off_t to_receive G_GNUC_UNUSED, curl_off_t received,
-                        curl_off_t to_send G_GNUC_UNUSED, curl_off_t sent)
-{
-    Watch *watch = data;
-    if (received + sent == watch->bytes) {
-        if (g_get_monotonic_time() - watch->heard_at < PROBE_MS * G_TIME_SPAN_MILLISECOND)
-            return 0;
-        if (!is_alive(watch->server))
-            return 1;
-    }
-    watch->bytes = received + sent;
-    watch->heard_at = g_get_monotonic_time();
-    return 0;
-}
-
-static CURLcode perform(CURL *curl, const char *server, const char *target)
-{
-    aim(curl, server, target);
-    Watch watch = {server, 0, g_get_monotonic_time()};
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_server);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &watch);
-    CURLcode code = curl_easy_perform(curl);
-    return code == CURLE_ABORTED_BY_CALLBACK ? CURLE_OPERATION_TIMEDOUT : code;
-}
-
 static Attempt attempt(Remote *remote, const char *target, GError **error)
 {
     const char *server = remote->urls[remote->current];
     g_string_truncate(remote->answer, 0);
-    CURLcode code = perform(remote->curl, server, target);
+    CURLcode code = fetch_perform(remote->curl, server, target);
     long status = 0;
     long bytes_sent = 0;
     curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
@@ -435,7 +367,7 @@ bool remote_stream(Remote *remote, const char *target, StreamReader read, void *
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, remote->headers);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_on);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &stream);
-    if (perform(curl, remote->urls[remote->current], target) == CURLE_OPERATION_TIMEDOUT)
+    if (fetch_perform(curl, remote->urls[remote->current], target) == CURLE_OPERATION_TIMEDOUT)
         remote->current = (remote->current + 1) % remote->servers;
     curl_easy_cleanup(curl);
     return !stream.has_stopped;
