@@ -35,6 +35,9 @@ export class Attempt implements LocalScope {
   hasSlot = true;
   /** Its workflow is being cancelled, so it is expected to throw. */
   isCancelling = false;
+  /** Among those that the agent holds. */
+  previous: Attempt | undefined;
+  next: Attempt | undefined;
   readonly #reporter: Reporter;
   readonly #definition: Definition | undefined;
   readonly #trace: Trace | undefined;

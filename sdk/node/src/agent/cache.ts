@@ -1,10 +1,12 @@
+import { Line, type Linked } from "./line";
+
 /** What is kept after a trim. Evicting in batches keeps the search for victims cheap. */
 const KEPT_SHARE = 0.9;
 
 /** Instances by id. Those in use are all kept; of the idle ones, at most `size`, least recently used out first. */
-export class Cache<Entry extends { readonly id: string; readonly weight: number }> {
+export class Cache<Entry extends Linked<Entry> & { readonly id: string; readonly weight: number }> {
   readonly #entries = new Map<string, Entry>();
-  readonly #idle = new Set<Entry>();
+  readonly #idle = new Line<Entry>();
   readonly #size: number;
   readonly #neededSoon: () => Set<string>;
 
@@ -32,7 +34,8 @@ export class Cache<Entry extends { readonly id: string; readonly weight: number 
   }
 
   rest(entry: Entry): void {
-    if (this.#idle.add(entry).size > this.#size) this.#trim();
+    this.#idle.add(entry);
+    if (this.#idle.size > this.#size) this.#trim();
   }
 
   delete(entry: Entry): void {

@@ -30,6 +30,9 @@ export class LiveInstance {
   activations: ActivateMessage[] = [];
   outcomes: Outcome[] = [];
   talker: Talker | undefined;
+  /** Among the cache's idle ones. */
+  previous: LiveInstance | undefined;
+  next: LiveInstance | undefined;
 
   constructor(
     readonly id: string,

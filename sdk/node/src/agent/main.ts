@@ -8,6 +8,7 @@ import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { currentSession } from "../client/session";
 import { ZenatonError } from "../errors";
+import { tuneCollector } from "../heap";
 import { tasks, workflows } from "../jobs/registry";
 import { VERSION } from "../version";
 import { explain } from "../workflow/failure";
@@ -133,6 +134,7 @@ async function serve(commandLine: CommandLine, crash: Crash): Promise<void> {
     onRefused: (error) => exit(1, error.message, true),
   });
   onStopSignal(() => void drain(agent, commandLine.drainSeconds));
+  tuneCollector();
   hasBooted = true;
   if (post) report({ type: "booted" });
 }

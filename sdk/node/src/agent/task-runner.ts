@@ -3,6 +3,7 @@ import type { AbortMessage, Message, Outcome, TaskMessage, Value } from "../conn
 import { explain } from "../workflow/failure";
 import { Attempt, type Reporter, type StandIn } from "./attempt";
 import type { Credit } from "./credit";
+import { Line } from "./line";
 import { say } from "./output";
 
 /** Runs the attempts that the server hands out, and holds each until its report is answered. */
@@ -13,7 +14,7 @@ export class TaskRunner implements Reporter {
   virtualTime: number | undefined;
   /** How many slots are taken. */
   running = 0;
-  readonly held = new Set<Attempt>();
+  readonly held = new Line<Attempt>();
   readonly #connection: Connection;
   readonly #credit: Credit;
   readonly #onOutcome: (id: string, outcome: Outcome) => void;
