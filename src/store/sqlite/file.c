@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/ownership.h"
+#include "store/sqlite/gathering.h"
 #include "store/sqlite/sqlite.h"
 
 #include <errno.h>
@@ -113,6 +114,7 @@ static bool prepare_database(const SqliteFile *file, GError **error)
 {
     int tables = 0;
     int is_logged = 0;
+    sqlite_gathering_follow(file->database);
     if (!check_format(file, &tables, error) || !sqlite_file_execute(file, "PRAGMA journal_mode = WAL", error) ||
         !sqlite_file_ask(file, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", &is_logged, error))
         return false;
@@ -122,12 +124,12 @@ static bool prepare_database(const SqliteFile *file, GError **error)
            sqlite_file_execute(file, NOTICES, error) && sync_log(file, error);
 }
 
-static bool open_database(SqliteFile *file, const char *path, GError **error)
+static bool open_database(SqliteFile *file, const char *path, const char *vfs, GError **error)
 {
     /* SQLite reads some relative names, such as ":memory:" and "file:...", as something other than that file. */
     g_autofree char *plain = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(".", path, NULL);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (is_in_memory ? SQLITE_OPEN_URI : 0);
-    if (sqlite3_open_v2(is_in_memory ? IN_MEMORY : plain, &file->database, flags, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(is_in_memory ? IN_MEMORY : plain, &file->database, flags, vfs) != SQLITE_OK)
         return sqlite_file_fail(file, error);
     sqlite3_busy_timeout(file->database, 5000);
     return true;
@@ -182,7 +184,7 @@ bool sqlite_file_open(SqliteFile *file, const char *path, GError **error)
     /* Statistics take a lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     bool had_log = has_log(path);
-    if ((is_in_memory || lock(file, path, true, error)) && open_database(file, path, error) &&
+    if ((is_in_memory || lock(file, path, true, error)) && open_database(file, path, sqlite_gathering_vfs(), error) &&
         prepare_database(file, error))
         return true;
     /* Closing would otherwise move the log that a crash has left into a file that is refused. */
@@ -218,7 +220,7 @@ bool sqlite_file_read(SqliteFile *file, const char *path, bool locks, GError **e
 bool sqlite_file_join(SqliteFile *file, const char *path, GError **error)
 {
     *file = (SqliteFile){.lock = -1};
-    return open_database(file, path, error) || give_up(file, path, error);
+    return open_database(file, path, NULL, error) || give_up(file, path, error);
 }
 
 void sqlite_file_close(SqliteFile *file)
