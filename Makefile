@@ -22,7 +22,7 @@ help: ## This list
 
 # These are read when make starts, so a target that installs the libraries goes on in a second make.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls yaml-0.1 zlib
+PACKAGES := glib-2.0 libpcre2-8 libuv libmicrohttpd $(MSGPACK) jansson sqlite3 libpq libcurl expat gnutls yaml-0.1 libdeflate
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 # Duktape's shared library cannot limit a script, so the source that its package installs is compiled instead.
@@ -86,8 +86,9 @@ build/duktape.o: $(DUKTAPE_BUILD) $(DUKTAPE_BUILD:.c=.h) $(wildcard $(DUKTAPE)/d
 build/faults/%.so: tests/faults/%.c Makefile
 	$(call compile,-O2 -g -shared -fPIC)
 
+# The sanitizers bring their own allocator.
 build/pawl: $(RELEASE_OBJECTS)
-	$(call link,$(RELEASE))
+	$(call link,$(RELEASE),-lmimalloc)
 
 build/asan/pawl: $(ASAN_OBJECTS)
 	$(call link,$(SANITIZE_LINK))
@@ -118,7 +119,7 @@ TOOLS := node_modules/.package-lock.json
 # The root links the SDK and has its dependencies too, so an `npm install` there prunes the SDK's own as duplicates.
 # It leaves their .package-lock.json behind, so this stamp lies inside a package.
 SDK_TOOLS := sdk/node/node_modules/typescript/.installed
-SDK_SOURCES := $(call files,sdk/node/src,*) $(wildcard sdk/node/tsconfig*.json)
+SDK_SOURCES := $(call files,sdk/node/src,*) sdk/node/bundle.mjs $(wildcard sdk/node/tsconfig*.json)
 DASHBOARD_TOOLS := dashboard/node_modules/.package-lock.json
 DASHBOARD_SOURCES := $(call files,dashboard/src,*) $(addprefix dashboard/,index.html tsconfig.json vite.config.ts)
 

@@ -44,7 +44,8 @@ for job in "$@"; do
       need libexpat1-dev has_module expat
       need libgnutls28-dev has_module gnutls
       need libyaml-dev has_module yaml-0.1
-      need zlib1g-dev has_module zlib
+      need libdeflate-dev has_module libdeflate
+      need libmimalloc-dev has_header mimalloc.h
       need duktape-dev has_duktape_source
       need tzdata test -f "${TZDIR:-/usr/share/zoneinfo}/tzdata.zi"
       need python3-venv has_venv

@@ -1,16 +1,16 @@
 #include "base/address.h"
 
+#include <gnutls/crypto.h>
+
 #include <string.h>
 
 #define ADDRESS_DIGITS (2 * sizeof(Address))
 
 static Address hash_bytes(const void *bytes, size_t size)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, bytes, (gssize)size);
     uint8_t whole[32];
-    gsize length = sizeof whole;
-    g_checksum_get_digest(checksum, whole, &length);
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, bytes, size, whole) != 0)
+        g_error("SHA-256 is not available");
     Address address;
     memcpy(address.bytes, whole, sizeof address.bytes);
     return address;
@@ -78,13 +78,19 @@ IdText id_format(const InstanceId *id)
     return out;
 }
 
+/* GLib's would be a call for each digit of each message. */
+static int hex_value(char digit)
+{
+    return !g_ascii_isxdigit(digit) ? -1 : (digit & 15) + (digit > '9' ? 9 : 0);
+}
+
 bool id_parse(const char *text, size_t size, InstanceId *id)
 {
     if (size < ADDRESS_DIGITS + 2 || size >= sizeof(IdText) || text[ADDRESS_DIGITS] != '-')
         return false;
     for (size_t i = 0; i < sizeof id->address.bytes; i++) {
-        int high = g_ascii_xdigit_value(text[2 * i]);
-        int low = g_ascii_xdigit_value(text[2 * i + 1]);
+        int high = hex_value(text[2 * i]);
+        int low = hex_value(text[2 * i + 1]);
         if (high < 0 || low < 0)
             return false;
         id->address.bytes[i] = (uint8_t)(high * 16 + low);

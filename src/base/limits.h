@@ -6,6 +6,9 @@
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
+
+/* A larger value is stored in a chunk of its own. */
+#define INLINE_BYTES_MAX (64 * KIB)
 #define SECOND ((int64_t)1000)
 #define HOUR (3600 * SECOND)
 

@@ -1,11 +1,13 @@
 #include "base/text.h"
 
+#include "base/limits.h"
+
 #include <string.h>
 
 static Text *text_allocate(size_t size)
 {
     Text *text = g_malloc(sizeof *text + size + 1);
-    g_atomic_ref_count_init(&text->references);
+    text->references = 1;
     text->size = size;
     text->data = text->inside;
     text->chunk = 0;
@@ -67,19 +69,19 @@ void text_fill(Text *stub, const Text *content)
 
 Text *text_detach(Text *text)
 {
-    return text != NULL && text->chunk != 0 ? text_new(text->data, text->size) : text_ref(text);
+    return text_size(text) > INLINE_BYTES_MAX ? text_new(text->data, text->size) : text_ref(text);
 }
 
 Text *text_ref(Text *text)
 {
     if (text != NULL)
-        g_atomic_ref_count_inc(&text->references);
+        g_atomic_int_inc(&text->references);
     return text;
 }
 
 void text_unref(Text *text)
 {
-    if (text == NULL || !g_atomic_ref_count_dec(&text->references))
+    if (text == NULL || !(text_is_unshared(text) || g_atomic_int_dec_and_test(&text->references)))
         return;
     if (text->data != text->inside)
         g_free(text->data);

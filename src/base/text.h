@@ -9,7 +9,7 @@
 #define SEPARATOR "\x1f"
 
 typedef struct {
-    gatomicrefcount references;
+    int references;
     size_t size;
     char *data;     /* Ends with a NUL. NULL in a stub: a value that has not been read from its chunk. */
     uint64_t chunk; /* Where the record that holds this value has stored it, or 0. */
@@ -39,6 +39,11 @@ bool text_is(const Text *text, const char *string);
 static inline bool character_is_unsafe(gunichar c)
 {
     return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static inline bool text_is_unshared(const Text *text)
+{
+    return g_atomic_int_get(&text->references) == 1;
 }
 
 static inline const char *text_string(const Text *text)

@@ -7,6 +7,7 @@
 #define DAY_MS INT64_C(86400000)
 #define GREGORIAN_CYCLE_SECONDS (INT64_C(146097) * 86400) /* 400 years, after which dates and weekdays repeat */
 
+static GMutex lock;
 static GHashTable *files; /* lower-case name -> its file in the tzdata folder */
 static GHashTable *zones; /* lower-case name -> GTimeZone */
 
@@ -65,6 +66,7 @@ static GTimeZone *load_zone(const char *name, const char *key, GError **error)
 
 GTimeZone *zone_find(const char *name, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (zones == NULL)
         zones = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *key = g_ascii_strdown(name, -1);

@@ -154,7 +154,7 @@ static Record *finish_reading(Record *record, bool is_sound, GPtrArray *stubs, G
     write_clear(&record->write);
     for (guint i = stubs == NULL ? 0 : stubs->len; i-- > 0;) {
         Text *stub = stubs->pdata[i];
-        if (g_atomic_ref_count_compare(&stub->references, 1))
+        if (text_is_unshared(stub))
             g_ptr_array_remove_index_fast(stubs, i);
         else
             record->large_bytes += stub->size;

@@ -9,8 +9,6 @@
 #include "base/pack.h"
 #include "base/write.h"
 
-#define INLINE_BYTES_MAX (64 * KIB)
-
 /* The kinds of ChunkName. They are stored. */
 enum {
     CHUNK_VALUE = 1,

@@ -2,8 +2,8 @@
 
 #include "base/containers.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 /* MessagePack's first bytes. */
 #define MAP16 0xde
@@ -25,8 +25,8 @@ static uint64_t low_bits(uint64_t number, unsigned count)
 /* In the order in which it is stored. */
 static uint32_t sum_around(const char *bytes, size_t size, size_t place)
 {
-    uLong sum = crc32_z(0, (const Bytef *)bytes, place + 1);
-    sum = crc32_z(sum, (const Bytef *)bytes + place + SEAL_SIZE, size - place - SEAL_SIZE);
+    uint32_t sum = libdeflate_crc32(0, bytes, place + 1);
+    sum = libdeflate_crc32(sum, bytes + place + SEAL_SIZE, size - place - SEAL_SIZE);
     return GUINT32_TO_BE((uint32_t)low_bits(sum, SEAL_BITS) | (uint32_t)1 << 31U);
 }
 
@@ -59,7 +59,7 @@ bool seal_is_number(int64_t number)
 
 static uint64_t sum_value(const Text *value)
 {
-    return low_bits(crc32_z(0, (const Bytef *)value->data, value->size), CHUNK_SUM_BITS);
+    return low_bits(libdeflate_crc32(0, value->data, value->size), CHUNK_SUM_BITS);
 }
 
 uint64_t seal_chunk_number(const Write *write, const Text *value)
