@@ -6,8 +6,18 @@
 #include "engine/internal.h"
 #include "engine/queries.h"
 
+#include <math.h>
+
 /* A batch closes once it holds this much. The rest goes in the next. */
 #define BATCH_BYTES (32 * MIB)
+/* A batch is taken to be brief if it is within these, and the one before it was. */
+#define BRIEF_RECORDS 96
+#define BRIEF_BYTES (256 * KIB)
+#define BRIEF_MILLISECONDS 0.8
+/* See await_sequels. */
+#define SLOW_SYNC_MILLISECONDS 2.5
+#define WRITE_MILLISECONDS 0.01
+#define SEQUELS_MILLISECONDS_MAX 3
 
 typedef struct {
     Slot *slot;
@@ -23,6 +33,7 @@ typedef struct {
     Lane *lane;
     size_t count;
     size_t loaded;
+    int64_t microseconds;
     Address *addresses;
     Loading records[];
 } LoadBatch;
@@ -57,6 +68,7 @@ static size_t load(Store *store, const Address *address, Loading *loading)
 static void run_loads(Job *job, Store *store)
 {
     LoadBatch *batch = (LoadBatch *)job;
+    int64_t start = g_get_monotonic_time();
     if (store->ops->prefetch != NULL)
         store->ops->prefetch(store, batch->addresses, batch->count, &job->error);
     for (size_t bytes = 0; batch->loaded < batch->count && bytes < BATCH_BYTES && job->error == NULL; batch->loaded++) {
@@ -66,6 +78,7 @@ static void run_loads(Job *job, Store *store)
         if (store->is_shared && loading->error != NULL && error_is_passing(loading->error))
             job->error = g_error_copy(loading->error);
     }
+    batch->microseconds = g_get_monotonic_time() - start;
 }
 
 static void finish_loads(Job *job)
@@ -73,6 +86,7 @@ static void finish_loads(Job *job)
     LoadBatch *batch = (LoadBatch *)job;
     Lane *lane = batch->lane;
     lane->is_loading = false;
+    lane->load_time = (double)batch->microseconds / 1000;
     for (size_t i = 0; i < batch->count; i++) {
         Loading *loading = &batch->records[i];
         const GError *error = i < batch->loaded ? loading->error : job->error;
@@ -95,9 +109,14 @@ static void finish_loads(Job *job)
     g_free(batch);
 }
 
+static size_t count_loads(const Lane *lane)
+{
+    return (size_t)lane->to_load.length + lane->loans_to_load.length;
+}
+
 static void start_loads(Lane *lane)
 {
-    size_t count = (size_t)lane->to_load.length + lane->loans_to_load.length;
+    size_t count = count_loads(lane);
     LoadBatch *batch = g_malloc(sizeof *batch + count * sizeof(Loading));
     *batch =
         (LoadBatch){.job = {.run = run_loads, .done = finish_loads}, .lane = lane, .addresses = g_new(Address, count)};
@@ -174,6 +193,37 @@ static void finish_writing(Lane *lane, const Writing *writing, const GError *err
         slot_reject_write(lane->engine, writing->slot, writing->write, unknown);
 }
 
+static size_t count_writes(const Lane *lane)
+{
+    return (size_t)lane->dirty.length + lane->guest_writes.length;
+}
+
+static void end_waiting(G_GNUC_UNUSED void *lane)
+{
+}
+
+/* Most writes release a task or a turn whose answer is back in a moment. If the next commit began without those, the
+ * instances would fall into two groups that take turns, and each step would wait for two syncs. So where a sync takes
+ * much longer than such an answer, the next commit waits a little for most of them. */
+static void await_sequels(Lane *lane, size_t written)
+{
+    double sync_time = lane->commit_time - WRITE_MILLISECONDS * (double)written;
+    lane->sync_time = MAX(MIN(sync_time, lane->sync_time + 0.25), 0);
+    if (!lane->engine->tunes_batches || lane->sync_time < SLOW_SYNC_MILLISECONDS || written + count_writes(lane) < 2)
+        return;
+    /* The clock counts whole milliseconds, so it may be up to one less. */
+    int64_t patience = MIN(1 + lround(lane->sync_time / 5), SEQUELS_MILLISECONDS_MAX);
+    lane->awaited_writes = count_writes(lane) + written - written / 8;
+    lane->awaits_until = engine_steady(lane->engine) + patience;
+    engine_after(lane->engine, patience, end_waiting, lane);
+}
+
+static bool awaits_sequels(const Lane *lane)
+{
+    return count_writes(lane) < lane->awaited_writes && !lane->engine->is_stopping &&
+           engine_steady(lane->engine) < lane->awaits_until;
+}
+
 static void finish_commit(Job *job)
 {
     CommitBatch *batch = (CommitBatch *)job;
@@ -186,6 +236,8 @@ static void finish_commit(Job *job)
     lane->engine->status.failed_commits += job->error != NULL;
     for (size_t i = 0; i < batch->count; i++)
         finish_writing(lane, &batch->records[i], job->error);
+    if (batch->write_count > 0)
+        await_sequels(lane, batch->write_count);
     for (size_t i = 0; i < batch->write_count; i++)
         write_clear(&batch->writes[i]);
     g_clear_error(&job->error);
@@ -193,14 +245,16 @@ static void finish_commit(Job *job)
     g_free(batch);
 }
 
-static void start_commit(Lane *lane)
+/* Returns whether it is brief. */
+static bool start_commit(Lane *lane)
 {
-    size_t count = (size_t)lane->dirty.length + lane->guest_writes.length;
+    size_t count = count_writes(lane);
+    size_t bytes = 0;
     CommitBatch *batch = g_malloc(sizeof *batch + count * sizeof(Writing));
     *batch =
         (CommitBatch){.job = {.run = run_commit, .done = finish_commit}, .lane = lane, .writes = g_new(Write, count)};
     int64_t now = engine_now(lane->engine);
-    for (size_t bytes = 0; batch->count < count && bytes < BATCH_BYTES; batch->count++) {
+    for (; batch->count < count && bytes < BATCH_BYTES; batch->count++) {
         /* They take turns, so that neither kind fills every batch. */
         bool is_guest = lane->dirty.length == 0 || (lane->guest_writes.length > 0 && batch->count % 2 == 1);
         Writing writing =
@@ -215,16 +269,54 @@ static void start_commit(Lane *lane)
         batch->records[batch->count] = writing;
     }
     lane->is_committing = true;
+    lane->has_loaded = false;
+    lane->awaited_writes = 0;
     lane_run(lane, &batch->job);
+    return count <= BRIEF_RECORDS && bytes <= BRIEF_BYTES && lane->commit_time < BRIEF_MILLISECONDS;
+}
+
+/* Returns whether the last batch that it has started is brief. */
+static bool start_batches(Lane *lane)
+{
+    bool can_load = !lane->is_loading && count_loads(lane) > 0;
+    bool can_commit = !lane->is_committing && count_writes(lane) > 0 && !(lane->is_loading && lane->has_loaded) &&
+                      !awaits_sequels(lane);
+    bool is_load_brief = count_loads(lane) <= BRIEF_RECORDS && lane->load_time < BRIEF_MILLISECONDS;
+    /* One brief load goes first, so that its records join the commit and do not wait for the one after. */
+    if (can_load && is_load_brief && !lane->is_committing && !(can_commit && lane->has_loaded)) {
+        start_loads(lane);
+        lane->has_loaded = true;
+        return true;
+    }
+    if (can_load && !is_load_brief)
+        start_loads(lane);
+    return can_commit && start_commit(lane);
+}
+
+/* A node with peers or more stores has others to serve meanwhile. */
+static bool may_keep_jobs(const Lane *lane)
+{
+    const Engine *engine = lane->engine;
+    return engine->tunes_batches && engine->lanes->len == 1 && g_hash_table_size(engine->peers) == 0 &&
+           store_thread_unfinished(lane->thread) == 1;
 }
 
 void batches_start(Engine *engine)
 {
     FOR_EACH_LANE (lane, engine) {
-        if (!lane->is_loading && lane->to_load.length + lane->loans_to_load.length > 0)
-            start_loads(lane);
-        if (!lane->is_committing && lane->dirty.length + lane->guest_writes.length > 0)
-            start_commit(lane);
+        if (start_batches(lane) && may_keep_jobs(lane) && store_thread_keep(lane->thread))
+            engine->lane_with_kept_jobs = lane;
         store_thread_kick(lane->thread);
     }
+}
+
+void engine_tune_batches(Engine *engine, bool tunes)
+{
+    engine->tunes_batches = tunes;
+}
+
+StoreThread *engine_take_kept_jobs(Engine *engine)
+{
+    const Lane *lane = g_steal_pointer(&engine->lane_with_kept_jobs);
+    return lane == NULL ? NULL : lane->thread;
 }

@@ -31,7 +31,7 @@ typedef struct {
     GQueue unstepped; /* Requests that wait for the record. */
     GQueue stepped;   /* Requests that wait for the next write. */
     GQueue writing;   /* Requests that wait for the write under way. */
-    bool is_stepping;
+    bool is_stepping; /* Or its next request waits for a round. */
     bool is_dirty;    /* It needs another write. It is in line for that unless it is writing. */
     bool needs_proof; /* It does so even with no changes, to show that its partition has not changed hands. */
     bool is_writing;
@@ -44,7 +44,8 @@ typedef struct {
     int64_t served_at; /* When a task of it last came out of a queue. */
     GList link;        /* In the line for loading, for the next write, or of the stranded. */
 
-    GQueue *shelf; /* Where it rests while it is idle, or NULL. */
+    GList round_link; /* Its data is NULL unless it is in the line for a round. */
+    GQueue *shelf;    /* Where it rests while it is idle, or NULL. */
     GList shelf_link;
     size_t weight;
 } Slot;

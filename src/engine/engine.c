@@ -50,7 +50,7 @@ Engine *engine_new(const EngineHost *host)
     step_names_init(&engine->step_names);
     watches_init(engine);
     catalogs_init(engine);
-    requests_init(engine);
+    stepping_init(engine);
     outbox_init(engine);
     errands_init(engine);
     dispatch_init(engine);
@@ -82,8 +82,9 @@ bool engine_is_idle(const Engine *engine)
 {
     return lanes_are_idle(engine) && readers_are_idle(engine) && inquiries_are_idle(engine) &&
            roll_calls_are_idle(engine) && borrower_is_idle(engine) && engine->ready.length == 0 &&
-           engine->stranded.length == 0 && engine->stirred_loans.length == 0 && engine->releases.length == 0 &&
-           g_sequence_is_empty(engine->alarms) && tree_size(engine->followed) == 0 && sweepers_are_idle(engine);
+           !stepping_is_due(engine) && engine->stranded.length == 0 && engine->stirred_loans.length == 0 &&
+           engine->releases.length == 0 && g_sequence_is_empty(engine->alarms) && tree_size(engine->followed) == 0 &&
+           sweepers_are_idle(engine);
 }
 
 void engine_free(Engine *engine)
@@ -95,7 +96,7 @@ void engine_free(Engine *engine)
     gates_clear(engine);
     dispatch_clear(engine);
     meters_clear(&engine->meters);
-    requests_clear(engine);
+    stepping_clear(engine);
     catalogs_clear(engine);
     cache_clear(&engine->cache);
     step_names_clear(&engine->step_names);
@@ -158,6 +159,11 @@ EngineStatus engine_status(const Engine *engine)
         !engine->is_stopping && engine->is_informed && !lanes_are_failing(engine) && !are_all_shards_down(engine);
     status.served = lanes_served_by_all(engine);
     return status;
+}
+
+uint64_t engine_count_writes(const Engine *engine)
+{
+    return engine->status.writes;
 }
 
 const Meters *engine_meters(const Engine *engine)
@@ -318,6 +324,7 @@ int64_t engine_turn(Engine *engine)
     do {
         FOR_EACH_LANE (lane, engine)
             store_thread_collect(lane->thread);
+        stepping_work(engine);
         requests_release(engine);
         ring_alarms(engine);
         engine->must_go_on = false;
@@ -333,7 +340,8 @@ int64_t engine_turn(Engine *engine)
         damages_work(engine->damages);
         has_moved |= lender_work(engine);
         has_moved |= lanes_finish_release(engine, &next_revocation);
-        has_moved |= requests_release(engine) || engine->must_go_on;
+        has_moved |= stepping_work(engine);
+        has_moved |= requests_release(engine) || engine->must_go_on || stepping_is_due(engine);
         if (!has_moved) {
             batches_start(engine);
             borrower_forward_writes(engine);

@@ -1,5 +1,6 @@
 /* The engine: it loads records, steps them, commits the changes in batches, and only then releases replies and work.
- * It runs on one thread, has no sockets or clock of its own, and does nothing between calls of engine_turn. */
+ * One thread at a time calls it. It has no sockets or clock of its own, and does nothing between calls of engine_turn.
+ */
 #pragma once
 
 #include "core/step.h"
@@ -21,6 +22,7 @@ typedef struct {
     /* Sends a frame over an open link. Optional on a node that has none. */
     void (*send)(void *context, NodeId node, const GString *frame);
     int64_t receipt_life; /* Of the commands of an instance that has been removed. */
+    unsigned threads;     /* How many may step records at once. 0 is as 1. */
 } EngineHost;
 
 /* Follows the messages that some requests post to other records, and those that these lead to. Its owner holds it from
@@ -100,6 +102,12 @@ void engine_free(Engine *engine);
 /* Does all that can be done now. Returns the milliseconds until it needs another turn, or -1 for none. */
 int64_t engine_turn(Engine *engine);
 
+/* While this is on, batches follow the time that they really take. A turn may then keep a brief one from the store's
+ * thread, since waking that and being woken would take as long. So the host must ask for those before it sleeps. */
+void engine_tune_batches(Engine *engine, bool tunes);
+/* The store's thread that the latest turns have kept jobs from, for store_thread_run_kept, or NULL. */
+StoreThread *engine_take_kept_jobs(Engine *engine);
+
 /* Requests for one record are stepped in the order of these calls. */
 void engine_submit(Engine *engine, Request *request);
 /* Stops a request from waiting for its run's end. It is answered with the run as it is, or else as busy. */
@@ -131,3 +139,5 @@ int64_t engine_now(Engine *engine);
 /* A command id for a caller that gave none. */
 Text *engine_make_id(Engine *engine);
 EngineStatus engine_status(const Engine *engine);
+/* The status's `writes`, without the cost of the rest. */
+uint64_t engine_count_writes(const Engine *engine);

@@ -28,6 +28,7 @@ typedef struct Inquiries Inquiries;
 typedef struct Sweepers Sweepers;
 typedef struct Gates Gates;
 typedef struct Audit Audit;
+typedef struct Stepper Stepper;
 
 struct Engine {
     EngineHost host;
@@ -48,6 +49,10 @@ struct Engine {
     NodeId holder_of[PARTITIONS]; /* Whom to ask: a linked peer, NODE_HERE, NODE_DOWN, or 0 between nodes. */
     size_t uses[PARTITIONS];      /* The slots and loans that a release must wait for. */
     GQueue releases;
+
+    /* batches.c */
+    bool tunes_batches;
+    Lane *lane_with_kept_jobs;
 
     /* slots.c */
     Cache cache;
@@ -93,11 +98,10 @@ struct Engine {
     bool has_loose_watches;
 
     /* requests.c */
-    GQueue ready;       /* Requests whose verdict is final. */
-    Effects effects[2]; /* A step may lead to a claim, or to a successor's start, which is one more step inside it. */
-    size_t depth;
-    int64_t arrival_time; /* The latest millisecond in which something arrived, and how many did. */
-    int64_t arrivals;
+    GQueue ready; /* Requests whose verdict is final. */
+
+    /* stepping.c */
+    Stepper *stepper;
 
     /* timers.c and outbox.c */
     Feed *wakes;
@@ -212,16 +216,26 @@ void receive_watch(Peer *peer, Reading *fields);
 void receive_nudge(Peer *peer, Reading *fields);
 
 /* requests.c */
-void requests_init(Engine *engine);
-void requests_clear(Engine *engine);
 /* Answers the requests that are ready. Returns whether there were any. */
 bool requests_release(Engine *engine);
 /* Attaches a request that has no command to the slot's next write. */
 void requests_attach(Engine *engine, Slot *slot, Request *request);
 /* Calls `done`, later, once all that has been stepped so far is in the store or has failed. */
 void requests_await_writes(Engine *engine, void (*done)(void *data), void *data);
-void requests_step_waiting(Engine *engine, Slot *slot);
 void requests_fail(Engine *engine, GQueue *requests, const GError *error);
+
+/* stepping.c */
+void stepping_init(Engine *engine);
+void stepping_clear(Engine *engine);
+/* Steps a held slot's waiting requests, at once or in the next rounds. The slot may be gone afterwards. */
+void stepping_begin(Engine *engine, Slot *slot);
+/* Steps a request that the slot's own step has led to, so that they share a write. Returns false for any other. */
+bool stepping_take_nested(Engine *engine, Slot *slot, Request *request);
+/* The slot is being given up, and its requests must wait for the record again. */
+void stepping_withdraw(Engine *engine, Slot *slot);
+bool stepping_is_due(const Engine *engine);
+/* Runs rounds until none is due. Returns whether there were any. */
+bool stepping_work(Engine *engine);
 
 /* followers.c */
 /* The lane has committed a removal, or may have. */

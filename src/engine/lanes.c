@@ -244,7 +244,7 @@ void lane_recover(Lane *lane)
 bool lanes_are_idle(const Engine *engine)
 {
     FOR_EACH_LANE (lane, engine) {
-        if (!store_thread_is_idle(lane->thread) || lane->to_load.length > 0 || lane->loans_to_load.length > 0 ||
+        if (store_thread_unfinished(lane->thread) > 0 || lane->to_load.length > 0 || lane->loans_to_load.length > 0 ||
             lane->dirty.length > 0 || lane->guest_writes.length > 0)
             return false;
     }

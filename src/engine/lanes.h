@@ -21,7 +21,12 @@ struct Lane {
     GQueue guest_writes;
     bool is_loading;
     bool is_committing;
-    double commit_time; /* Milliseconds that the latest one took. */
+    double sync_time;      /* What even a small commit takes lately, in milliseconds. */
+    size_t awaited_writes; /* The next commit waits for this many, */
+    int64_t awaits_until;  /* but no longer than this. */
+    bool has_loaded;       /* Since the latest commit began. */
+    double load_time;
+    double commit_time; /* Milliseconds that the latest of each took. */
 
     /* feed.c */
     size_t feed_reads;

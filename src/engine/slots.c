@@ -18,6 +18,7 @@ static void use_lane(Engine *engine, Slot *slot, Lane *lane)
 static void give_up(void *context, Slot *slot)
 {
     Engine *engine = context;
+    stepping_withdraw(engine, slot);
     if (slot->lane != NULL) {
         engine->uses[address_partition(&slot->address)]--;
         lender_note_free(engine, &slot->address);
@@ -113,7 +114,7 @@ void slot_arrive(Engine *engine, Slot *slot, Record *record)
     slot->state = SLOT_HELD;
     slot->stranded_at = 0;
     catalogs_note(engine, record->space, catalogs_look(engine, record));
-    requests_step_waiting(engine, slot);
+    stepping_begin(engine, slot);
 }
 
 void slot_rest(Engine *engine, Slot *slot)

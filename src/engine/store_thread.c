@@ -21,6 +21,10 @@ struct StoreThread {
     GCond has_news;
     GQueue waiting;
     GQueue finished;
+    GQueue kept;     /* Only their runner touches them. */
+    bool is_in_use;  /* The store is, by the thread or for the jobs that are kept. */
+    bool is_untidy;  /* A kept job has left work that is urgent. */
+    int64_t rest_at; /* 0 once it has rested. */
     bool is_closing;
 };
 
@@ -52,26 +56,43 @@ static void run(StoreThread *thread, Job *job)
     job->run(job, thread->store);
 }
 
-/* Returns NULL when it is time to rest, or to end. */
-static Job *await_job(StoreThread *thread, bool has_rested, bool *is_closing)
+static void put_off_rest(StoreThread *thread)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->mutex);
-    int64_t rest_at = g_get_monotonic_time() + REST_AFTER_MICROSECONDS;
-    while (thread->waiting.length == 0 && !thread->is_closing) {
-        if (has_rested)
+    thread->rest_at = g_get_monotonic_time() + REST_AFTER_MICROSECONDS;
+}
+
+static bool has_work(const StoreThread *thread)
+{
+    return thread->waiting.length > 0 || thread->is_untidy;
+}
+
+/* With the mutex. Returns false when it is time to rest, or to end. */
+static bool await_work(StoreThread *thread)
+{
+    while (thread->is_in_use || !(has_work(thread) || thread->is_closing)) {
+        if (thread->is_in_use)
+            put_off_rest(thread);
+        if (thread->rest_at == 0)
             g_cond_wait(&thread->has_news, &thread->mutex);
-        else if (!g_cond_wait_until(&thread->has_news, &thread->mutex, rest_at))
+        else if (g_get_monotonic_time() < thread->rest_at)
+            g_cond_wait_until(&thread->has_news, &thread->mutex, thread->rest_at);
+        else
             break;
     }
-    *is_closing = thread->is_closing;
-    return queue_take(&thread->waiting);
+    return has_work(thread);
 }
 
 static void *work(void *data)
 {
     StoreThread *thread = data;
-    for (bool has_rested = false, is_closing = false; !is_closing;) {
-        Job *job = await_job(thread, has_rested, &is_closing);
+    g_mutex_lock(&thread->mutex);
+    for (bool is_closing = false; !is_closing;) {
+        bool is_idle = !await_work(thread);
+        Job *job = queue_take(&thread->waiting);
+        is_closing = thread->is_closing && is_idle;
+        thread->is_in_use = true;
+        thread->is_untidy = false;
+        g_mutex_unlock(&thread->mutex);
         if (job != NULL) {
             run(thread, job);
             g_mutex_lock(&thread->mutex);
@@ -79,8 +100,15 @@ static void *work(void *data)
             g_mutex_unlock(&thread->mutex);
             thread->wake(thread->context);
         }
-        has_rested = tidy(thread, job == NULL) && job == NULL;
+        bool has_rested = tidy(thread, is_idle) && is_idle;
+        g_mutex_lock(&thread->mutex);
+        thread->is_in_use = false;
+        if (has_rested)
+            thread->rest_at = 0;
+        else
+            put_off_rest(thread);
     }
+    g_mutex_unlock(&thread->mutex);
     return NULL;
 }
 
@@ -92,6 +120,7 @@ StoreThread *store_thread_new(Store *store, void (*wake)(void *context), void *c
     thread->context = context;
     g_mutex_init(&thread->mutex);
     g_cond_init(&thread->has_news);
+    put_off_rest(thread);
     if (wake != NULL)
         thread->thread = g_thread_new("store", work, thread);
     return thread;
@@ -131,6 +160,30 @@ void store_thread_kick(StoreThread *thread)
     g_cond_signal(&thread->has_news);
 }
 
+bool store_thread_keep(StoreThread *thread)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->mutex);
+    if (thread->is_in_use || has_work(thread) || thread->store->ops->needs_tidying == NULL)
+        return false;
+    thread->is_in_use = true;
+    move_all(&thread->posted, &thread->kept);
+    return true;
+}
+
+void store_thread_run_kept(StoreThread *thread)
+{
+    FOR_EACH_LINK (link, &thread->kept)
+        run(thread, link->data);
+    bool is_untidy = thread->store->ops->needs_tidying(thread->store);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->mutex);
+    move_all(&thread->kept, &thread->finished);
+    thread->is_in_use = false;
+    thread->is_untidy = is_untidy;
+    if (has_work(thread) || thread->rest_at == 0)
+        g_cond_signal(&thread->has_news);
+    put_off_rest(thread);
+}
+
 bool store_thread_collect(StoreThread *thread)
 {
     if (thread->unfinished == 0)
@@ -151,9 +204,9 @@ bool store_thread_collect(StoreThread *thread)
     return has_any;
 }
 
-bool store_thread_is_idle(const StoreThread *thread)
+size_t store_thread_unfinished(const StoreThread *thread)
 {
-    return thread->unfinished == 0;
+    return thread->unfinished;
 }
 
 bool store_thread_is_wanted(StoreThread *thread)

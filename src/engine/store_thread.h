@@ -30,9 +30,14 @@ void store_thread_free(StoreThread *thread);
 void store_thread_post(StoreThread *thread, Job *job, PartitionSet focus);
 /* Lets the thread begin what has been posted. */
 void store_thread_kick(StoreThread *thread);
+/* In place of that, if the thread is idle: keeps the store for store_thread_run_kept. Returns whether it has. */
+bool store_thread_keep(StoreThread *thread);
+/* Runs the jobs that were posted before store_thread_keep, on this thread. Meanwhile another may take the engine's
+ * turns. */
+void store_thread_run_kept(StoreThread *thread);
 /* Calls `done` of the jobs that have run. Returns whether there were any. */
 bool store_thread_collect(StoreThread *thread);
-bool store_thread_is_idle(const StoreThread *thread);
+size_t store_thread_unfinished(const StoreThread *thread);
 /* For the job that is running: whether another one waits for it. */
 bool store_thread_is_wanted(StoreThread *thread);
 

@@ -13,9 +13,10 @@
 #include "server/archive.h"
 #include "server/certificates.h"
 #include "server/listener.h"
+#include "server/loop.h"
 #include "server/offline.h"
 
-#include <malloc.h>
+#include <mimalloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -30,14 +31,14 @@
 #define ROUNDS_MAX 4
 /* How long the sandbox sleeps at most. It is not told when a worker has ceased to poll. */
 #define SANDBOX_SLEEP_MILLISECONDS 250
+#define DEFAULT_THREADS_MAX 16U
 #define TRIM_MILLISECONDS 15000
 
 typedef struct {
-    uv_loop_t loop;
+    Loop loop;
     uv_prepare_t before_sleep;
     uv_timer_t alarm;
     uv_timer_t trim;
-    uv_async_t wake;
     uv_signal_t signals[2];
     VirtualClock *clock; /* NULL but in the sandbox. */
     Engine *engine;
@@ -89,7 +90,7 @@ static void draw_random(void *context, void *bytes, size_t size)
 
 static void wake_loop(void *context)
 {
-    uv_async_send(&((Server *)context)->wake);
+    uv_async_send(&((Server *)context)->loop.wake);
 }
 
 static void send_frame(void *context, NodeId node, const GString *frame)
@@ -148,7 +149,7 @@ static void go_on_starting(Server *server)
             log_event(LOG_WARNING, "server.unencrypted", NULL,
                       "tokens reach %s in the clear. Give --tls-cert, unless a proxy in front of it ends TLS",
                       server->url);
-        server->http = http_new(&server->loop, server->engine, server->cluster, server->transfer, server->searcher,
+        server->http = http_new(&server->loop.uv, server->engine, server->cluster, server->transfer, server->searcher,
                                 server->sessions, server->access, &server->door);
         server->door.listener = -1;
         if (server->http == NULL)
@@ -157,7 +158,7 @@ static void go_on_starting(Server *server)
             g_print("Pawl is listening on %s\n", server->url);
     }
     if (server->error != NULL)
-        uv_stop(&server->loop);
+        loop_end(&server->loop);
 }
 
 static bool is_idle(const Server *server)
@@ -177,7 +178,7 @@ static void go_on_stopping(Server *server)
     if (server->has_drained) {
         cluster_leave(server->cluster);
         if (cluster_has_left(server->cluster) || steady_now() >= server->drain_until + DRAIN_MILLISECONDS)
-            uv_stop(&server->loop);
+            loop_end(&server->loop);
     } else if (is_late || server->http == NULL ||
                (!http_has_unsent(server->http) && !sessions_have_unsent(server->sessions))) {
         server->has_drained = true;
@@ -223,6 +224,7 @@ static void before_sleep(uv_prepare_t *prepare)
         uv_timer_start(&server->alarm, on_alarm, (uint64_t)sleep, 0);
     else
         uv_timer_stop(&server->alarm);
+    loop_prepare_to_sleep(&server->loop, has_more);
 }
 
 static void on_signal(uv_signal_t *handle, G_GNUC_UNUSED int number)
@@ -230,25 +232,28 @@ static void on_signal(uv_signal_t *handle, G_GNUC_UNUSED int number)
     begin_stopping(handle->data);
 }
 
-/* glibc would keep the memory of the largest burst for ever. */
+/* A build with a sanitizer is linked without it. */
+#pragma weak mi_collect
+
+/* The allocator would keep the memory of the last burst until the next. */
 static void give_memory_back(G_GNUC_UNUSED uv_timer_t *timer)
 {
-    malloc_trim(0);
+    if (mi_collect != NULL)
+        mi_collect(true);
 }
 
 static void start_loop(Server *server)
 {
     const int stop_signals[] = {SIGTERM, SIGINT};
-    uv_loop_init(&server->loop);
-    uv_prepare_init(&server->loop, &server->before_sleep);
-    uv_timer_init(&server->loop, &server->alarm);
-    uv_timer_init(&server->loop, &server->trim);
+    loop_init(&server->loop);
+    uv_prepare_init(&server->loop.uv, &server->before_sleep);
+    uv_timer_init(&server->loop.uv, &server->alarm);
+    uv_timer_init(&server->loop.uv, &server->trim);
     uv_timer_start(&server->trim, give_memory_back, TRIM_MILLISECONDS, TRIM_MILLISECONDS);
-    uv_async_init(&server->loop, &server->wake, NULL);
     server->before_sleep.data = server;
     uv_prepare_start(&server->before_sleep, before_sleep);
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
-        uv_signal_init(&server->loop, &server->signals[i]);
+        uv_signal_init(&server->loop.uv, &server->signals[i]);
         server->signals[i].data = server;
         uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
     }
@@ -265,9 +270,9 @@ static void shut_down(Server *server)
     transfer_stop(server->transfer);
     alerts_close(server->alerts);
     cluster_close(server->cluster);
-    uv_run(&server->loop, UV_RUN_NOWAIT);
+    uv_run(&server->loop.uv, UV_RUN_NOWAIT);
     for (engine_turn(server->engine); !is_idle(server); engine_turn(server->engine))
-        uv_run(&server->loop, UV_RUN_ONCE);
+        uv_run(&server->loop.uv, UV_RUN_ONCE);
     if (server->http != NULL)
         http_close(server->http);
     if (server->door.listener >= 0)
@@ -284,11 +289,16 @@ static void shut_down(Server *server)
     certificates_close(&server->certificates);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     uv_close((uv_handle_t *)&server->trim, NULL);
-    uv_close((uv_handle_t *)&server->wake, NULL);
+    uv_close((uv_handle_t *)&server->loop.wake, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(server->signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
-    uv_run(&server->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&server->loop);
+    uv_run(&server->loop.uv, UV_RUN_DEFAULT);
+    uv_loop_close(&server->loop.uv);
+}
+
+static unsigned count_threads(const Settings *settings)
+{
+    return settings->threads != 0 ? (unsigned)settings->threads : MIN(g_get_num_processors(), DEFAULT_THREADS_MAX);
 }
 
 static bool run(const Settings *settings, int listener, const char *url, VirtualClock *clock, ServerChore *chore,
@@ -315,29 +325,29 @@ static bool run(const Settings *settings, int listener, const char *url, Virtual
     server->chore = chore;
     server->is_exposed = listener_is_exposed(url);
     start_loop(server);
-    certificates_watch(&server->certificates, &server->loop);
+    certificates_watch(&server->certificates, &server->loop.uv);
     /* In the sandbox the store has no thread, so a turn of the engine leaves nothing under way. */
-    server->engine =
-        engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random, clock != NULL ? NULL : wake_loop,
-                                 settings->event_hold, cluster.node, send_frame, settings->receipt_life});
+    server->engine = engine_new(&(EngineHost){server, read_clock, read_steady_clock, draw_random,
+                                              clock != NULL ? NULL : wake_loop, settings->event_hold, cluster.node,
+                                              send_frame, settings->receipt_life, count_threads(settings)});
     server->access = access_new(server->engine, server->is_exposed);
     audit_begin(server->engine, (AuditBounds){settings->audit_age, settings->audit_entries});
     server->searcher = searcher_new(server->engine);
-    server->cluster = cluster_new(&server->loop, server->engine, &cluster);
+    server->cluster = cluster_new(&server->loop.uv, server->engine, &cluster);
     server->transfer = transfer_new(server->cluster);
     if (settings->search != NULL) {
-        server->index = search_index_new(&server->loop, server->engine, settings->search);
+        server->index = search_index_new(&server->loop.uv, server->engine, settings->search);
         searcher_use_index(server->searcher, server->index);
         index_reports_connect(server->cluster, server->index);
     }
     server->load.budget = (size_t)settings->request_memory * MIB;
-    server->sessions = sessions_new(&server->loop, server->engine, &server->load, clock);
-    server->alerts = alerts_new(&server->loop, server->engine);
+    server->sessions = sessions_new(&server->loop.uv, server->engine, &server->load, clock);
+    server->alerts = alerts_new(&server->loop.uv, server->engine);
     Archiver *archiver =
-        settings->archive == NULL ? NULL : archiver_new(&server->loop, settings->archive, cluster.node);
+        settings->archive == NULL ? NULL : archiver_new(&server->loop.uv, settings->archive, cluster.node);
     if (!settings->keeps_all)
         engine_begin_sweeping(server->engine, archiver);
-    uv_run(&server->loop, UV_RUN_DEFAULT);
+    loop_run(&server->loop, server->engine);
     shut_down(server);
     archiver_free(archiver);
     if (server->error == NULL)

@@ -58,6 +58,8 @@ static const Setting SETTINGS[] = {
      "86400", 3650L * DAY_SECONDS},
     {"request-memory", SETTING_COUNT, AT(request_memory), "MIB",
      "What requests, waits and buffers may each hold before the server answers 503", "256", 1000000},
+    {"threads", SETTING_COUNT, AT(threads), "N",
+     "How many threads may step instances at once; by default one for each core, up to 16", NULL, 256},
     {"log-format", SETTING_CHOICE, AT(log_format), "text|json", "How to write the log", "text", 0},
     {"log-level", SETTING_CHOICE, AT(log_level), "error|warning|info|debug", "How much to log", "info", 0},
     {"archive", SETTING_PATH, AT(archive), "DIR", "Where retention rules archive instances", NULL, 0},

@@ -30,6 +30,7 @@ typedef struct {
     int64_t event_hold;
     int64_t receipt_life;
     int64_t request_memory; /* In MiB. */
+    int64_t threads;        /* 0 until it is given. */
     int64_t audit_age;
     int64_t audit_entries;
 } Settings;

@@ -110,6 +110,9 @@ typedef struct {
     bool (*last_forgotten)(Store *store, ChangeCursors *cursors, GError **error);
     /* Does work that was put off: what is urgent, or all of it when `idle`. An error means that writes are failing. */
     bool (*tidy)(Store *store, bool idle, GError **error);
+    /* Optional. Whether `tidy` has urgent work. Without it, `tidy` follows every job. */
+    bool (*needs_tidying)(const Store *store);
+
     /* Begins to hold more partitions, which the roster gives to `tenure`. It first settles all that evicted tenures
      * have left of them. Under another tenure than before, it forgets what it held. */
     bool (*take)(Store *store, Tenure tenure, PartitionSet partitions, GError **error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #define LINGER_MILLISECONDS 2000
@@ -13,7 +14,7 @@ typedef struct {
     int handles;
 } Lingering;
 
-static _Thread_local unsigned kept;
+static atomic_uint kept;
 
 unsigned linger_count(void)
 {

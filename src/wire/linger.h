@@ -5,5 +5,5 @@
 
 /* Keeps a copy of `socket` open, and discards its input, until the peer closes or a few seconds have passed. */
 void linger(uv_loop_t *loop, int socket);
-/* How many this thread keeps open in that way. */
+/* How many the process keeps open in that way. */
 unsigned linger_count(void);

@@ -21,7 +21,7 @@ void lone_engine_start(LoneEngine *lone, int64_t now, const WorkerOps *ops, int6
     lone->dice = g_rand_new_with_seed(1);
     lone->now = now;
     lone->name = text_from("name");
-    lone->engine = engine_new(&(EngineHost){lone, read_clock, read_clock, draw_random, NULL, DAY, 1, NULL, DAY});
+    lone->engine = engine_new(&(EngineHost){lone, read_clock, read_clock, draw_random, NULL, DAY, 1, NULL, DAY, 1});
     engine_serve(lone->engine, engine_add_lane(lone->engine, &lone->store.store, 1), ALL_PARTITIONS);
     engine_begin(lone->engine);
     lone->worker = worker_new(lone->engine, ops, lone, lone->name, lone->name, lease);

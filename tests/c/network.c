@@ -192,7 +192,7 @@ void network_init(Network *network, int count)
         NetworkNode *node = &network->nodes[i];
         *node = (NetworkNode){.store = {.ops = &SHARED_OPS, .is_shared = true}, .network = network, .id = i + 1};
         node->engine = engine_new(&(EngineHost){node, read_clock, read_steady_clock, draw_random, ignore_wake, HOUR,
-                                                node->id, send_frame, HOUR});
+                                                node->id, send_frame, HOUR, 1});
         node->lane = engine_add_lane(node->engine, &node->store, 1);
         PartitionSet own = NO_PARTITIONS;
         for (unsigned partition = (unsigned)i; partition < PARTITIONS; partition += network->count)

@@ -129,8 +129,9 @@ static void journal_commit(Store *store, Write *writes, size_t count, GError **e
     }
 }
 
-static bool is_fold_due(const Journal *journal)
+static bool is_fold_due(const Store *store)
 {
+    const Journal *journal = (const Journal *)store;
     const Overlay *overlay = &journal->overlay;
     if (journal->failed_fold_at > 0)
         return overlay->bytes > journal->failed_fold_at + FOLD_BYTES;
@@ -151,7 +152,7 @@ static bool journal_tidy(Store *store, bool idle, GError **error)
         g_autoptr(GString) nothing = g_string_new(NULL);
         is_well = append_row(journal, nothing, error);
     }
-    if (is_well && (idle || is_fold_due(journal)))
+    if (is_well && (idle || is_fold_due(store)))
         is_well = fold(journal, error);
     if (idle && journal->tables->ops->rest != NULL)
         journal->tables->ops->rest(journal->tables);
@@ -245,7 +246,8 @@ static void journal_close(Store *store)
     .list_chunks = journal_list_chunks, .scan = journal_scan, .count_groups = journal_count_groups,                    \
     .tallies = journal_tallies, .changes = journal_changes, .tidy = journal_tidy, .take = journal_take,                \
     .leave = journal_leave, .purge = journal_purge, .forget = journal_forget,                                          \
-    .last_forgotten = journal_last_forgotten, .walk = journal_walk, .close = journal_close
+    .last_forgotten = journal_last_forgotten, .walk = journal_walk, .needs_tidying = is_fold_due,                      \
+    .close = journal_close
 
 static const StoreOps OWN_OPS = {JOURNAL_OPS};
 static const StoreOps SHARED_OPS = {JOURNAL_OPS, .prefetch = journal_prefetch};

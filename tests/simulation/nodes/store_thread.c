@@ -92,6 +92,11 @@ void store_thread_kick(StoreThread *thread)
     go_on(thread);
 }
 
+bool store_thread_keep(G_GNUC_UNUSED StoreThread *thread)
+{
+    return false;
+}
+
 bool store_thread_collect(StoreThread *thread)
 {
     bool has_any = thread->finished.length > 0;
@@ -102,9 +107,9 @@ bool store_thread_collect(StoreThread *thread)
     return has_any;
 }
 
-bool store_thread_is_idle(const StoreThread *thread)
+size_t store_thread_unfinished(const StoreThread *thread)
 {
-    return thread->unfinished == 0;
+    return thread->unfinished;
 }
 
 bool store_thread_is_wanted(StoreThread *thread)
