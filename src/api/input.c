@@ -1,5 +1,6 @@
 #include "api/input.h"
 
+#include "api/json_check.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "core/attributes.h"
@@ -103,13 +104,18 @@ json_t *input_json(const char *what, const char *bytes, size_t size, GError **er
     return value;
 }
 
+bool input_check_json(const char *what, const char *bytes, size_t size, GError **error)
+{
+    if (json_is_surely_valid(bytes, size))
+        return true;
+    json_auto_t *value = input_json(what, bytes, size, error);
+    return value != NULL;
+}
+
 Text *input_value(const char *what, const char *bytes, size_t size, GError **error)
 {
-    json_t *value = input_value_size(what, size, error) ? input_json(what, bytes, size, error) : NULL;
-    if (value == NULL)
-        return NULL;
-    json_decref(value);
-    return text_new(bytes, size);
+    bool is_valid = input_value_size(what, size, error) && input_check_json(what, bytes, size, error);
+    return is_valid ? text_new(bytes, size) : NULL;
 }
 
 static Text *mend(const char *bytes, size_t size, size_t limit)

@@ -37,6 +37,7 @@ void input_add_queue(GPtrArray *queues, const char *bytes, size_t size, GError *
 bool input_value_size(const char *what, size_t size, GError **error);
 /* What is not an id names no instance, so the error is PAWL_ERROR_NOT_FOUND. */
 bool input_id(const char *bytes, size_t size, InstanceId *id, GError **error);
+bool input_check_json(const char *what, const char *bytes, size_t size, GError **error);
 /* Parses JSON text, or returns NULL with an error. */
 json_t *input_json(const char *what, const char *bytes, size_t size, GError **error);
 /* The start of users' bytes, fit to be quoted in an error. */

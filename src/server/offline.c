@@ -10,6 +10,7 @@ typedef struct {
     TokenAsking ask;
     const char *id;
     Body body;
+    json_t *arguments; /* The same, for the audit log. */
     GString **json;
     GError *error;
     TokenQuestion asked;
@@ -60,14 +61,15 @@ static void begin(ServerChore *chore, Engine *engine, const Access *access)
                                   .need = NEED_SOME_ADMIN,
                                   .action = question->ask == tokens_create ? "token.create" : "token.revoke",
                                   .target = question->id,
-                                  .arguments = question->body.object});
+                                  .arguments = question->arguments});
     audit_announce(question->audit, ask_or_fail, question);
 }
 
 bool offline_ask(const Settings *settings, TokenAsking ask, const char *id, const char *body, GString **json,
                  GError **error)
 {
-    OfflineQuestion question = {.chore.begin = begin, .ask = ask, .id = id, .json = json};
+    json_auto_t *arguments = body == NULL ? NULL : json_loads(body, JSON_READ_FLAGS, NULL);
+    OfflineQuestion question = {.chore.begin = begin, .ask = ask, .id = id, .json = json, .arguments = arguments};
     bool has_run = body_parse(&question.body, body, body == NULL ? 0 : strlen(body), TOKEN_FIELDS, &question.error) &&
                    server_do_chore(settings, &question.chore, error);
     body_clear(&question.body);

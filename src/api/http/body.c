@@ -9,7 +9,7 @@
 
 typedef struct {
     char *name;
-    json_t *value;
+    json_t *value; /* NULL until it is asked for. */
     Fragment text;
 } Member;
 
@@ -24,10 +24,10 @@ bool is_listed(const char *names, const char *name, size_t size)
     return false;
 }
 
-static const Member *find_any(const Body *body, const char *name)
+static Member *find_any(const Body *body, const char *name)
 {
     for (guint i = 0; *body->error == NULL && i < body->members->len; i++) {
-        const Member *member = &g_array_index(body->members, Member, i);
+        Member *member = &g_array_index(body->members, Member, i);
         if (strcmp(member->name, name) == 0)
             return member;
     }
@@ -46,8 +46,7 @@ static bool read_members(Body *body, const char *what, Fragment object, const ch
         }
         if (find_any(body, name) != NULL)
             return fail(body->error, PAWL_ERROR_INVALID, "%s has the field \"%s\" twice", what, name);
-        Member member = {NULL, json_object_get(body->object, name), walk.value};
-        member.name = g_steal_pointer(&name);
+        Member member = {.name = g_steal_pointer(&name), .text = walk.value};
         g_array_append_val(body->members, member);
     }
     return true;
@@ -56,16 +55,17 @@ static bool read_members(Body *body, const char *what, Fragment object, const ch
 static void member_clear(void *member)
 {
     g_free(((Member *)member)->name);
+    json_decref(((Member *)member)->value);
 }
 
-/* Takes `object`, which is `text` parsed. */
-static bool open_object(Body *body, const char *what, json_t *object, Fragment text, const char *names, GError **error)
+/* `text` is valid JSON, or absent. */
+static bool open_object(Body *body, const char *what, Fragment text, const char *names, GError **error)
 {
-    *body = (Body){object, g_array_new(FALSE, FALSE, sizeof(Member)), error};
+    *body = (Body){g_array_new(FALSE, FALSE, sizeof(Member)), error};
     g_array_set_clear_func(body->members, member_clear);
-    if (object != NULL && !json_is_object(object))
+    if (text.size > 0 && text.text[0] != '{')
         return fail(error, PAWL_ERROR_INVALID, "%s must be a JSON object", what);
-    return object == NULL || read_members(body, what, text, names);
+    return read_members(body, what, text, names);
 }
 
 Fragment body_without_mark(const char *bytes, size_t size)
@@ -78,22 +78,33 @@ Fragment body_without_mark(const char *bytes, size_t size)
 bool body_parse(Body *body, const char *bytes, size_t size, const char *names, GError **error)
 {
     Fragment text = body_without_mark(bytes, size);
-    json_t *object = size == 0 ? NULL : input_json("the body", text.text, text.size, error);
-    if (size > 0 && object == NULL)
-        return false;
-    return open_object(body, "the body", object, fragment_trim(text), names, error);
+    return (size == 0 || input_check_json("the body", text.text, text.size, error)) &&
+           open_object(body, "the body", fragment_trim(text), names, error);
 }
 
 void body_clear(Body *body)
 {
     g_clear_pointer(&body->members, g_array_unref);
-    json_decref(g_steal_pointer(&body->object));
+}
+
+static Member *find_given(const Body *body, const char *name)
+{
+    Member *member = find_any(body, name);
+    return member == NULL || fragment_is_null(member->text) ? NULL : member;
 }
 
 static const Member *find(const Body *body, const char *name)
 {
-    const Member *member = find_any(body, name);
-    return member == NULL || json_is_null(member->value) ? NULL : member;
+    Member *member = find_given(body, name);
+    if (member != NULL && member->value == NULL)
+        member->value = json_loadb(member->text.text, member->text.size, JSON_READ_FLAGS, NULL);
+    return member;
+}
+
+const json_t *body_json(const Body *body, const char *name)
+{
+    const Member *member = find(body, name);
+    return member == NULL ? NULL : member->value;
 }
 
 static void refuse(const Body *body, const char *name, const char *expectation)
@@ -104,7 +115,7 @@ static void refuse(const Body *body, const char *name, const char *expectation)
 
 bool body_has(const Body *body, const char *name)
 {
-    return find(body, name) != NULL;
+    return find_given(body, name) != NULL;
 }
 
 void body_require(const Body *body, const char *name)
@@ -149,7 +160,7 @@ Text *body_value(const Body *body, const char *name)
 
 Text *body_attributes(const Body *body, const char *name)
 {
-    const Member *member = find(body, name);
+    const Member *member = find_given(body, name);
     return member == NULL ? NULL : input_attributes(name, member->text.text, member->text.size, body->error);
 }
 
@@ -209,7 +220,6 @@ GPtrArray *body_names(const Body *body, const char *name)
 
 void body_nested(const Body *body, const char *name, const char *names, Body *nested)
 {
-    const Member *member = find(body, name);
-    open_object(nested, name, member == NULL ? NULL : json_incref(member->value),
-                member == NULL ? (Fragment){0} : member->text, names, body->error);
+    const Member *member = find_given(body, name);
+    open_object(nested, name, member == NULL ? (Fragment){0} : member->text, names, body->error);
 }

@@ -6,7 +6,6 @@
 #include "base/fragment.h"
 
 typedef struct {
-    json_t *object;
     GArray *members;
     GError **error;
 } Body;
@@ -21,6 +20,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Body, body_clear)
 /* Null counts as absent, except to body_value. */
 bool body_has(const Body *body, const char *name);
 void body_require(const Body *body, const char *name);
+/* The body keeps it. */
+const json_t *body_json(const Body *body, const char *name);
 Text *body_text(const Body *body, const char *name, InputCheck check);
 /* A string, or an integer as it was written. */
 Text *body_key(const Body *body, const char *name);

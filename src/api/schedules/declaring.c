@@ -113,7 +113,7 @@ static void retire_others(Job *job)
 
 static const json_t *read_array(const Body *body, const char *name)
 {
-    const json_t *array = body_has(body, name) ? json_object_get(body->object, name) : NULL;
+    const json_t *array = body_json(body, name);
     if (array == NULL || (json_is_array(array) && json_array_size(array) <= DECLARED_SCHEDULES_MAX))
         return array;
     fail(body->error, PAWL_ERROR_INVALID, "the field \"%s\" must be an array of at most %d", name,

@@ -33,7 +33,7 @@ void read_timing(const Body *body, SchedulePlan *plan)
 {
     if (body_has(body, "cron") == body_has(body, "every"))
         refuse(body, "cron: a schedule needs either a cron line or an interval (every), and only one of them");
-    const json_t *every = json_object_get(body->object, "every");
+    const json_t *every = body_json(body, "every");
     if (json_is_number(every) && json_number_value(every) < 1)
         refuse(body, "every: the interval is too short, and must be at least 1 second");
     if (json_is_string(every))
@@ -52,7 +52,7 @@ static Text *read_attributes(const Body *body)
     g_autoptr(Text) attributes = body_attributes(body, "attributes");
     if (attributes == NULL)
         return NULL;
-    const json_t *object = json_object_get(body->object, "attributes");
+    const json_t *object = body_json(body, "attributes");
     if (json_object_get(object, SCHEDULE_ATTRIBUTE) != NULL || json_object_get(object, DUE_ATTRIBUTE) != NULL)
         refuse(body, "attributes: the schedule sets " SCHEDULE_ATTRIBUTE " and " DUE_ATTRIBUTE " itself");
     if (json_object_size(object) > ATTRIBUTES_MAX - 2)
