@@ -143,12 +143,12 @@ typedef struct {
 
 static bool path_matches(const char *pattern, const char *path, char **segment)
 {
-    const char *star = strchr(pattern, '*');
-    if (star == NULL)
-        return strcmp(pattern, path) == 0;
-    size_t before = (size_t)(star - pattern);
-    if (strncmp(pattern, path, before) != 0)
-        return false;
+    size_t before = 0;
+    while (pattern[before] == path[before] && pattern[before] != '*' && pattern[before] != '\0')
+        before++;
+    const char *star = pattern + before;
+    if (*star != '*')
+        return *star == path[before];
     bool takes_rest = star[1] == '*';
     size_t length = strcspn(path + before, takes_rest ? "" : "/");
     if (length == 0 || strcmp(star + 1 + takes_rest, path + before + length) != 0)
@@ -202,7 +202,8 @@ static void refuse(Exchange *exchange)
 void routes_find(Exchange *exchange)
 {
     for (const PathRoute *route = ROUTES; route < ROUTES + G_N_ELEMENTS(ROUTES); route++) {
-        if (exchange_is_method(exchange, route->method) && path_matches(route->path, exchange->path, &exchange->id)) {
+        if (path_matches(route->path, exchange->path, NULL) && exchange_is_method(exchange, route->method)) {
+            path_matches(route->path, exchange->path, &exchange->id);
             exchange->route = route;
             exchange->pattern = route->path;
             exchange->need = route->need;

@@ -55,9 +55,23 @@ void end_array(GString *out)
     g_string_append_c(out, ']');
 }
 
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Most strings need no escapes, and Jansson takes several allocations to write one. */
 void put_string(GString *out, const char *name, const char *string)
 {
-    put_scalar(out, name, json_string(string));
+    size_t plain = 0;
+    while (string != NULL && is_plain(string[plain]))
+        plain++;
+    if (string == NULL || string[plain] != '\0') {
+        put_scalar(out, name, json_string(string));
+        return;
+    }
+    put_member(out, name);
+    g_string_append_c(g_string_append_len(g_string_append_c(out, '"'), string, (gssize)plain), '"');
 }
 
 void put_text(GString *out, const char *name, const Text *text)
@@ -67,7 +81,9 @@ void put_text(GString *out, const char *name, const Text *text)
 
 void put_int(GString *out, const char *name, int64_t number)
 {
-    put_scalar(out, name, json_integer(number));
+    char digits[sizeof "-9223372036854775808"];
+    put_member(out, name);
+    g_string_append_len(out, digits, g_snprintf(digits, sizeof digits, "%" PRId64, number));
 }
 
 void put_real(GString *out, const char *name, double number)
@@ -78,7 +94,8 @@ void put_real(GString *out, const char *name, double number)
 
 void put_flag(GString *out, const char *name, bool flag)
 {
-    put_scalar(out, name, json_boolean(flag));
+    put_member(out, name);
+    g_string_append(out, flag ? "true" : "false");
 }
 
 void put_time(GString *out, const char *name, int64_t time)

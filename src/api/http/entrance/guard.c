@@ -11,8 +11,9 @@ bool is_loopback_host(const char *host)
            (inet_pton(AF_INET6, host, &six) == 1 && memcmp(&six, &in6addr_loopback, sizeof six) == 0);
 }
 
-static bool names_loopback(const char *origin)
+static bool names_loopback(const char *authority)
 {
+    g_autofree char *origin = g_strconcat("http://", authority, NULL);
     g_autofree char *user = NULL;
     g_autofree char *host = NULL;
     g_autofree char *path = NULL;
@@ -63,9 +64,8 @@ bool guard_trusts_cookies(const Exchange *exchange)
 bool guard_check(const Exchange *exchange, GError **error)
 {
     const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
-    g_autofree char *own_origin = g_strconcat("http://", host, NULL);
     /* A page that has had its own name pointed here has no token. */
-    if (host == NULL || (access_is_open(exchange->access) && !names_loopback(own_origin)))
+    if (host == NULL || (access_is_open(exchange->access) && !names_loopback(host)))
         return refuse(error, "Host", host != NULL ? host : "",
                       "without tokens this server answers only to a loopback name");
     const char *origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN);
