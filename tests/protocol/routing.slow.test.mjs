@@ -192,6 +192,19 @@ test("tasks follow free slots, and none waits while there is one", async (t) => 
   assert.deepEqual(await shares(60, 64), slots);
 });
 
+test("among a crowd of agents, the few free slots are all found", async (t) => {
+  const api = freshSpace(server);
+  const slots = range(70).map((index) => (index % 33 === 0 ? 1 + index : 0));
+  const agents = await Promise.all(slots.map((credit) => serve(t, api, { tasks: { T: null }, credit })));
+  const client = await connect(t, api);
+  await Promise.all(range(110).map(() => client.startTask("T")));
+  await until(() => agents.flatMap(tasksOf).length === 1 + 34 + 67);
+  assert.deepEqual(
+    agents.map((agent) => tasksOf(agent).length),
+    slots,
+  );
+});
+
 test("runs that start one by one are shared among idle agents", async (t) => {
   const api = freshSpace(server);
   const agents = [];

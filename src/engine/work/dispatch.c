@@ -6,17 +6,18 @@
 #define TIME_SLICE SECOND
 /* An agent with tasks that have waited longer begins one new run a millisecond, and can save up this many. */
 #define NEW_RUNS_AT_ONCE 32
+#define WORKERS_COMPARED 32
 
 /* While versions are being rolled out, an agent without them has the code that they are there to replace. */
-static const GPtrArray *find_candidates(const Queue *queue)
+static bool wants_versions(const Queue *queue)
 {
-    return queue->kind == CREDIT_TURNS && queue_top_rank(queue) == RANK_VERSIONED ? queue->versioned : queue->workers;
+    return queue->kind == CREDIT_TURNS && queue_top_rank(queue) == RANK_VERSIONED;
 }
 
 /* A fetch that is about to be answered takes more, so that it has fewer answers to wait for. */
-static bool is_preferred(const Worker *worker, uint64_t favourite)
+static bool is_being_answered(const Worker *worker)
 {
-    return favourite != 0 ? worker->id == favourite : worker->is_fetch && worker->offers > 0;
+    return worker != NULL && worker->is_fetch && worker->offers > 0;
 }
 
 /* A turn is likely to lead to a task, which stays with its agent. So free slots count for turns too. */
@@ -38,24 +39,41 @@ static bool can_take(const Worker *worker, const Queue *queue, int64_t order)
            !(queue->has_betters && order != UNKNOWN_FRONT && priorities_find_rival(worker, queue) < order_band(order));
 }
 
-/* A preferred worker if it can take one, or else the freest. */
-static Worker *choose_worker(const Queue *queue, uint64_t favourite, int64_t order)
+static bool is_open_to(const Worker *worker, const Queue *queue, int64_t order)
 {
-    Worker *best = NULL;
-    const GPtrArray *candidates = find_candidates(queue);
-    for (guint i = 0; i < candidates->len; i++) {
-        Worker *worker = candidates->pdata[i];
-        bool is_better = is_preferred(worker, favourite) || best == NULL || is_freer(worker, best, queue->kind);
-        if (!is_better || !can_take(worker, queue, order))
-            continue;
-        if (is_preferred(worker, favourite))
-            return worker;
-        best = worker;
+    return worker != NULL && (!wants_versions(queue) || agent_serves(worker, queue)) && can_take(worker, queue, order);
+}
+
+/* Of a crowd, it compares only the last one chosen and the next few in turn. */
+static Worker *find_freest(Queue *queue, bool prefers_fetches, int64_t order)
+{
+    const GPtrArray *candidates = wants_versions(queue) ? queue->versioned : queue->workers;
+    bool is_crowd = candidates->len > WORKERS_COMPARED;
+    Worker *best = is_crowd && is_open_to(queue->last_chosen, queue, order) ? queue->last_chosen : NULL;
+    guint next = is_crowd ? queue->next_look : 0;
+    for (guint seen = 0; seen < candidates->len && (best == NULL || seen < WORKERS_COMPARED); seen++) {
+        if (prefers_fetches && is_being_answered(best))
+            break;
+        next = next < candidates->len ? next : 0;
+        Worker *worker = candidates->pdata[next++];
+        bool is_better =
+            best == NULL || (prefers_fetches && is_being_answered(worker)) || is_freer(worker, best, queue->kind);
+        if (is_better && can_take(worker, queue, order))
+            best = worker;
     }
+    queue->next_look = next;
+    queue->last_chosen = best;
     return best;
 }
 
-Worker *dispatch_choose_worker(const Queue *queue, const HintKey *key, int64_t order)
+/* The agent `favourite` if it can take one, or else the freest worker. */
+static Worker *choose_worker(Queue *queue, uint64_t favourite, int64_t order)
+{
+    Worker *agent = favourite == 0 ? NULL : g_hash_table_lookup(queue->agents, &favourite);
+    return is_open_to(agent, queue, order) ? agent : find_freest(queue, favourite == 0, order);
+}
+
+Worker *dispatch_choose_worker(Queue *queue, const HintKey *key, int64_t order)
 {
     bool is_turn = key != NULL && queue->kind == CREDIT_TURNS;
     const Slot *slot = is_turn ? cache_find(&queue->engine->cache, &key->address) : NULL;
@@ -104,10 +122,9 @@ static bool may_overtake(Engine *engine, const Worker *worker, int64_t order, bo
 /* A search that is waiting wants nothing else in its queues. */
 static Worker *find_searcher(const Queue *queue, const Record *record, const Step *task)
 {
-    for (guint i = 0; i < queue->workers->len; i++) {
-        Worker *worker = queue->workers->pdata[i];
-        if (worker->search != NULL && worker->is_taking && worker_has_room(worker) &&
-            search_wants(worker->search, record, task))
+    for (guint i = 0; i < queue->searchers->len; i++) {
+        Worker *worker = queue->searchers->pdata[i];
+        if (worker->is_taking && worker_has_room(worker) && search_wants(worker->search, record, task))
             return worker;
     }
     return NULL;

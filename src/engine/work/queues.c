@@ -16,6 +16,8 @@ static void queue_free(void *data)
     text_unref(queue->family);
     g_ptr_array_unref(queue->workers);
     g_ptr_array_unref(queue->versioned);
+    g_ptr_array_unref(queue->searchers);
+    g_hash_table_unref(queue->agents);
     g_array_unref(queue->takers);
     g_array_unref(queue->sources);
     g_clear_pointer(&queue->handed, g_tree_unref);
@@ -85,6 +87,8 @@ Queue *queue_use(Engine *engine, Text *group)
         .known_front = UNKNOWN_FRONT,
         .workers = g_ptr_array_new(),
         .versioned = g_ptr_array_new(),
+        .searchers = g_ptr_array_new(),
+        .agents = g_hash_table_new(g_int64_hash, g_int64_equal),
         .takers = g_array_new(FALSE, FALSE, sizeof(Taker)),
         .sources = g_array_new(FALSE, FALSE, sizeof(Source)),
     };
@@ -121,16 +125,14 @@ bool queue_is_being_read(Queue *queue)
 
 bool queue_tell_searches(Queue *queue, const HintKey *key)
 {
-    bool has_any = false;
-    for (guint i = 0; i < queue->workers->len; i++) {
-        Search *search = ((Worker *)queue->workers->pdata[i])->search;
-        has_any |= search != NULL;
-        if (search != NULL && key != NULL)
+    for (guint i = 0; i < queue->searchers->len; i++) {
+        Search *search = ((Worker *)queue->searchers->pdata[i])->search;
+        if (key != NULL)
             search_note_hint(search, &(Hint){(Text *)feed_group(queue->feed), *key});
-        else if (search != NULL)
+        else
             search_rewind(search);
     }
-    return has_any;
+    return queue->searchers->len > 0;
 }
 
 static void announce_hint(Queue *queue, const HintKey *key)
@@ -296,8 +298,13 @@ void queues_sweep_later(Engine *engine)
 static Queue *join(Worker *worker, Text *group, Terms terms)
 {
     Queue *queue = queue_use(worker->engine, group);
-    if (g_hash_table_insert(worker->queues, queue, g_memdup2(&terms, sizeof terms)))
+    if (g_hash_table_insert(worker->queues, queue, g_memdup2(&terms, sizeof terms))) {
         g_ptr_array_add(queue->workers, worker);
+        if (worker->search != NULL)
+            g_ptr_array_add(queue->searchers, worker);
+        if (worker->lease == 0)
+            g_hash_table_insert(queue->agents, &worker->id, worker);
+    }
     queue_set_busy(queue, true);
     return queue;
 }
@@ -352,6 +359,10 @@ void queues_note_closed(Worker *worker)
     FOR_EACH_QUEUE (queue, worker) {
         g_ptr_array_remove_fast(queue->workers, worker);
         g_ptr_array_remove_fast(queue->versioned, worker);
+        g_ptr_array_remove_fast(queue->searchers, worker);
+        g_hash_table_remove(queue->agents, &worker->id);
+        if (queue->last_chosen == worker)
+            queue->last_chosen = NULL;
         if (worker->lease > 0)
             queue->polled_until = engine_steady(engine) + POLL_MEMORY;
         update_rank(queue);

@@ -56,6 +56,10 @@ struct Queue {
 
     GPtrArray *workers;
     GPtrArray *versioned; /* Of the queue of runs without a version: those workers that have a list of versions. */
+    GPtrArray *searchers; /* Those workers that have a search. */
+    GHashTable *agents;   /* Those that are agents, by their ids. */
+    guint next_look;      /* Where the next choice among many workers begins. */
+    Worker *last_chosen;
     int64_t polled_until; /* It counts as served until then. */
     GList link;           /* In `busy_queues` while it may have work. Its data is NULL otherwise. */
 
@@ -113,7 +117,7 @@ Queue *take_queue(const Peer *peer, Reading *fields);
 /* dispatch.c */
 /* A worker of this node that can take one of the queue's hints, of that order, or NULL. `key` may be NULL, and with
  * UNKNOWN_FRONT the worker's other queues do not count. */
-Worker *dispatch_choose_worker(const Queue *queue, const HintKey *key, int64_t order);
+Worker *dispatch_choose_worker(Queue *queue, const HintKey *key, int64_t order);
 bool dispatch_holds_back_new_run(Worker *worker);
 void dispatch_offer(Worker *worker, const Queue *queue, const HintKey *key);
 /* Makes sure of another turn in a moment, for the sake of a deadline. */
