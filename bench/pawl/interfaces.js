@@ -31,13 +31,18 @@ export async function measureRetry({ call, workflows, instances, report }) {
     await repeat(512, count, (value) => workflows.flaky(value).dispatch());
     while ((await counts()).stuck < count) await sleep(100);
     const others = [];
-    const elapsed = await milliseconds(async () => {
+    let elapsed;
+    async function retry() {
       await call("/v1/incidents/retry", { workflow: "flaky" });
-      do others.push(await milliseconds(() => chain(workflows, others.length)));
-      while ((await counts()).completed < total);
-    });
+      while ((await counts()).completed < total) await sleep(10);
+    }
+    async function runOthers() {
+      while (elapsed === undefined) others.push(await milliseconds(() => chain(workflows, others.length)));
+    }
+    await Promise.all([milliseconds(retry).then((spent) => (elapsed = spent)), runOthers()]);
     const meanwhile = `another workflow during ${count.toLocaleString("en-US")}`;
     report(`${meanwhile}, p50 ms`, percentile(others, 0.5));
+    report(`${meanwhile}, mean ms`, elapsed / others.length);
     report(`${meanwhile}, worst ms`, percentile(others, 1));
     return elapsed;
   });

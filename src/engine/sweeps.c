@@ -7,6 +7,9 @@
 #define JOBS_AT_ONCE 64
 /* A retry with no pace of its own waits for agents that are behind, and then does only this many a second. */
 #define YIELDING_COMMANDS 16
+/* Other work waits for a round's commands at each of its own commits. So a round of an index has this many, and as many
+ * again for each millisecond that a commit takes anyway. */
+#define BRIEF_ROUND_COMMANDS 32
 #define LEASE (3 * SECOND)
 #define PAUSE_MIN 50
 
@@ -22,6 +25,8 @@ struct Sweep {
     int64_t sent;
     Text *queue; /* That its latest retry went to. */
     int64_t sent_at;
+    int64_t renewed_at;
+    int64_t quickest_renewal;
 };
 
 static Command report(const Sweep *sweep, CommandKind kind)
@@ -52,6 +57,7 @@ void sweep_complete(Sweep *sweep, Text *result)
 static void begin_round(void *data)
 {
     Sweep *sweep = data;
+    sweep->renewed_at = engine_steady(sweep->engine);
     if (sweep->engine->is_stopping)
         end(sweep, COMMAND_RELEASE, NULL);
     else
@@ -108,6 +114,11 @@ static void look_at_job(Request *request, const Record *job)
         sweep->ops->look(sweep->work, job);
 }
 
+static int64_t count_unpaced(const Sweep *sweep)
+{
+    return sweep->ops == &INDEX_SWEEP ? BRIEF_ROUND_COMMANDS * (1 + sweep->quickest_renewal) : ROUND_COMMANDS;
+}
+
 /* How many the next round may take. If none, it may lengthen `pause`. */
 static size_t count_allowed(Sweep *sweep, int64_t *pause)
 {
@@ -117,7 +128,8 @@ static size_t count_allowed(Sweep *sweep, int64_t *pause)
         return now - sweep->sent_at < SECOND ? 0 : YIELDING_COMMANDS;
     /* After an outage it makes up for a second at most. */
     sweep->sent = MAX(sweep->sent, (int64_t)(rate * (double)(now - SECOND - sweep->began)));
-    double allowed = rate == 0 ? ROUND_COMMANDS : 1 + rate * (double)(now - sweep->began) - (double)sweep->sent;
+    double allowed =
+        rate == 0 ? (double)count_unpaced(sweep) : 1 + rate * (double)(now - sweep->began) - (double)sweep->sent;
     if (allowed < 1)
         *pause = (int64_t)CLAMP((1 - allowed) / rate + 1, PAUSE_MIN, SECOND);
     return (size_t)CLAMP(allowed, 0, ROUND_COMMANDS);
@@ -135,6 +147,7 @@ static void take_renewal(Request *request)
         end(sweep, COMMAND_RELEASE, NULL);
         return;
     }
+    sweep->quickest_renewal = MIN(sweep->quickest_renewal, engine_steady(sweep->engine) - sweep->renewed_at);
     int64_t pause = PAUSE_MIN;
     size_t most = count_allowed(sweep, &pause);
     if (most == 0)
@@ -146,7 +159,7 @@ static void take_renewal(Request *request)
 static void take_job(void *engine, const Assignment *assignment)
 {
     Sweep *sweep = g_new(Sweep, 1);
-    *sweep = (Sweep){.engine = engine, .attempt = assignment->attempt};
+    *sweep = (Sweep){.engine = engine, .attempt = assignment->attempt, .quickest_renewal = SECOND};
     sweep->renewal = (Request){.command = report(sweep, COMMAND_RENEW), .inspect = look_at_job, .done = take_renewal};
     begin_round(sweep);
 }

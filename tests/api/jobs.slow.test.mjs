@@ -50,10 +50,12 @@ test("a retry waits for agents that are behind, so that other work does not queu
   const agent = await connectAgent(t, api, { workflows: ["W"], credit: 0 });
   const { id } = await api.post("/v1/incidents/retry", {});
   // One full round, and then a small one each second.
-  const { remaining } = await until(async () => {
-    const progress = await job(api, id);
-    return progress.remaining < 2000 - 256 && progress;
-  });
+  const untilBelow = (count) =>
+    until(async () => {
+      const { remaining } = await job(api, id);
+      return remaining < count && remaining;
+    });
+  const remaining = await untilBelow(await untilBelow(2000));
   assert.ok(remaining > 1000, `${remaining} remain`);
   agent.send(["credit", 0, 3000]);
   await untilJobsEnd(api);
