@@ -5,6 +5,8 @@ import { Api } from "./http.mjs";
 import { Process, ROOT } from "./process.mjs";
 
 export const PAWL_BIN = resolve(ROOT, process.env.PAWL_BIN ?? "build/pawl");
+// ASan holds back 256 MB of freed memory by default, and touching all those new pages takes a tenth of a test's time.
+const ASAN_OPTIONS = process.env.ASAN_OPTIONS ?? "quarantine_size_mb=32";
 const SANITIZER_REPORT = /(Address|Leak|Thread|UndefinedBehavior)Sanitizer|runtime error:/;
 
 /** A real server, and its HTTP API in the default namespace. `process` is the current run. */
@@ -31,7 +33,7 @@ export class Server extends Api {
     const { stores = [`sqlite:${this.path}`], args = [], holdEvents, env } = this.#options;
     const hold = holdEvents === undefined ? [] : ["--hold-events", String(holdEvents)];
     const where = ["--listen", `127.0.0.1:${this.port}`, ...stores.flatMap((store) => ["--store", store])];
-    this.process = new Process(PAWL_BIN, ["serve", ...where, ...hold, ...args], { env });
+    this.process = new Process(PAWL_BIN, ["serve", ...where, ...hold, ...args], { env: { ASAN_OPTIONS, ...env } });
     const [, url, port] = await this.process.printed(/Pawl is listening on (https?:\/\/127\.0\.0\.1:(\d+))\n/);
     Object.assign(this.site, { urls: [url], address: url });
     this.port = Number(port);
