@@ -112,7 +112,7 @@ static bool vet(Bulk *bulk, const Target *target, Request *request, const Record
     }
     ((Action *)request->command.action)->place.step = step->number;
     if (mail->preview != NULL)
-        mail->preview(mail, record, step);
+        mail->preview(mail, request, record, step);
     return true;
 }
 

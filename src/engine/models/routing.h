@@ -19,8 +19,9 @@ struct Mail {
     GArray *keys;       /* Of NamedValue: variables in the process instance. */
     GArray *local_keys; /* Those of the execution. */
     bool is_for_all;    /* It reaches each subscription and start event that fits, and need not find any. */
-    /* Optional. The first sees a subscription just before its step. The second is a Bulk's. */
-    void (*preview)(Mail *mail, const Record *record, const Step *subscription);
+    /* Optional. The first sees a subscription just before its step, which may be one of many at once. The second is a
+     * Bulk's. */
+    void (*preview)(Mail *mail, const Request *request, const Record *record, const Step *subscription);
     void (*inspect)(Mail *mail, const Request *request, const Record *record);
     bool is_mismatch; /* `error` says that there was no receiver, or more than one. */
 };

@@ -10,7 +10,8 @@ typedef struct {
     Errand errand;
     Rest *rest;
     GString *results; /* If they are wanted. */
-    Process receiver; /* Of the subscription that is being stepped. Its key is not to be used. */
+    /* By Request, the Process of each subscription that is being stepped. Their keys are not to be used. */
+    GHashTable *receivers;
 } Posting;
 
 Text *read_tenant(Rest *rest, bool *is_without_tenant)
@@ -37,6 +38,7 @@ static void answer(void *context)
     }
     if (posting->results != NULL)
         g_string_free(posting->results, TRUE);
+    g_clear_pointer(&posting->receivers, g_hash_table_unref);
     mail_clear(&posting->mail);
     g_free(posting);
 }
@@ -72,10 +74,12 @@ static const Catalog *catalog_of(const Posting *posting)
     return engine_catalog(posting->rest->exchange->engine, posting->rest->exchange->space);
 }
 
-static void note_receiver(Mail *mail, const Record *record, const Step *subscription)
+static void note_receiver(Mail *mail, const Request *request, const Record *record, const Step *subscription)
 {
     Posting *posting = (Posting *)mail;
-    posting->receiver = token_process(catalog_of(posting), record, record_token(record, subscription->token));
+    Process receiver = token_process(catalog_of(posting), record, record_token(record, subscription->token));
+    receiver.key = NULL;
+    g_hash_table_insert(posting->receivers, (void *)request, g_memdup2(&receiver, sizeof receiver));
 }
 
 static void put_result(Mail *mail, const Request *request, const Record *record)
@@ -92,10 +96,11 @@ static void put_result(Mail *mail, const Request *request, const Record *record)
     } else {
         /* A repeat knows only the record that it has reached. */
         bool is_repeat = action->reached.token == 0;
-        posting->receiver.key = NULL;
-        posting->receiver.has_ended = action->has_ended || (!is_repeat && place_token(record, action->reached) == NULL);
+        Process *receiver = is_repeat ? &root : g_hash_table_lookup(posting->receivers, request);
+        if (!is_repeat)
+            receiver->has_ended = action->has_ended || place_token(record, action->reached) == NULL;
         put_object(out, "execution");
-        put_execution_members(out, is_repeat ? &root : &posting->receiver, is_repeat ? ROOT_PLACE : action->reached);
+        put_execution_members(out, receiver, is_repeat ? ROOT_PLACE : action->reached);
         end_object(out);
         put_string(out, "processInstance", NULL);
     }
@@ -104,6 +109,7 @@ static void put_result(Mail *mail, const Request *request, const Record *record)
         variables_write_typed(out, action->returned, false);
     }
     end_object(out);
+    g_hash_table_remove(posting->receivers, request);
 }
 
 void post_message(Rest *rest)
@@ -123,6 +129,7 @@ void post_message(Rest *rest)
     action->wants_variables = rest_flag(rest, rest->body, "variablesInResultEnabled");
     if (rest_flag(rest, rest->body, "resultEnabled")) {
         put_array(posting->results = g_string_new(NULL), NULL);
+        posting->receivers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         mail->preview = note_receiver;
         mail->inspect = put_result;
     } else if (*rest->error == NULL && action->wants_variables) {
