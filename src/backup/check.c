@@ -1,8 +1,11 @@
 /* Each record is compared with its hints between two commits, so changes raise no false alarm. A stray hint shows in
- * its group's count, so in a store that nobody writes only the groups whose counts differ are read. */
+ * its group's count, so in a store that nobody writes only the groups whose counts differ are read. Under a server a
+ * change could even the count out, so there the group's keys must also add up to those that were wanted. */
 #include "backup/check.h"
 
 #include "engine/peers/surveys.h"
+
+#define SUMMED_AT_ONCE 4096
 
 typedef struct {
     HintKey key;
@@ -13,7 +16,7 @@ typedef struct {
 typedef struct {
     Source *source;
     Findings *findings;
-    GHashTable *wanted; /* By group, how many hints its records want and have. */
+    GHashTable *wanted; /* By group, a GroupSum of the hints that its records want and have. */
     ChangeCursors cursors;
     PartitionSet left;
     PartitionSet answering;
@@ -38,11 +41,6 @@ static void take_place(Checking *checking, Reading *row)
         checking->cursors.of[partition] = reached.of[partition];
 }
 
-static size_t count_wanted(const Checking *checking, const Text *group)
-{
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(checking->wanted, group));
-}
-
 static void take_row(void *context, Reading *row)
 {
     Checking *checking = context;
@@ -54,9 +52,11 @@ static void take_row(void *context, Reading *row)
         checking->next = hint_key_compare(&next, &checking->next) < 0 ? next : checking->next;
     } else if (kind == SURVEY_GROUP) {
         msgpack_object_bin name = take_bytes(row);
-        Text *group = text_new(name.ptr, name.size);
-        size_t count = count_wanted(checking, group) + (size_t)take_int(row);
-        g_hash_table_replace(checking->wanted, group, GSIZE_TO_POINTER(count));
+        g_autoptr(Text) group = text_new(name.ptr, name.size);
+        GroupSum *sum = group_sum_of(checking->wanted, group);
+        sum->count += take_int(row);
+        /* An earlier release does not send it. */
+        sum->hashes += row->left > 0 ? (uint64_t)take_int(row) : 0;
     } else {
         Damage damage = {.key = take_key(row)};
         damage.id = (InstanceId){damage.key.address, (uint32_t)take_int(row)};
@@ -92,6 +92,22 @@ static bool check_group(Checking *checking, Store *view, const Text *group, GErr
     return true;
 }
 
+static bool sum_group(Store *view, const Text *group, GroupSum *sum, GError **error)
+{
+    HintScan scan = {group, HINT_KEY_FIRST, HINT_KEY_LAST, SUMMED_AT_ONCE};
+    for (bool has_more = true; has_more;) {
+        g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
+        if (!view->ops->scan(view, &scan, keys, error))
+            return false;
+        FOR_EACH_IN (HintKey, key, keys) {
+            group_sum_add(sum, key);
+            scan.after = *key;
+        }
+        has_more = keys->len == scan.limit;
+    }
+    return true;
+}
+
 static bool check_groups(Checking *checking, Store *view, GError **error)
 {
     Findings *findings = checking->findings;
@@ -99,9 +115,14 @@ static bool check_groups(Checking *checking, Store *view, GError **error)
     if (!view->ops->count_groups(view, "", counts, error))
         return false;
     FOR_EACH_IN (GroupCount, count, counts) {
-        int64_t wanted = (int64_t)count_wanted(checking, count->group);
+        const GroupSum *wanted = group_sum_of(checking->wanted, count->group);
+        GroupSum found = {0};
         findings->hints += count->count;
-        if (count->count == wanted && checking->source->is_still)
+        if (count->count == wanted->count && !checking->source->is_still &&
+            !sum_group(view, count->group, &found, error))
+            return false;
+        if (count->count == wanted->count &&
+            (checking->source->is_still || (found.count == wanted->count && found.hashes == wanted->hashes)))
             continue;
         if (!check_group(checking, view, count->group, error))
             return false;
@@ -109,7 +130,7 @@ static bool check_groups(Checking *checking, Store *view, GError **error)
         g_autofree char *name = g_strdelimit(g_utf8_make_valid(count->group->data, -1), SEPARATOR, '/');
         if (checking->source->is_still && findings->counts[FINDING_DAMAGE] == 0)
             findings_note(findings, FINDING_DAMAGE, NULL, "the index %s counts %" PRId64 ", and has %" PRId64, name,
-                          count->count, wanted);
+                          count->count, wanted->count);
     }
     return true;
 }
@@ -135,7 +156,7 @@ bool check_source(Source *source, Findings *findings, GError **error)
         return false;
     for (guint i = 0; i < faults->len; i++)
         findings_note(findings, FINDING_DAMAGE, NULL, "SQLite: %s", (const char *)faults->pdata[i]);
-    g_autoptr(GHashTable) wanted = text_table_new(NULL);
+    g_autoptr(GHashTable) wanted = text_table_new(g_free);
     g_autoptr(GError) cause = NULL;
     if (source_read(source, check_all, &(Checking){source, findings, wanted, .left = ALL_PARTITIONS}, &cause))
         return true;

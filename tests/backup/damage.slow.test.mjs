@@ -102,6 +102,8 @@ test("a check finds entries that an index lacks or has too many, and a backup ha
   assert.match(stdout, new RegExp(`${gone.id}: the index L/default/Order/.*running has a stray entry`));
   await offline.text("backup", `${server.path}.copy`, ...store);
   assert.equal((await offline.json("check", "--store", `sqlite:${server.path}.copy`)).records, 1);
+  await server.start();
+  assert.match((await through(server).exits(1, "check")).stdout, new RegExp(`${gone.id}: the index .* has a stray`));
 });
 
 test("a damaged page of the file stops only the records on it", async (t) => {

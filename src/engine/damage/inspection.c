@@ -160,36 +160,54 @@ bool inspection_hints(Store *store, const Inspection *inspection, Write *wanted,
     return conclude(&shelf, error);
 }
 
-static bool is_hint_of(Shelf *shelf, const Record *record, const Hint *hint)
+void hint_judge_clear(HintJudge *judge)
+{
+    record_free(judge->record);
+    write_clear(&judge->wanted);
+    *judge = (HintJudge){0};
+}
+
+static void derive_hints(Shelf *shelf, HintJudge *judge, int64_t ordinal)
+{
+    const Record *record = judge->record;
+    Write *wanted = &judge->wanted;
+    write_clear(wanted);
+    *wanted = (Write){.address = record->write.address};
+    bool is_earlier = ordinal < record->run.ordinal;
+    g_autoptr(Record) run = is_earlier ? record_read_run(record, ordinal, read_chunk, shelf) : NULL;
+    judge->wants_any = is_earlier
+                           ? run == NULL || !record_change_run_hints(run, read_chunk, shelf, wanted, true)
+                           : !record_change_all_hints(record, record->run.ordinal, read_chunk, shelf, wanted, true);
+    write_net_hints(wanted);
+}
+
+static bool is_hint_of(Shelf *shelf, HintJudge *judge, const Hint *hint)
 {
     if (hint->group->data[0] == GROUP_UNDELIVERABLE[0]) {
         g_autoptr(Text) event = read_chunk(shelf, (ChunkName){CHUNK_UNDELIVERABLE, hint->key.item});
         return event != NULL;
     }
     int64_t ordinal = hint_ordinal(hint);
-    bool is_earlier = ordinal < record->run.ordinal && record_has_run(record, ordinal);
-    g_autoptr(Record) run = is_earlier ? record_read_run(record, ordinal, read_chunk, shelf) : NULL;
-    Write wanted = {.address = hint->key.address};
-    bool is_wanted = is_earlier
-                         ? run == NULL || !record_change_run_hints(run, read_chunk, shelf, &wanted, true)
-                         : !record_change_all_hints(record, record->run.ordinal, read_chunk, shelf, &wanted, true);
-    for (guint i = 0; !is_wanted && i < array_size(wanted.hints); i++)
-        is_wanted = hint_equal(&g_array_index(wanted.hints, HintChange, i).hint, hint);
-    write_clear(&wanted);
-    return is_wanted;
+    if (ordinal >= judge->record->run.ordinal || !record_has_run(judge->record, ordinal))
+        ordinal = INT64_MAX;
+    if (ordinal != judge->ordinal)
+        derive_hints(shelf, judge, ordinal);
+    judge->ordinal = ordinal;
+    return judge->wants_any || (judge->wanted.hints != NULL &&
+                                g_array_binary_search(judge->wanted.hints, hint, (GCompareFunc)hint_compare, NULL));
 }
 
-bool inspect_hint(Store *store, const Hint *hint, Record **last_read, bool *is_wanted, GError **error)
+bool inspect_hint(Store *store, const Hint *hint, HintJudge *judge, bool *is_wanted, GError **error)
 {
     Shelf shelf = {store, &hint->key.address, NULL};
-    if (*last_read == NULL || !address_equal(&(*last_read)->write.address, shelf.address)) {
-        g_clear_pointer(last_read, record_free);
+    if (judge->record == NULL || !address_equal(&judge->record->write.address, shelf.address)) {
+        hint_judge_clear(judge);
         g_autoptr(GString) body = g_string_new(NULL);
         int64_t revision;
         if (store->ops->load(store, shelf.address, &revision, body, &shelf.error))
-            *last_read = record_decode(shelf.address, revision, body->str, body->len, NULL, NULL);
+            judge->record = record_decode(shelf.address, revision, body->str, body->len, NULL, NULL);
     }
-    *is_wanted = *last_read == NULL || ((*last_read)->space != NULL && is_hint_of(&shelf, *last_read, hint));
+    *is_wanted = judge->record == NULL || (judge->record->space != NULL && is_hint_of(&shelf, judge, hint));
     if (g_error_matches(shelf.error, PAWL_ERROR, PAWL_ERROR_DAMAGED)) {
         *is_wanted = true;
         g_clear_error(&shelf.error);

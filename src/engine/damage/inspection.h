@@ -21,5 +21,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inspection, inspection_clear)
 /* Adds to `wanted` the hints of a record that has no damage. That of an undeliverable event may have the order 0, for
  * one that is not known. */
 bool inspection_hints(Store *store, const Inspection *inspection, Write *wanted, GError **error);
+
+/* What it knows of the record that the last hint led to, since one record may have thousands. All zero at first. */
+typedef struct {
+    Record *record;
+    int64_t ordinal; /* Of the run whose hints `wanted` has in order: INT64_MAX for the latest, or 0 for none. */
+    Write wanted;
+    bool wants_any;
+} HintJudge;
+
+void hint_judge_clear(HintJudge *judge);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HintJudge, hint_judge_clear)
+
 /* Whether a hint follows from its record. So does any whose record is damaged. */
-bool inspect_hint(Store *store, const Hint *hint, Record **last_read, bool *is_wanted, GError **error);
+bool inspect_hint(Store *store, const Hint *hint, HintJudge *judge, bool *is_wanted, GError **error);

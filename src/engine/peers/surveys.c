@@ -19,7 +19,7 @@ struct Slice {
     GString *rows;
     int64_t hold;
     bool (*visit)(Slice *slice, const Address *address, int64_t revision, const GString *body, GError **error);
-    GHashTable *groups; /* A count for each. */
+    GHashTable *groups; /* A GroupSum for each. */
     int64_t records;
 };
 
@@ -35,6 +35,21 @@ void take_cursors(Reading *fields, ChangeCursors *cursors)
     Reading list = take_array(fields);
     for (unsigned partition = 0; partition < PARTITIONS; partition++)
         cursors->of[partition] = take_int(&list);
+}
+
+GroupSum *group_sum_of(GHashTable *sums, Text *group)
+{
+    GroupSum *sum = g_hash_table_lookup(sums, group);
+    if (sum == NULL)
+        g_hash_table_insert(sums, text_ref(group), sum = g_new0(GroupSum, 1));
+    return sum;
+}
+
+void group_sum_add(GroupSum *sum, const HintKey *key)
+{
+    HintKey portable = {GINT64_TO_LE(key->order), key->address, GINT64_TO_LE(key->item)};
+    sum->count++;
+    sum->hashes += (uint64_t)digest(&portable, sizeof portable);
 }
 
 static int64_t deadline_in(int64_t milliseconds)
@@ -190,8 +205,8 @@ static bool put_inspection(Slice *slice, const Address *address, G_GNUC_UNUSED i
         is_well = is_there || has_hint(slice->store, hint, &is_there, error);
         if (is_well && !is_there)
             put_hint_damage(slice->rows, hint, inspection.id.ordinal, "lacks its entry");
-        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(slice->groups, hint->group));
-        g_hash_table_replace(slice->groups, text_ref(hint->group), GSIZE_TO_POINTER(count + is_there));
+        if (is_there)
+            group_sum_add(group_sum_of(slice->groups, hint->group), &hint->key);
     }
     write_clear(&wanted);
     return is_well;
@@ -201,14 +216,16 @@ bool answer_inspections(Reading *fields, Store *store, GString *rows, GError **e
 {
     ChangeCursors cursors;
     take_cursors(fields, &cursors);
-    g_autoptr(GHashTable) groups = text_table_new(NULL);
+    g_autoptr(GHashTable) groups = text_table_new(g_free);
     if (*fields->is_bad || !read_slice(&(Slice){store, rows, 0, put_inspection, groups, 0}, &cursors, error))
         return false;
     FOR_EACH_KEY (Text, group, groups) {
-        pack_array(rows, 3);
+        const GroupSum *sum = g_hash_table_lookup(groups, group);
+        pack_array(rows, 4);
         pack_int(rows, SURVEY_GROUP);
         pack_text(rows, group);
-        pack_int(rows, (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(groups, group)));
+        pack_int(rows, sum->count);
+        pack_int(rows, (int64_t)sum->hashes);
     }
     return true;
 }
@@ -220,16 +237,19 @@ bool answer_strays(Reading *fields, Store *store, GString *rows, GError **error)
     g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HintKey));
     if (*fields->is_bad || group == NULL || !store->ops->scan(store, &scan, keys, error))
         return false;
-    g_autoptr(Record) last_read = NULL;
+    g_auto(HintJudge) judge = {0};
     int64_t deadline = deadline_in(SLICE_MILLISECONDS);
     for (guint i = 0; i < keys->len; i++) {
         Hint hint = {group, g_array_index(keys, HintKey, i)};
         bool is_wanted;
-        if (!inspect_hint(store, &hint, &last_read, &is_wanted, error))
+        if (!inspect_hint(store, &hint, &judge, &is_wanted, error))
             return false;
         if (!is_wanted)
-            put_hint_damage(rows, &hint, MAX(last_read->run.ordinal, 1), "has a stray entry for it");
-        if (i + 1 == SLICE_HINTS || g_get_monotonic_time() > deadline) {
+            put_hint_damage(rows, &hint, MAX(judge.record->run.ordinal, 1), "has a stray entry for it");
+        /* The next slice would have to read this record again. */
+        bool stays =
+            i + 1 < keys->len && address_equal(&hint.key.address, &g_array_index(keys, HintKey, i + 1).address);
+        if (i + 1 == SLICE_HINTS || (!stays && g_get_monotonic_time() > deadline)) {
             pack_array(rows, 4);
             pack_int(rows, SURVEY_NEXT);
             pack_key(rows, &hint.key);

@@ -10,7 +10,7 @@
 typedef enum {
     SURVEY_RECORD, /* address, revision (0 if it is gone), body, a bin with the kind and number of each chunk */
     SURVEY_DAMAGE, /* key (the record's address, and a hint's order and item), ordinal, message */
-    SURVEY_GROUP,  /* group, the hints that the slice's records want in it */
+    SURVEY_GROUP,  /* group, the GroupSum of the hints that the slice's records want and have in it */
     /* The last row of a slice of the log: whether that is all, the records in it, the cursors past it, and those of
      * StoreOps.last_forgotten. */
     SURVEY_PLACE,
@@ -24,6 +24,16 @@ static inline bool address_carries_tallies(const Address *address)
     Address carrier = partition_first_address(address_partition(address));
     return address_equal(address, &carrier);
 }
+
+/* Stands for a set of hints, in whatever order they were added. */
+typedef struct {
+    int64_t count;
+    uint64_t hashes;
+} GroupSum;
+
+/* `sums` is a table by Text that frees its values with g_free. A new one is zero. */
+GroupSum *group_sum_of(GHashTable *sums, Text *group);
+void group_sum_add(GroupSum *sum, const HintKey *key);
 
 void pack_cursors(GString *out, const ChangeCursors *cursors);
 void take_cursors(Reading *fields, ChangeCursors *cursors);
