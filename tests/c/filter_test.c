@@ -3,6 +3,8 @@
 
 #include "base/containers.h"
 #include "base/limits.h"
+#include "bpmn/value/json.h"
+#include "search/filter/clues.h"
 #include "search/filter/parse.h"
 
 #include <math.h>
@@ -327,6 +329,27 @@ static void words_are_folded_in_any_script(G_GNUC_UNUSED void **state)
     }
 }
 
+static bool check_clue(void *text, const char *word, size_t size)
+{
+    g_autoptr(Text) wanted = text_new(word, size);
+    assert_true(may_have_any_word(fragment_of(text), (const Text *[]){wanted}, 1));
+    return true;
+}
+
+static void raw_bytes_are_never_ruled_out_for_a_word_that_they_have(G_GNUC_UNUSED void **state)
+{
+    for (gunichar c = 1; c < 0x20000; c++) {
+        if (!g_unichar_validate(c) || !g_unichar_isdefined(c) || g_unichar_get_script(c) == G_UNICODE_SCRIPT_HAN)
+            continue;
+        char bytes[8] = {'I'};
+        g_autoptr(Text) text = text_new(bytes, 1 + (size_t)g_unichar_to_utf8(c, bytes + 1));
+        visit_words(text, check_clue, text);
+    }
+    g_autoptr(Text) word = text_from("berlin");
+    g_autoptr(Text) other = text_from("Bern, Kraków, 大阪, Merlin");
+    assert_false(may_have_any_word(fragment_of(other), (const Text *[]){word}, 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -338,6 +361,7 @@ int main(void)
         cmocka_unit_test(keys_and_literals_lose_nothing),
         cmocka_unit_test(a_long_string_is_cut_between_characters),
         cmocka_unit_test(words_are_folded_in_any_script),
+        cmocka_unit_test(raw_bytes_are_never_ruled_out_for_a_word_that_they_have),
     };
     return cmocka_run_group_tests_name("filter", tests, NULL, NULL);
 }

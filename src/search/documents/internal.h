@@ -39,6 +39,8 @@ typedef struct {
     bool wants_only_strings;
     ScalarVisitor visit;
     FieldVisitor visit_named; /* In place of `visit`. */
+    /* Optional. False if no string that is a part of these bytes would make a difference to `visit`. */
+    bool (*may_matter)(void *context, Fragment bytes);
     void *context;
 
     /* Where it is. */
@@ -48,6 +50,11 @@ typedef struct {
     Fragment tagged;    /* The whole JSON text, if it may have tags. */
     bool is_in_reference;
 } FieldWalk;
+
+static inline bool walk_passes_over(const FieldWalk *walk, Fragment bytes)
+{
+    return walk->may_matter != NULL && !walk->may_matter(walk->context, bytes);
+}
 
 bool walk_field(FieldWalk *walk);
 /* For every field but FIELD_TEXT. `walk->field` is not used. */

@@ -1,6 +1,7 @@
 /* Whether a document passes a filter. A walk goes on only until its test has passed. */
 #include "base/limits.h"
 #include "search/documents/internal.h"
+#include "search/filter/clues.h"
 
 typedef struct {
     FieldWalk walk;
@@ -33,6 +34,12 @@ static bool strike_words(void *context, Value *string)
     return ((const MissingWords *)context)->count > 0;
 }
 
+static bool may_strike(void *context, Fragment bytes)
+{
+    const MissingWords *missing = context;
+    return may_have_any_word(bytes, missing->words, missing->count);
+}
+
 static bool has_words(Document *document, const Condition *test)
 {
     MissingWords missing;
@@ -43,6 +50,7 @@ static bool has_words(Document *document, const Condition *test)
                                     .goes_below = true,
                                     .wants_only_strings = true,
                                     .visit = strike_words,
+                                    .may_matter = may_strike,
                                     .context = &missing});
 }
 

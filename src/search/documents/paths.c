@@ -28,7 +28,8 @@ bool walk_scalar(FieldWalk *walk, Value *scalar)
 bool walk_string(FieldWalk *walk, Span span)
 {
     Fragment string = document_load(walk->document, span);
-    return string.text == NULL || walk_scalar(walk, scalar_string(string.text, string.size));
+    return string.text == NULL || walk_passes_over(walk, string) ||
+           walk_scalar(walk, scalar_string(string.text, string.size));
 }
 
 bool walk_time(FieldWalk *walk, int64_t time)
@@ -212,13 +213,17 @@ static bool walk_part(FieldWalk *walk, const void *part)
         return walk->wants_only_strings || walk_read_scalar(walk, value_from_plain(json));
     g_autoptr(Text) decoded = NULL;
     Fragment string = string_content(json, &decoded);
-    return walk_scalar(walk, scalar_string(string.text, string.size));
+    return walk_passes_over(walk, string) || walk_scalar(walk, scalar_string(string.text, string.size));
 }
 
 bool walk_json(FieldWalk *walk, Fragment json)
 {
     json = fragment_trim(json);
     walk->tagged = json.size > 0 && memchr(json.text, '$', json.size) != NULL ? json : (Fragment){0};
+    /* With no tag and no escape, its strings stand in it as they are. */
+    if (walk->may_matter != NULL && json.size > 0 && walk->tagged.size == 0 &&
+        memchr(json.text, '\\', json.size) == NULL && walk_passes_over(walk, json))
+        return true;
     return walk_part(walk, &json);
 }
 

@@ -10,6 +10,16 @@ static GTree *steps_of(Document *document)
     return record == NULL ? NULL : record->steps;
 }
 
+/* The names, kinds and messages of steps stand in the body as they are, which is cheaper to look through than to
+ * decode. */
+static bool passes_over_steps(const FieldWalk *walk)
+{
+    Document *document = walk->document;
+    return document_outline(document)->end != 0 ||
+           (document->record == NULL &&
+            walk_passes_over(walk, (Fragment){document->stored.body, document->stored.size}));
+}
+
 static bool walk_event_names(FieldWalk *walk, const Text *events)
 {
     for (const char *name = text_string(events); name != NULL && *name != '\0';) {
@@ -23,7 +33,7 @@ static bool walk_event_names(FieldWalk *walk, const Text *events)
 
 bool walk_steps(FieldWalk *walk)
 {
-    const Record *record = document_open_record(walk->document);
+    const Record *record = passes_over_steps(walk) ? NULL : document_open_record(walk->document);
     if (record == NULL)
         return true;
     FOR_EACH_NODE (node, record->run.definition == NULL ? record->steps : NULL) {
@@ -42,7 +52,9 @@ bool walk_steps(FieldWalk *walk)
 
 bool walk_incidents(FieldWalk *walk)
 {
-    FOR_EACH_NODE (node, document_outline(walk->document)->may_be_stuck ? steps_of(walk->document) : NULL) {
+    if (!document_outline(walk->document)->may_be_stuck || passes_over_steps(walk))
+        return true;
+    FOR_EACH_NODE (node, steps_of(walk->document)) {
         const Step *step = g_tree_node_value(node);
         if (step->phase == PHASE_STUCK && !walk_string(walk, span_of(step->incident.kind)))
             return false;
@@ -91,6 +103,8 @@ bool walk_errors(FieldWalk *walk)
     const Outline *outline = document_outline(walk->document);
     if (!outline->may_have_failures)
         return outline->end != STATE_FAILED || walk_business_error(walk, outline->result);
+    if (outline->pages == 0 && passes_over_steps(walk))
+        return true;
     g_autoptr(GHashTable) failures =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)text_unref);
     FOR_EACH_NODE (node, steps_of(walk->document)) {
