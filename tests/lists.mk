@@ -30,7 +30,7 @@ ABOVE_THE_STORE := $(call quick,$(addprefix api/,agents metrics repairs versions
 ON_CASSANDRA := $(filter-out %.slow.test.mjs $(ABOVE_THE_ENGINE) $(ABOVE_THE_STORE),$(END_TO_END)) \
 	$(call slow,api/bulk api/incidents api/jobs api/live api/openapi api/retention api/schedules camunda/fetching distribution/gates \
 	protocol/leases sdk/values)
-ON_POSTGRES := $(ON_CASSANDRA) $(ABOVE_THE_STORE) $(call slow,api/queues camunda/random-models distribution/breakers distribution/changes \
+ON_POSTGRES := $(ON_CASSANDRA) $(ABOVE_THE_STORE) $(call slow,api/queues camunda/random-models camunda/values distribution/breakers distribution/changes \
 	distribution/policies durability/crash durability/stats durability/workflow-pause protocol/mutation protocol/rehearsal protocol/routing \
 	sdk/agent sdk/cancellation sdk/continuation sdk/endless sdk/queries sdk/replay-property sdk/restarts sdk/saved-history sdk/updates)
 

@@ -139,6 +139,7 @@ static void run_commit(Job *job, Store *store)
     store->ops->commit(store, batch->writes, batch->write_count, &job->error);
     batch->microseconds = g_get_monotonic_time() - start;
     store_thread_note_write(batch->lane->thread, job->error);
+    value_index_note_writes(batch->lane->values, batch->writes, batch->write_count);
     studies_note_writes(batch->lane, batch->writes, batch->write_count, job->error);
 }
 

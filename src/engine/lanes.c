@@ -20,6 +20,7 @@ typedef struct {
 
 static void lane_free(void *data)
 {
+    value_index_free(((Lane *)data)->values);
     store_thread_free(((Lane *)data)->thread);
     g_free(((Lane *)data)->studies);
     g_free(data);
@@ -34,6 +35,7 @@ Lane *engine_add_lane(Engine *engine, Store *store, int64_t shard)
 {
     Lane *lane = g_new(Lane, 1);
     *lane = (Lane){.engine = engine, .index = engine->lanes->len, .shard = shard, .is_shared = store->is_shared};
+    lane->values = value_index_new(store);
     lane->thread = store_thread_new(store, engine->host.wake, engine->host.context);
     lane->studies = studies_new(lane);
     g_ptr_array_add(engine->lanes, lane);
@@ -121,6 +123,7 @@ void lanes_note_moves(Engine *engine)
 
 static void rewind_lane(Lane *lane)
 {
+    value_index_outdate(lane->values);
     feed_rewind(lane->engine->wakes, lane);
     feed_rewind(lane->engine->outboxes, lane);
     dispatch_rewind(lane->engine, lane);

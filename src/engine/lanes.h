@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/cluster.h"
+#include "engine/models/value_index.h"
 #include "engine/peers/studies.h"
 
 struct Lane {
@@ -43,6 +44,8 @@ struct Lane {
     /* answers.c */
     GQueue askings;
     bool is_answering;
+
+    ValueIndex *values;
 
     /* studies.c */
     Studies *studies;

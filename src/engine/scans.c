@@ -5,9 +5,20 @@
 
 #define SLICE_HINTS 256
 
-static void run_slice(Job *job, Store *store)
+static void follow_leads(Scan *scan, Store *store)
 {
-    Scan *scan = (Scan *)job;
+    const GArray *leads = scan->seek.leads;
+    guint end = MIN(leads->len, scan->next_lead + SLICE_HINTS);
+    bool goes_on = true;
+    value_seek_pin(&scan->seek, store, scan->next_lead, SLICE_HINTS);
+    while (goes_on && scan->next_lead < end)
+        goes_on = scan->visit_lead(scan, store, &g_array_index(leads, Address, scan->next_lead++), &scan->job.error);
+    scan->has_ended = !goes_on || end == leads->len;
+}
+
+static void follow_hints(Scan *scan, Store *store)
+{
+    Job *job = &scan->job;
     /* With no address and an item of -1, a key lies just before all hints of its order. */
     HintKey until =
         scan->order == 0 || scan->order == INT64_MAX ? HINT_KEY_LAST : (HintKey){.order = scan->order + 1, .item = -1};
@@ -24,7 +35,19 @@ static void run_slice(Job *job, Store *store)
         scan->after = g_array_index(hints, Hint, i).key;
         goes_on = scan->visit(scan, store, &scan->after, &job->error);
     }
+    scan->passed += hints->len;
     scan->has_ended = !goes_on || hints->len < SLICE_HINTS;
+}
+
+static void run_slice(Job *job, Store *store)
+{
+    Scan *scan = (Scan *)job;
+    if (!value_seek_go_on(&scan->seek, store, scan->passed, &job->error))
+        scan->has_ended = true;
+    else if (scan->seek.leads != NULL)
+        follow_leads(scan, store);
+    else
+        follow_hints(scan, store);
 }
 
 static void finish_slice(Job *job)
@@ -35,6 +58,7 @@ static void finish_slice(Job *job)
         return;
     }
     g_clear_pointer(&scan->group, text_unref);
+    value_seek_clear(&scan->seek);
     scan->done(scan);
 }
 

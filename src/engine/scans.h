@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/models/value_seek.h"
 
 typedef struct Scan Scan;
 struct Scan {
@@ -15,14 +16,20 @@ struct Scan {
     bool reads_records; /* `visit` does. */
     /* On the store's thread. False ends the scan. */
     bool (*visit)(Scan *scan, Store *store, const HintKey *key, GError **error);
+    /* Optional: values that the records have. Once that has leads, they go to `visit_lead` in place of the hints past
+     * `after`. */
+    ValueSeek seek;
+    bool (*visit_lead)(Scan *scan, Store *store, const Address *address, GError **error);
     /* It must free `job.error`. */
     void (*done)(Scan *scan);
     void *context;
 
     HintKey after;
+    int64_t passed;
+    guint next_lead;
     bool has_ended;
     bool was_narrowed;
 };
 
-/* Takes `group`. */
+/* Takes `group` and `seek`. */
 void scan_begin(Scan *scan);

@@ -287,6 +287,35 @@ static bool visit_subscription(Scan *scan, Store *store, const HintKey *key, GEr
             add_target(correlation, record, (Place){.step = key->item}));
 }
 
+/* Adds the record's subscriptions that fit and whose hints lie past `after`, if that is given. Returns whether there is
+ * reason to look for more. */
+static bool add_fits(Correlation *correlation, const Record *record, const HintKey *after)
+{
+    FOR_EACH_NODE (node, record->steps) {
+        const Step *step = g_tree_node_value(node);
+        if ((after == NULL || hint_key_compare(&step->hint.key, after) > 0) &&
+            matcher_fits(&correlation->matcher, correlation->catalog, record, step) &&
+            !add_target(correlation, record, (Place){.step = step->number}))
+            return false;
+    }
+    return true;
+}
+
+static bool visit_lead(Scan *scan, Store *store, const Address *address, GError **error)
+{
+    Correlation *correlation = scan->context;
+    const Record *record = read_record(correlation, store, address, error);
+    if (record == NULL)
+        return query_pass_over_unreadable(error);
+    return !text_equal(record->space, correlation->mail->command.space) || add_fits(correlation, record, &scan->after);
+}
+
+static void want_keys(Scan *scan, const GArray *keys)
+{
+    for (guint i = 0; i < array_size(keys); i++)
+        value_seek_want(&scan->seek, g_array_index(keys, NamedValue, i).name, g_array_index(keys, NamedValue, i).value);
+}
+
 static bool visit_receipts(Scan *scan, Store *store, const HintKey *key, GError **error)
 {
     Correlation *correlation = scan->context;
@@ -340,23 +369,22 @@ static void begin_scan(Correlation *correlation, Sought sought)
         .visit = only_counts       ? count_records
                  : is_for_receipts ? visit_receipts
                                    : visit_subscription,
+        .visit_lead = visit_lead,
         .done = finish_scan,
         .context = correlation,
     };
+    if (mail->business_key == NULL) {
+        want_keys(&correlation->scan, mail->keys);
+        want_keys(&correlation->scan, mail->local_keys);
+    }
     scan_begin(&correlation->scan);
 }
 
 static void search_record(Request *request, const Record *record)
 {
     Correlation *correlation = (Correlation *)request;
-    if (!text_equal(record->space, correlation->mail->command.space) || find_receipt(correlation, record))
-        return;
-    FOR_EACH_NODE (node, record->steps) {
-        const Step *step = g_tree_node_value(node);
-        if (matcher_fits(&correlation->matcher, correlation->catalog, record, step) &&
-            !add_target(correlation, record, (Place){.step = step->number}))
-            break;
-    }
+    if (text_equal(record->space, correlation->mail->command.space) && !find_receipt(correlation, record))
+        add_fits(correlation, record, NULL);
 }
 
 static void finish_reading(Request *request)

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "engine/models/value_seek.h"
 #include "engine/peers/peers.h"
 #include "engine/peers/surveys.h"
 #include "engine/queries.h"
@@ -245,6 +246,7 @@ bool question_answer(const Text *question, Store *store, GString *rows, GError *
         [QUESTION_TIDY] = answer_tidy,       [QUESTION_TALLIES] = answer_tallies,
         [QUESTION_RECORDS] = answer_records, [QUESTION_INSPECTIONS] = answer_inspections,
         [QUESTION_STRAYS] = answer_strays,   [QUESTION_DISCARD] = answer_discard,
+        [QUESTION_VALUES] = answer_values,
     };
     g_auto(Opening) opening;
     QuestionKind kind = open_question(&opening, question);

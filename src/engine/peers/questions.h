@@ -20,8 +20,8 @@ typedef enum {
     QUESTION_TIDY,
     /* Prefix, width, from gives: group, time, item, amount. */
     QUESTION_TALLIES,
-    /* The rest give the rows of surveys.h. Cursors, and for how many milliseconds the lane must commit nothing: gives
-     * the records that have changed past those. */
+    /* The next three give the rows of surveys.h. Cursors, and for how many milliseconds the lane must commit nothing:
+     * gives the records that have changed past those. */
     QUESTION_RECORDS,
     /* Cursors: gives the damage of the same records, and the hints that they want. */
     QUESTION_INSPECTIONS,
@@ -29,6 +29,8 @@ typedef enum {
     QUESTION_STRAYS,
     /* A write that removes a damaged record. It has no rows. */
     QUESTION_DISCARD,
+    /* The members of a ValueLookup give one row: a LookupOutcome, [address, ...]. */
+    QUESTION_VALUES,
     QUESTION_KINDS
 } QuestionKind;
 

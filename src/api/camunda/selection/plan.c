@@ -1,5 +1,6 @@
 #include "api/camunda/selection/plan.h"
 
+#include "api/camunda/selection/by_value.h"
 #include "core/hints.h"
 #include "engine/peers/view.h"
 #include "engine/queries.h"
@@ -34,6 +35,8 @@ void plan_clear(Plan *plan)
     g_clear_pointer(&plan->hints, g_array_unref);
     g_clear_pointer(&plan->seen, g_hash_table_unref);
     g_clear_pointer(&plan->seen_runs, g_string_chunk_free);
+    g_clear_pointer(&plan->lead_hints, g_array_unref);
+    value_seek_clear(&plan->seek);
 }
 
 /* Each instance may have its own assignee or message name, so one that is asked for is not sought among all. */
@@ -162,6 +165,7 @@ static void begin(Plan *plan)
     if (plan->choice != NULL)
         return;
     plan->index = choose_index(plan);
+    plan_want_values(plan);
     int64_t least = INT64_MIN;
     int64_t most = INT64_MAX;
     if (plan->index->order != HINTS_UNORDERED)
@@ -274,7 +278,9 @@ bool plan_next(Plan *plan, Lead *lead)
         lead->has_time = plan->index != NULL && follows_sorting(plan, plan->index);
         lead->time = hint->key.order;
     } else if (plan->scan.limit > 0) {
-        read_hints(plan);
+        const Row *source = plan->sieve.source;
+        if (value_seek_go_on(&plan->seek, source->store, g_hash_table_size(plan->seen), source->error))
+            (plan->seek.leads != NULL ? plan_read_lead : read_hints)(plan);
     } else {
         return follow_choice(plan, lead);
     }

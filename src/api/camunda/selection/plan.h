@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/camunda/selection/selection.h"
+#include "engine/models/value_seek.h"
 
 /* What an index knows when it judges its groups. */
 typedef struct {
@@ -42,6 +43,11 @@ typedef struct {
     bool has_prefetched; /* What the next hints or ids lead to. It lasts only as long as the store. */
     GHashTable *seen;
     GStringChunk *seen_runs;
+
+    /* by_value.c */
+    ValueSeek seek;
+    guint next_lead;
+    GArray *lead_hints;
 } Plan;
 
 /* `source` must have the store whenever the plan is used, and gets its errors. */
