@@ -4,7 +4,7 @@ import { CapReached } from "./cap.js";
 import { createKit } from "./kit.js";
 import { workloads } from "./workloads.js";
 
-const { adapterPath, caseName, dir, seconds, instances, syncDelay } = JSON.parse(process.argv[2]);
+const { adapterPath, caseName, asked, dir, seconds, instances, syncDelay } = JSON.parse(process.argv[2]);
 const report = (row, value, better = "lower") => process.send({ row: `${caseName}: ${row}`, value, better });
 
 // The driver leads a process group of its own, which it ends if main.js is gone.
@@ -20,7 +20,7 @@ try {
   const launchedAt = performance.now();
   const kit = createKit(dir);
   engine = startsItsOwn ? kit : await adapter.start(kit);
-  await run({ adapter, engine, kit, launchedAt, dir, seconds, instances, syncDelay, report });
+  await run({ adapter, engine, kit, asked, launchedAt, dir, seconds, instances, syncDelay, report });
 } catch (error) {
   outcome = error instanceof CapReached ? { status: "cap" } : { status: "failed", error: String(error) };
 }

@@ -49,10 +49,10 @@ export async function milliseconds(work) {
   return performance.now() - began;
 }
 
-/** The median of the five times that `timed(round)` gives in ms, or of fewer once they add up to 5 s. */
-export async function medianOf(timed) {
+/** The median of the `most` times that `timed(round)` gives in ms, or of fewer once they add up to 5 s. */
+export async function medianOf(timed, most = 5) {
   const times = [];
-  for (let spent = 0; times.length < 5 && spent < 5000; spent += times.at(-1)) times.push(await timed(times.length));
+  for (let spent = 0; times.length < most && spent < 5000; spent += times.at(-1)) times.push(await timed(times.length));
   return percentile(times, 0.5);
 }
 

@@ -66,7 +66,8 @@ async function readOptions() {
   if (!(Number.isInteger(instances) && instances > 0)) throw new Error("--instances must be a whole number above 0");
   const syncDelay = Number(values["sync-delay"]);
   if (!(syncDelay >= 0 && syncDelay <= 1000)) throw new Error("--sync-delay must be from 0 to 1000 milliseconds");
-  const cases = pick(values.workloads, Object.keys(workloads)).flatMap((name) => workloads[name]);
+  const asked = pick(values.workloads, Object.keys(workloads));
+  const cases = [...new Set(asked.flatMap((name) => workloads[name]))];
   const engines = await Promise.all([
     ...pick(values.peers, PEERS).map((name) => describe(join(home, "peers", name, "adapter.js"), false)),
     ...describePawl(values),
@@ -74,7 +75,7 @@ async function readOptions() {
   ]);
   if (new Set(engines.map(({ name }) => name)).size < engines.length) throw new Error("two engines have one name");
   const taking = engines.filter((engine) => cases.some((each) => canRun(engine, each)));
-  return { engines: taking, cases, seconds, instances, syncDelay, json: values.json };
+  return { engines: taking, asked, cases, seconds, instances, syncDelay, json: values.json };
 }
 
 /** Runs one case in a driver of its own, and then ends whatever is left of that driver's process group. */
@@ -109,7 +110,7 @@ function emptyDataDir(name) {
   return dir;
 }
 
-const { engines, cases, seconds, instances, syncDelay, json } = await readOptions().catch((error) => {
+const { engines, asked, cases, seconds, instances, syncDelay, json } = await readOptions().catch((error) => {
   console.error(`${error.message}\n${USAGE}`);
   process.exit(2);
 });
@@ -149,7 +150,7 @@ for (const each of cases) {
     };
     const dir = emptyDataDir(name);
     const { status, error } = await runCase(
-      { adapterPath: path, caseName, dir, seconds, instances, syncDelay, limitSeconds },
+      { adapterPath: path, caseName, asked, dir, seconds, instances, syncDelay, limitSeconds },
       record,
     );
     const growth = rows["long 10,000: s"]?.values[name] / rows["long 1,000: s"]?.values[name];

@@ -1,8 +1,11 @@
 // The workloads. Each is a list of cases, and each case gets a fresh engine.
 // A case hands its figures to `report(row, value)` as it finds them.
 import { externalBranches, nodeBranches } from "./bpmn/branches.js";
+import { decisions } from "./bpmn/decisions.js";
 import { interfaces as bpmnInterfaces } from "./bpmn/interfaces.js";
+import { messages } from "./bpmn/messages.js";
 import { externalTasks, nodeTasks, straight } from "./bpmn/rates.js";
+import { shapes } from "./bpmn/shapes.js";
 import { replayCheck } from "./check.js";
 import { crowd } from "./crowd.js";
 import { chainsFloor, sequentialFloor } from "./floor.js";
@@ -16,19 +19,18 @@ import { talk } from "./talk.js";
 import { testKit } from "./test-kit.js";
 import { timers } from "./timers.js";
 
-const pages = {
-  name: "pages",
-  needs: "hasDashboard",
+/** Several workloads share it, and so its store. It measures those that are `asked`. */
+const stored = {
+  name: "stored",
+  needs: "hasInterfaces",
   spareSeconds: 3600,
-  run: ({ engine, instances, report }) => engine.measurePages(instances, report),
+  run: (setting) => setting.engine.measureStored(setting),
 };
 
-const search = (name, most) => ({
-  name,
-  needs: "hasSearch",
-  spareSeconds: 3600,
-  run: ({ engine, instances, seconds, report }) =>
-    engine.measureSearch({ instances: Math.min(instances, most), seconds, report }, most === Infinity),
+const camundaClient = (language) => ({
+  name: `bpmn-clients, ${language}`,
+  needs: "hasInterfaces",
+  run: (setting) => setting.engine.measureClient(setting, language),
 });
 
 const opensearch = {
@@ -100,8 +102,9 @@ export const workloads = {
   payloads: ["Node", "Python", "C", "HTTP"].map((way) => sdks("payloads", way)),
   replay: [sdks("replay")],
   agents: [1, 100, 1000].map((count) => sdks("agents", count)),
-  pages: [pages],
-  search: [search("search, small store", 1000), search("search", Infinity)],
+  pages: [stored],
+  search: [stored],
+  commands: [stored],
   opensearch: [opensearch],
   check: [replayCheck],
   talk: [talk],
@@ -109,6 +112,10 @@ export const workloads = {
   "bpmn-tasks": [nodeTasks, externalTasks],
   "bpmn-branches": [nodeBranches, externalBranches],
   "bpmn-interfaces": [bpmnInterfaces],
+  "bpmn-clients": ["JavaScript", "Python", "Java"].map(camundaClient),
+  "bpmn-messages": [messages],
+  "bpmn-models": [shapes],
+  "bpmn-decisions": [decisions],
   cassandra: [scaleOut("cassandra", "cassandra")],
   scaling: [scaleOut("scaling", "scaling")],
   failover: [

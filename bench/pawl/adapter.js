@@ -4,8 +4,6 @@ import { launchBesideInC } from "./languages.js";
 import { addressOf, launchAgent, SERVER, settled } from "./processes.js";
 
 export const ABILITIES = {
-  hasDashboard: true,
-  hasSearch: true,
   hasInterfaces: true,
   hasTalk: true,
   runsModels: true,
@@ -48,24 +46,17 @@ export async function connect(kit, nodes, { clientNodes = nodes.slice(0, 1), age
     },
     pids: kit.pids,
     stop: kit.stop,
-    async measurePages(instances, report) {
+    async measureStored(setting) {
       // Loaded only now, so that the driver of the other workloads stays small.
-      const { measurePages } = await import("./pages/measure.js");
-      await measurePages({ url: first.url, call, instances, report });
+      const { measureStored } = await import("./stored/measure.js");
+      await measureStored({ ...setting, node: first, workflows });
     },
-    async measureSearch({ instances, ...setting }, isUnderLoad) {
-      const [{ fill }, { orderOf }, { measureSearches }] = await Promise.all(
-        ["./pages/fill.js", "./search/orders.js", "./search/measure.js"].map((path) => import(path)),
-      );
-      await fill(call, instances, (number) => orderOf(number, instances));
-      const run = async () => (await submit("chain", undefined, { value: 0, steps: 3 })).result();
-      await measureSearches({ ...setting, call, instances, run: isUnderLoad ? run : undefined });
+    async measureClient(setting, language) {
+      const { measureClient } = await import("./clients/measure.js");
+      await measureClient(setting, language);
     },
     async measureOpenSearch({ instances, ...setting }) {
-      const [{ fill }, { orderOf }, { measureOpenSearch }] = await Promise.all(
-        ["./pages/fill.js", "./search/orders.js", "./search/opensearch.js"].map((path) => import(path)),
-      );
-      await fill(call, instances, (number) => orderOf(number, instances));
+      const { measureOpenSearch } = await import("./search/opensearch.js");
       const run = async (input) => (await submit("chain", undefined, { value: 0, steps: 3, ...input })).result();
       const { args } = first;
       const restartWith = (more) => {

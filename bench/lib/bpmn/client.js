@@ -89,12 +89,15 @@ export function createClient(port, base = "/engine-rest") {
     get,
     post,
     deploy,
+    undeploy: ({ deploymentId }) => send("DELETE", `/deployment/${deploymentId}?cascade=true`),
     count: async (path, query) => (await get(`${path}/count`, query)).count,
     start: (key, body = {}) => post(`/process-definition/key/${key}/start`, body),
   };
 }
 
 export const integer = (value) => ({ type: "Integer", value });
+
+export const string = (value) => ({ type: "String", value });
 
 export const list = (items) => ({
   type: "Object",

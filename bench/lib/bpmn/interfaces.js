@@ -9,29 +9,6 @@ import * as models from "./models.js";
 const CONCURRENCY = 64;
 const PAGE = 50;
 
-async function deploying({ rest, report }) {
-  let version = 0;
-  for (const elements of [10, 2000]) {
-    const file = models.long(elements);
-    const deploy = async () => check("a deployment", (await rest.deploy(file)).version, ++version);
-    report(`deploy a model of ${format(elements)} elements ms`, await medianMs(deploy));
-  }
-}
-
-async function deciding({ rest, report }) {
-  for (const rules of [10, 5000]) {
-    const file = models.table(rules);
-    report(`deploy a table of ${format(rules)} rules ms`, await medianMs(() => rest.deploy(file)));
-    const decide = async (round) => {
-      const band = rules - 1 - round;
-      const variables = { region: { type: "String", value: "north" }, amount: integer(10 * band + 5) };
-      const rows = await rest.post("/decision-definition/key/rate/evaluate", { variables });
-      check("a decision", rows.map((row) => row.band.value).join(), String(band));
-    };
-    report(`decide by ${format(rules)} rules ms`, await medianMs(decide));
-  }
-}
-
 async function scripting({ rest, report }) {
   await rest.deploy(models.scripted);
   for (const count of [10, 10_000]) {
@@ -45,21 +22,6 @@ async function scripting({ rest, report }) {
       return elapsed;
     };
     report(`start with a JavaScript condition over ${format(count)} items ms`, await medianOf(timed));
-  }
-}
-
-async function signalling({ rest, sizes, report }) {
-  await rest.deploy(models.listener);
-  const listening = () => rest.count("/process-instance", { processDefinitionKey: "listener" });
-  for (const count of sizes(1000)) {
-    const timed = async () => {
-      await repeat(CONCURRENCY, count, () => rest.start("listener"));
-      check("the count before a signal", await listening(), count);
-      const elapsed = await milliseconds(() => rest.post("/signal", { name: "go" }));
-      check("the count after a signal", await listening(), 0);
-      return elapsed;
-    };
-    report(`signal to ${format(count)} ms`, await medianOf(timed));
   }
 }
 
@@ -81,20 +43,9 @@ function queries(open) {
 
 async function amongOpen({ rest, sizes, report }) {
   await rest.deploy(models.review("review"));
-  const ids = [];
-  const open = async (n) => (ids[n] = (await rest.start("review", { businessKey: `order-${n}` })).id);
+  let opened = 0;
   for (const count of sizes(100_000)) {
-    const first = ids.length;
-    await repeat(CONCURRENCY, count - first, (index) => open(first + index));
-    const timedMessage = async (round) => {
-      const n = Math.floor((count * round) / 5);
-      const message = { messageName: "withdrawn", businessKey: `order-${n}` };
-      const elapsed = await milliseconds(() => rest.post("/message", message));
-      check("a message", await pathOf(rest, ids[n]), "start check gone end");
-      await open(n);
-      return elapsed;
-    };
-    report(`message by business key, ${format(count)} open ms`, await medianOf(timedMessage));
+    await repeat(CONCURRENCY, count - opened, () => rest.start("review", { businessKey: `order-${opened++}` }));
     for (const [name, [path, query, read, expected]] of Object.entries(queries(count))) {
       const ask = async () => check(name, read(await rest.get(path, query)), expected);
       report(`${name}, ${format(count)} open ms`, await medianMs(ask));
@@ -129,6 +80,6 @@ export const interfaces = {
   async run({ engine, instances, report }) {
     const sizes = (most) => [100, 1].map((share) => Math.ceil(Math.min(most, instances) / share));
     const setting = { rest: createClient(engine.restPort), sizes, report };
-    for (const measure of [deploying, deciding, scripting, signalling, amongOpen, migrating]) await measure(setting);
+    for (const measure of [scripting, amongOpen, migrating]) await measure(setting);
   },
 };

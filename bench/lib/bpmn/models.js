@@ -1,34 +1,11 @@
 // The models of the BPMN workloads, each as a file `{ name, xml }`.
+import { boundary, chain, compute, END, external, flow, model, START, when } from "./xml.js";
 
 export const range = (length) => Array.from({ length }, (_, index) => index);
 
-const idOf = (node) => / id="([^"]*)"/.exec(node)[1];
-const flow = (from, to, condition = "") =>
-  `<sequenceFlow id="${from}-${to}" sourceRef="${from}" targetRef="${to}">${condition}</sequenceFlow>`;
-const chain = (...nodes) => [...nodes, ...nodes.slice(1).map((node, at) => flow(idOf(nodes[at]), idOf(node)))];
-const when = (text, attributes = "") =>
-  `<conditionExpression xsi:type="tFormalExpression" ${attributes}><![CDATA[${text}]]></conditionExpression>`;
-
-const START = '<startEvent id="start"/>';
-const END = '<endEvent id="end"/>';
-
-const compute = (id, variable, expression) =>
-  `<serviceTask id="${id}" camunda:expression="\${${expression}}" camunda:resultVariable="${variable}"/>`;
-const external = (id, topic, content = "") =>
-  `<serviceTask id="${id}" camunda:type="external" camunda:topic="${topic}">${content}</serviceTask>`;
-
-const model = (key, elements, declarations = "") => ({
-  name: `${key}.bpmn`,
-  xml: `<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" targetNamespace="bench"
-      xmlns:camunda="http://camunda.org/schema/1.0/bpmn" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">
-    ${declarations}
-    <process id="${key}" isExecutable="true" camunda:historyTimeToLive="30">${elements.join("\n")}</process>
-  </definitions>`,
-});
-
 /** After `nodes`, it ends at "yes" if the condition holds, and otherwise at "no". */
 const choice = (nodes, condition) => [
-  ...chain(START, ...nodes, '<exclusiveGateway id="choice" default="choice-no"/>', '<endEvent id="no"/>'),
+  ...chain([START, ...nodes, '<exclusiveGateway id="choice" default="choice-no"/>', '<endEvent id="no"/>']),
   '<endEvent id="yes"/>',
   flow("choice", "yes", condition),
 ];
@@ -42,25 +19,21 @@ export const straight = model(
 );
 
 export const threeTasks = (key, topic) =>
-  model(key, chain(START, ...["first", "second", "third"].map((id) => external(id, topic)), END));
+  model(key, chain([START, ...["first", "second", "third"].map((id) => external(id, topic)), END]));
 
 /** A branch for each of `items`, which it has as `value`. */
 export const branchesOverItems = (key, topic) => {
   const loop = '<multiInstanceLoopCharacteristics camunda:collection="${items}" camunda:elementVariable="value"/>';
-  return model(key, chain(START, external("branch", topic, loop), END));
+  return model(key, chain([START, external("branch", topic, loop), END]));
 };
-
-/** Tasks and the flows between them, `elements` in all. */
-export const long = (elements) =>
-  model("long", chain(START, ...range(elements / 2 - 1).map((n) => compute(`task${n}`, "value", `value + ${n}`)), END));
 
 /** It waits at a user task, which the message "withdrawn" ends. */
 export const review = (key) =>
   model(
     key,
     [
-      ...chain(START, '<userTask id="check" name="Review" camunda:candidateGroups="clerks"/>', END),
-      '<boundaryEvent id="gone" attachedToRef="check"><messageEventDefinition messageRef="message"/></boundaryEvent>',
+      ...chain([START, '<userTask id="check" name="Review" camunda:candidateGroups="clerks"/>', END]),
+      boundary("gone", "check", '<messageEventDefinition messageRef="message"/>'),
       flow("gone", "end"),
     ],
     '<message id="message" name="withdrawn"/>',
@@ -68,11 +41,11 @@ export const review = (key) =>
 
 export const listener = model(
   "listener",
-  chain(
+  chain([
     START,
     '<intermediateCatchEvent id="listen"><signalEventDefinition signalRef="signal"/></intermediateCatchEvent>',
     END,
-  ),
+  ]),
   '<signal id="signal" name="go"/>',
 );
 
@@ -85,23 +58,13 @@ export const scripted = model(
   ),
 );
 
-/** The decision "rate". Rule n matches an `amount` from 10n to below 10n + 10 in the `region` "north", and gives n. */
-export function table(rules) {
-  const input = (name, type) =>
-    `<input id="${name}"><inputExpression typeRef="${type}"><text>${name}</text></inputExpression></input>`;
-  const rule = (n) => `<rule id="rule${n}">
-      <inputEntry><text>"north"</text></inputEntry>
-      <inputEntry><text>[${10 * n}..${10 * n + 10})</text></inputEntry>
-      <outputEntry><text>${n}</text></outputEntry>
-    </rule>`;
-  return {
-    name: "rate.dmn",
-    xml: `<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" id="rates" name="Rates" namespace="bench"
-        xmlns:camunda="http://camunda.org/schema/1.0/dmn">
-      <decision id="rate" name="Rate" camunda:historyTimeToLive="30"><decisionTable id="table" hitPolicy="UNIQUE">
-        ${input("region", "string")}${input("amount", "integer")}<output id="band" name="band" typeRef="integer"/>
-        ${range(rules).map(rule).join("\n")}
-      </decisionTable></decision>
-    </definitions>`,
-  };
-}
+/** It waits for the message "paid" or the signal "closed", and ends at either. */
+export const order = model(
+  "order",
+  [
+    ...chain([START, '<receiveTask id="pay" messageRef="paid"/>', END]),
+    boundary("close", "pay", '<signalEventDefinition signalRef="closed"/>'),
+    flow("close", "end"),
+  ],
+  '<message id="paid" name="paid"/><signal id="closed" name="closed"/>',
+);

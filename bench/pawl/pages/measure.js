@@ -1,46 +1,62 @@
 // Times the dashboard's pages in Chromium, and the requests behind them.
 import { launchChromium } from "../../../tests/dashboard/chromium.mjs";
-import { percentile, total } from "../../lib/statistics.js";
-import { fill } from "./fill.js";
+import { check, medianOf, milliseconds } from "../../lib/load.js";
+import { percentile } from "../../lib/statistics.js";
 import { scrollFrames, watchFor } from "./probes.js";
 
-const REPEATS = 5;
-const FRAMES = 600;
+const LOADS = 3;
+const FRAMES = 300;
 const [ROW, CHART, STEP] = ["tbody tr", ".chart", "[role=option]"];
-
-async function median(measure) {
-  const times = [];
-  while (times.length < REPEATS) times.push(await measure());
-  return percentile(times, 0.5);
-}
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
+const [DIAGRAM, INSTANCE] = [".djs-shape", "tbody a[href^='/instances/']"];
+const LATEST_MS = 60_000;
 
 /** Each page's name, path, and the elements that it has once its data is there. */
-const viewsOf = (group, long) => [
+const viewsOf = ({ group, long, wide, task }) => [
   ["Overview", "/", [".count.alarm", ".badge", CHART, ".sparkline path:not([d=''])"]],
   ["Workflows", "/workflows", [ROW, CHART]],
   ["one workflow", "/workflows?name=chain&range=30d", [ROW, CHART]],
+  ["one process", "/workflows?name=review", [ROW, DIAGRAM]],
+  ["one element of a process", "/workflows?name=review&element=check", [INSTANCE, DIAGRAM]],
   ["Errors", "/errors", [ROW]],
   ["one error", `/errors?group=${group.group}`, [".facts", ROW]],
+  ["Alerts", "/alerts", [ROW]],
   ["Instances", "/instances", [ROW]],
+  ["Instances with their facets", "/instances", [ROW, ".facet b", CHART]],
   ["Instances by state", "/instances?state=stuck", [ROW]],
   ["Instances by key", "/instances?key=long", [ROW]],
+  ["Instances by an input", `/instances?q=${encodeURIComponent('input.country = "JP"')}`, [ROW]],
   ["a stuck instance", `/instances/${group.instance}`, [".card.alarm", STEP]],
+  ["an instance of a process", `/instances/${task.processInstanceId}`, [STEP, DIAGRAM]],
+  ["the wide process", `/instances/${wide.id}`, [STEP, DIAGRAM]],
   ["the long history", `/instances/${long.id}`, [STEP]],
+  ["Queues", "/queues", [ROW]],
+  ["one queue", "/queues?type=workflow&name=unserved", [INSTANCE]],
+  ["Schedules", "/schedules", [ROW]],
+  ["one schedule", "/schedules?name=nightly", [".facts"]],
   ["Agents", "/agents", [ROW, ".chips"]],
   ["Events", "/events", [ROW]],
+  ["Tasks", "/tasks", [ROW]],
+  ["one task", `/tasks?task=${task.id}`, [".facts", ROW]],
+  ["Deployments", "/deployments", [ROW]],
+  ["decisions", "/deployments?view=decisions", [".empty"]],
+  ["Cluster", "/cluster", [ROW]],
+  ["Tokens", "/tokens", [".empty"]],
+  ["Audit", "/audit", [ROW]],
 ];
+
+/** So that a new page cannot go untimed. */
+async function checkCoverage(page, views) {
+  const links = await page.locator("nav a[href^='/']").evaluateAll((all) => all.map(({ pathname }) => pathname));
+  check("whether the sidebar has links", links.length > 0, true);
+  check("the untimed pages", links.filter((link) => !views.some(([, path]) => path === link)).join(), "");
+}
 
 /** Loads the whole document anew, and resolves to the time until it showed its data. */
 async function load(page, path, selectors) {
-  const watcher = await page.addInitScript(watchFor, selectors);
+  const watcher = await page.addInitScript(watchFor, { selectors, latest: LATEST_MS });
   await page.goto(path);
   const ms = await page.evaluate(() => window.shownAt);
+  check(`what ${path} lacks`, typeof ms === "number" ? "" : ms, "");
   await watcher.dispose();
   // A dry run would go on in the server, and slow the next page.
   await page.getByText("Dry run: replaying").waitFor({ state: "hidden" });
@@ -58,43 +74,38 @@ function callsOf(page) {
   return calls;
 }
 
-async function measureHistory(page, long, report) {
-  const whole = await timed(async () => {
+async function measureHistory(page, long, note) {
+  const whole = await milliseconds(async () => {
     await page.goto(`/instances/${long.id}`);
     await page.getByText(`${long.steps.toLocaleString("en-US")} steps`).waitFor({ timeout: 300_000 });
   });
-  report("the long history, all loaded: ms", whole);
+  note("the long history, all loaded", whole);
   const frames = await page.getByRole("listbox").evaluate(scrollFrames, FRAMES);
-  report("scrolling it, p50 frame ms", percentile(frames, 0.5));
-  report("scrolling it, p99 frame ms", percentile(frames, 0.99));
+  note("scrolling it, p50 frame", percentile(frames, 0.5));
+  note("scrolling it, p99 frame", percentile(frames, 0.99));
 }
 
-/** `call(path, body)` makes a request to the server at `url`. */
-export async function measurePages({ url, call, instances, report }) {
-  const long = await fill(call, instances);
-  const groups = (await call("/v1/incidents")).items;
-  const counts = (await call("/v1/workflows")).items.flatMap(({ counts }) => Object.values(counts));
-  report("instances", total(counts), "neither");
-  report("incidents", total(groups.map(({ count }) => count)), "neither");
-  report("steps of the long history", long.steps, "neither");
-
-  const views = viewsOf(groups[0], long);
+export async function measurePages({ node: { url, call }, long, wide, note }) {
+  const [group] = (await call("/v1/incidents")).items;
+  const [task] = await call("/engine-rest/task?maxResults=1");
+  const views = viewsOf({ group, long, wide, task });
   const browser = await launchChromium();
   const page = await browser.newPage({ baseURL: url, viewport: { width: 1360, height: 900 } });
   const calls = callsOf(page);
   try {
-    report("first visit of a new browser: ms", await load(page, ...views[0].slice(1)));
-    for (const [name, path, selectors] of views) {
-      report(`${name}: ms`, await median(() => load(page, path, selectors)));
-    }
-    await measureHistory(page, long, report);
+    note("first visit of a new browser", await load(page, ...views[0].slice(1)));
+    await checkCoverage(page, views);
+    for (const [name, path, selectors] of views) note(name, await medianOf(() => load(page, path, selectors), LOADS));
+    await measureHistory(page, long, note);
   } finally {
     await browser.close();
   }
 
+  const slowest = {};
   for (const path of [...calls].sort()) {
-    const label = path.replace(long.id, "LONG").replace(groups[0].instance, "ID").replace(groups[0].group, "GROUP");
-    report(`GET ${label}: ms`, await median(() => timed(() => call(path))));
+    const route = path.split("?")[0].replaceAll(/[^/]*[0-9a-f]{16}[^/]*/g, "ID");
+    slowest[route] = Math.max(slowest[route] ?? 0, await medianOf(() => milliseconds(() => call(path)), LOADS));
   }
-  report("dry run of Retry all: ms", await timed(() => call("/v1/incidents/retry", { dryRun: true })), "neither");
+  for (const [route, ms] of Object.entries(slowest)) note(`slowest GET ${route}`, ms);
+  note("dry run of Retry all", await milliseconds(() => call("/v1/incidents/retry", { dryRun: true })));
 }

@@ -1,11 +1,15 @@
 // These run in the browser, so each stands alone.
 
-/** Sets `shownAt` to the time from the navigation's start to the first painted frame that has all `selectors`. */
-export function watchFor(selectors) {
+/**
+ * Sets `shownAt` to the time from the navigation's start to the first painted frame that has all `selectors`, or after
+ * `latest` to one that is missing.
+ */
+export function watchFor({ selectors, latest }) {
   window.shownAt = new Promise((resolve) => {
     function look() {
-      const isShown = selectors.every((selector) => document.querySelector(selector));
-      if (isShown) setTimeout(() => resolve(performance.now()));
+      const missing = selectors.find((selector) => !document.querySelector(selector));
+      if (!missing) setTimeout(() => resolve(performance.now()));
+      else if (performance.now() > latest) resolve(missing);
       else requestAnimationFrame(look);
     }
     look();

@@ -50,34 +50,38 @@ export const SCANS = [
     "words anywhere",
     () => ['"alice berlin"', ({ input }) => input.city === "Berlin" && input.customer.name.startsWith("Alice")],
   ],
+  ["a word with an accent", () => ['"KRAKÓW"', ({ input }) => input.city === "Kraków"]],
 ];
 
 const path = (route, query) => `${route}?${new URLSearchParams({ source: "store", ...query })}`;
 
-function countOf(instances, passes) {
+/** The store has the first `stored` orders of `instances`. */
+function countOf({ instances, stored = instances }, passes) {
   let count = 0;
-  for (let number = 0; number < instances; number++) count += passes(orderOf(number, instances), number);
+  for (let number = 0; number < stored; number++) count += passes(orderOf(number, instances), number);
   return count;
 }
 
 /** Resolves to how long the first page took. */
-async function timePage(call, instances, [q, passes], more = {}) {
+async function timePage(store, [q, passes], more = {}) {
   let page;
-  const ms = await milliseconds(async () => (page = await call(path("/v1/instances", { q, limit: PAGE, ...more }))));
+  const ms = await milliseconds(
+    async () => (page = await store.call(path("/v1/instances", { q, limit: PAGE, ...more }))),
+  );
   return {
     ms,
     check() {
-      const count = countOf(instances, passes);
+      const count = countOf(store, passes);
       check(q, page.items.length, Math.min(count, PAGE));
       if (more.count) check(`the count of ${q}`, page.total, count);
     },
   };
 }
 
-export async function reportPages(call, instances, report, cases, rounds, more) {
+export async function reportPages(store, report, cases, rounds, more) {
   for (const [name, question] of cases) {
     const pages = [];
-    while (pages.length < rounds) pages.push(await timePage(call, instances, question(pages.length), more));
+    while (pages.length < rounds) pages.push(await timePage(store, question(pages.length), more));
     pages.at(-1).check();
     report(
       name,
@@ -90,7 +94,7 @@ export async function reportPages(call, instances, report, cases, rounds, more) 
 }
 
 /** Spells with and without scans take turns under one load, so that the store's growth counts against both. */
-async function measureUnderLoad({ call, run, instances, seconds, report }) {
+export async function measureUnderLoad({ run, seconds, report, ...store }) {
   let [finished, isOver] = [0, false];
   const load = keepBusy(
     CONCURRENCY,
@@ -103,7 +107,7 @@ async function measureUnderLoad({ call, run, instances, seconds, report }) {
     return (finished - before) / (now() - began);
   };
   const [scans, shares, rates] = [[], [], []];
-  const scan = async () => scans.push(await timePage(call, instances, SCANS[0][1](scans.length), { count: true }));
+  const scan = async () => scans.push(await timePage(store, SCANS[0][1](scans.length), { count: true }));
   await rateDuring(() => sleep(50));
   while (rates.length < ROUNDS) {
     rates.push(await rateDuring(() => sleep(50)));
@@ -123,10 +127,9 @@ async function measureUnderLoad({ call, run, instances, seconds, report }) {
   report("share of throughput kept", percentile(shares, 0.5), "higher");
 }
 
-/** For a store with `instances` orders. With `run`, which runs one workflow, it also scans under load. */
-export async function measureSearches({ call, run, instances, seconds, report }) {
-  const labelled = (label) => (name, ms) => report(`${label}: ${name} ms`, ms);
-  await reportPages(call, instances, labelled("indexed"), INDEXED, 5);
+export async function measureSearches({ note, ...store }) {
+  const labelled = (label) => (name, ms) => note(`${label}: ${name}`, ms);
+  await reportPages(store, labelled("indexed"), INDEXED, 5);
   for (const [name, route, query] of [
     [
       "indexed: workflow and state, with a count",
@@ -137,8 +140,7 @@ export async function measureSearches({ call, run, instances, seconds, report })
     ["facets", "/v1/search/counts", { by: "state,workflow" }],
     ["facets and a histogram", "/v1/search/counts", { by: "state,workflow", histogram: "startedAt" }],
   ]) {
-    report(`${name} ms`, await medianMs(() => call(path(route, query))));
+    note(name, await medianMs(() => store.call(path(route, query))));
   }
-  await reportPages(call, instances, labelled("full scan"), SCANS, ROUNDS, { count: true });
-  if (run) await measureUnderLoad({ call, run, instances, seconds, report });
+  await reportPages(store, labelled("full scan"), SCANS, ROUNDS, { count: true });
 }

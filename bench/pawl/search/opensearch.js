@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { check, medianMs, milliseconds, now, sustain } from "../../lib/load.js";
 import { percentile } from "../../lib/statistics.js";
 import { peakMiB } from "../../lib/usage.js";
+import { storeOrders } from "../stored/fill.js";
 import { INDEXED, reportPages, SCANS } from "./measure.js";
 import { orderOf } from "./orders.js";
 
@@ -36,9 +37,10 @@ async function delaysUnderLoad({ call, run, instances }, seconds, label) {
   return { rate: runs.length / (now() - began), delays: await Promise.all(probes) };
 }
 
-/** For a server with `instances` orders and no --search. `restartWith` gives it one. */
+/** For an empty server with no --search. `restartWith` gives it one. */
 export async function measureOpenSearch({ kit, restartWith, seconds, report, ...setting }) {
   const { call, run, instances } = setting;
+  await storeOrders(call, 0, instances, instances);
   const { startOpenSearch } = await import("../../../tests/support/opensearch.mjs");
   process.env.TMPDIR = kit.dir;
   // It ends with the driver's process group.
@@ -50,10 +52,10 @@ export async function measureOpenSearch({ kit, restartWith, seconds, report, ...
   check("the instances in the index", (await ask(call, "/v1/search/counts", {})).total, total);
 
   const cases = [...INDEXED.slice(1), ...SCANS];
-  await reportPages(call, instances, () => {}, cases, 20, { source: "index", count: true });
+  await reportPages(setting, () => {}, cases, 20, { source: "index", count: true });
   // These ask other questions than those, which OpenSearch may have cached.
   const later = cases.map(([name, question]) => [name, (round) => question(round + 20)]);
-  await reportPages(call, instances, (name, ms) => report(`${name} ms`, ms), later, 5, { source: "index" });
+  await reportPages(setting, (name, ms) => report(`${name} ms`, ms), later, 5, { source: "index" });
   for (const [name, route, query] of [
     ["sorted by an input", "/v1/instances", { sort: "-input.total" }],
     ["facets of inputs and a histogram", "/v1/search/counts", { by: "state,input.country", histogram: "startedAt" }],
