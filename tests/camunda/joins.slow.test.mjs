@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Camunda } from "../support/camunda.mjs";
+import { bpmn, Camunda, tag } from "../support/camunda.mjs";
 import { startSqliteServer } from "../support/index.mjs";
 
 const LOOP = `<definitions xmlns='http://www.omg.org/spec/BPMN/20100524/MODEL' targetNamespace='n'>
@@ -31,4 +31,17 @@ test("a loop that leaves ever more tokens before an inclusive join pays for look
   // Each round leaves one. It would go 15,000 if looking were free.
   const count = Math.max(...(await server.list("/v1/incidents")).map((group) => group.count));
   assert.ok(count > 200 && count < 2000, `It went ${count} rounds`);
+});
+
+test("a wide join after much work is no loop", async (t) => {
+  const camunda = new Camunda(await startSqliteServer(t));
+  const many = tag("multiInstanceLoopCharacteristics", { isSequential: true }, tag("loopCardinality", {}, "31000"));
+  const model = bpmn.model(
+    "wide",
+    bpmn.chain(bpmn.startEvent("start"), bpmn.task("work", many), bpmn.parallelGateway("split")),
+    bpmn.chain(bpmn.parallelGateway("join"), bpmn.userTask("after")),
+    Array.from({ length: 300 }, (_, n) => bpmn.chain("split", bpmn.task(`task${n}`), "join")),
+  );
+  const { id } = await camunda.run(model);
+  assert.equal((await camunda.tasks(id)).length, 1);
 });

@@ -131,7 +131,9 @@ bool flow_is_looping(Flow *flow, const Walk *walk)
 {
     if (++flow->scope.cost < COST_WATCHED || walk->node->parent->kind == NODE_MULTI_INSTANCE)
         return false;
-    return count_visit(flow, 's', walk_token(flow, walk)->parent, walk->node)->count > REPEATS_MAX ||
+    /* A wide join is entered once by each of its flows. */
+    return count_visit(flow, 's', walk_token(flow, walk)->parent, walk->node)->count >
+               MAX(REPEATS_MAX, count_of(walk->node->incoming)) ||
            flow->scope.cost - count_visit(flow, 't', walk->token, walk->node)->first_cost > ROUNDS_COST_MAX;
 }
 
