@@ -217,8 +217,9 @@ typedef struct {
 
 /* See tokens.h. */
 typedef struct {
-    GTree *all; /* Token by number. */
-    GTree *kin; /* The same by parent. */
+    GTree *all;       /* Token by number. */
+    GTree *kin;       /* The same by parent. */
+    GSequence *seats; /* See seats.h. */
     GTree *steps;
     GTree *variables;
     GQueue changed; /* Tokens whose hint may be out of date. */

@@ -1,6 +1,7 @@
 #include "core/tokens.h"
 
 #include "core/hints.h"
+#include "core/seats.h"
 #include "core/undo.h"
 
 #include <string.h>
@@ -129,6 +130,7 @@ void tokens_add(Record *record, Token *token)
     if (record->tokens.kin == NULL)
         record->tokens.kin = g_tree_new(compare_kin);
     g_tree_insert(record->tokens.kin, token, token);
+    seats_take(record, token);
     mark_changed(record, token);
 }
 
@@ -138,6 +140,7 @@ void tokens_remove(Record *record, Token *token)
         g_queue_unlink(&record->tokens.changed, &token->changed_link);
     if (token->hint.group != NULL)
         write_change_hint(&record->write, &token->hint, false);
+    seats_leave(record, token);
     g_tree_remove(record->tokens.kin, token);
     g_tree_remove(record->tokens.all, &token->number);
 }
@@ -198,6 +201,7 @@ void tokens_drop_all(Record *record)
 
 void tokens_clear(Tokens *tokens)
 {
+    g_clear_pointer(&tokens->seats, g_sequence_free);
     g_clear_pointer(&tokens->kin, g_tree_unref);
     g_clear_pointer(&tokens->all, g_tree_unref);
     g_clear_pointer(&tokens->steps, g_tree_unref);
@@ -279,22 +283,8 @@ static void migrate_token(Record *record, Token *token, const Entry *entry)
     }
 }
 
-bool tokens_apply(Record *record, const Entry *entry)
+static bool change_token(Record *record, Token *token, const Entry *entry)
 {
-    if (entry->type == ENTRY_VARIABLE_SET)
-        return set_variable(record, entry);
-    record->run.last_token = MAX(record->run.last_token, MAX(entry->token, entry->number));
-    Token *token = record_token(record, entry->token);
-    if (token == NULL)
-        return (entry->type == ENTRY_PROCESS_STARTED || entry->type == ENTRY_TOKEN_PLACED ||
-                entry->type == ENTRY_ACTIVITY_ENTERED) &&
-               create_token(record, entry);
-    if (entry->type == ENTRY_TOKEN_ENDED || entry->type == ENTRY_PROCESS_ENDED) {
-        drop_token(record, token);
-        return true;
-    }
-    undo_note_token(record, token);
-    mark_changed(record, token);
     switch (entry->type) {
     case ENTRY_ACTIVITY_ENTERED:
         token->visit = entry->number;
@@ -322,4 +312,26 @@ bool tokens_apply(Record *record, const Entry *entry)
     default:
         return false;
     }
+}
+
+bool tokens_apply(Record *record, const Entry *entry)
+{
+    if (entry->type == ENTRY_VARIABLE_SET)
+        return set_variable(record, entry);
+    record->run.last_token = MAX(record->run.last_token, MAX(entry->token, entry->number));
+    Token *token = record_token(record, entry->token);
+    if (token == NULL)
+        return (entry->type == ENTRY_PROCESS_STARTED || entry->type == ENTRY_TOKEN_PLACED ||
+                entry->type == ENTRY_ACTIVITY_ENTERED) &&
+               create_token(record, entry);
+    if (entry->type == ENTRY_TOKEN_ENDED || entry->type == ENTRY_PROCESS_ENDED) {
+        drop_token(record, token);
+        return true;
+    }
+    undo_note_token(record, token);
+    mark_changed(record, token);
+    seats_leave(record, token);
+    bool fits = change_token(record, token, entry);
+    seats_take(record, token);
+    return fits;
 }

@@ -291,7 +291,7 @@ static void a_large_model_is_read(G_GNUC_UNUSED void **state)
         g_string_append_printf(content, "<task id='t%u'/>" FLOW("start", "t%u") FLOW("t%u", "join"), i, i, i, i, i);
     g_auto(Reading) reading = reading_accepted(content->str);
     assert_int_equal(count_of(reading_node(&reading, "join")->incoming), count);
-    assert_true(reading.model->has_inclusive_joins);
+    assert_true(reading.model->inclusive_joins != NULL);
 }
 
 int main(void)

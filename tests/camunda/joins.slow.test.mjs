@@ -45,3 +45,17 @@ test("a wide join after much work is no loop", async (t) => {
   const { id } = await camunda.run(model);
   assert.equal((await camunda.tasks(id)).length, 1);
 });
+
+test("the work of a wide inclusive join grows only as its branches do", async (t) => {
+  const camunda = new Camunda(await startSqliteServer(t));
+  const branch = (_, n) => bpmn.chain("split", bpmn.task(`task${n}`), "join");
+  const model = bpmn.model(
+    "wide",
+    bpmn.chain(bpmn.startEvent("start"), bpmn.inclusiveGateway("split")),
+    bpmn.chain(bpmn.inclusiveGateway("join"), bpmn.userTask("after")),
+    // A look at each of these for each of them would be more work than one request may do.
+    Array.from({ length: 8000 }, branch),
+  );
+  const { id } = await camunda.run(model);
+  assert.equal((await camunda.tasks(id)).length, 1);
+});

@@ -1,7 +1,8 @@
 /* Which flows leave an element, and when a join lets its tokens go. */
 #include "bpmn/flow/flow.h"
+#include "core/seats.h"
 
-#define TOKENS_PER_COST 32
+#define LOOKS_PER_COST 8
 
 bool choose_flows(Flow *flow, Walk *walk)
 {
@@ -37,44 +38,72 @@ bool choose_flows(Flow *flow, Walk *walk)
     return true;
 }
 
-static bool waits_at(const Flow *flow, const Token *token, const Node *gateway)
+/* The next token past the number `after` that has entered the gateway. */
+static const Token *next_at(const Flow *flow, int64_t scope, const Node *gateway, int64_t after)
 {
-    return token->visit != 0 && text_equal(token->element, gateway->id) &&
-           record_token_step(flow->record, token->number, 0) == NULL;
+    const Token *token = seats_next(flow->record, scope, gateway->id, after);
+    return token != NULL && text_equal(token_seat(token), gateway->id) ? token : NULL;
 }
 
-/* The elements from which sequence flows lead to the gateway. */
-static GHashTable *find_upstream(const Node *gateway)
+static bool is_busy(const Flow *flow, const Token *token)
 {
-    GHashTable *upstream = g_hash_table_new(NULL, NULL);
+    return record_token_step(flow->record, token->number, 0) != NULL;
+}
+
+/* Whether sequence flows lead from `start` to the gateway. None does from the elements in `passed`, which it adds to.
+ * It goes breadth first, since a join is mostly near. */
+static bool leads_to(const Node *start, const Node *gateway, GHashTable *passed)
+{
+    if (start == NULL || start == gateway || !g_hash_table_add(passed, (void *)start))
+        return start == gateway;
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    g_hash_table_add(upstream, (void *)gateway);
-    g_ptr_array_add(open, (void *)gateway);
-    while (open->len > 0) {
-        const Node *node = g_ptr_array_steal_index_fast(open, open->len - 1);
-        for (guint i = 0; i < count_of(node->incoming); i++) {
-            void *source = (void *)((const SequenceFlow *)node->incoming->pdata[i])->source;
-            if (g_hash_table_add(upstream, source))
-                g_ptr_array_add(open, source);
+    g_ptr_array_add(open, (void *)start);
+    for (guint next = 0; next < open->len; next++) {
+        const Node *node = open->pdata[next];
+        for (guint i = 0; i < count_of(node->outgoing); i++) {
+            void *target = (void *)((const SequenceFlow *)node->outgoing->pdata[i])->target;
+            if (target == gateway)
+                return true;
+            if (g_hash_table_add(passed, target))
+                g_ptr_array_add(open, target);
         }
     }
-    return upstream;
+    return false;
 }
 
-static bool may_still_come(const Flow *flow, const Walk *walk, int64_t scope)
+/* Whether a token that has not entered the gateway may still get there. One stands for all that are in its element. */
+static bool may_still_come(Flow *flow, const Walk *walk, int64_t scope)
 {
-    g_autoptr(GHashTable) upstream = NULL;
+    g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
     const Model *model = walk->definition->model;
-    FOR_EACH_CHILD_TOKEN (other, flow->record, scope) {
-        if (waits_at(flow, other, walk->node))
-            continue;
-        upstream = upstream != NULL ? upstream : find_upstream(walk->node);
+    bool may_come = false;
+    int64_t looks = 0;
+    for (const Token *other = seats_next(flow->record, scope, NULL, 0); other != NULL && !may_come; looks++) {
+        const Text *seat = token_seat(other);
         const SequenceFlow *via =
-            other->visit == 0 && other->via != NULL ? g_hash_table_lookup(model->flows, other->via) : NULL;
-        if (g_hash_table_contains(upstream, via != NULL ? via->target : model_node(model, other->element)))
-            return true;
+            seat == NULL && other->via != NULL ? g_hash_table_lookup(model->flows, other->via) : NULL;
+        may_come = !text_equal(seat, walk->node->id) &&
+                   leads_to(via != NULL ? via->target : model_node(model, other->element), walk->node, passed);
+        other = seats_next(flow->record, scope, seat, seat == NULL ? other->number : INT64_MAX);
     }
-    return false;
+    /* It can pass with one token, so a loop through it may look at ever more of them. */
+    flow->scope.cost += looks / LOOKS_PER_COST;
+    return may_come;
+}
+
+/* Adds up to `most` other tokens that wait at the gateway. Returns whether it has passed one that is still busy there.
+ */
+static bool find_waiting(const Flow *flow, const Walk *walk, int64_t scope, guint most, GPtrArray *others)
+{
+    bool has_busy = false;
+    for (const Token *other = next_at(flow, scope, walk->node, 0); other != NULL && others->len < most;
+         other = next_at(flow, scope, walk->node, other->number)) {
+        if (is_busy(flow, other))
+            has_busy = true;
+        else if (other->number != walk->token)
+            g_ptr_array_add(others, (void *)other);
+    }
+    return has_busy;
 }
 
 bool gateway_join(Flow *flow, Walk *walk)
@@ -83,17 +112,14 @@ bool gateway_join(Flow *flow, Walk *walk)
     if (needed <= 1)
         return walk_to(walk, STAGE_LEAVE);
     int64_t scope = walk_token(flow, walk)->parent;
+    bool is_parallel = walk->node->kind == NODE_PARALLEL;
+    /* Only the last to come goes through those that wait. */
+    bool are_too_few = seats_count(flow->record, scope, walk->node->id) < needed;
+    if (are_too_few && (is_parallel || may_still_come(flow, walk, scope)))
+        return walk_to(walk, STAGE_REST);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
-    int64_t scanned = 0;
-    FOR_EACH_CHILD_TOKEN (other, flow->record, scope) {
-        scanned++;
-        if (other->number != walk->token && others->len + 1 < needed && waits_at(flow, other, walk->node))
-            g_ptr_array_add(others, (void *)other);
-    }
-    /* It can pass with one token, so a loop through it may look at ever more of them. */
-    if (walk->node->kind == NODE_INCLUSIVE)
-        flow->scope.cost += scanned / TOKENS_PER_COST;
-    if (others->len + 1 < needed && (walk->node->kind == NODE_PARALLEL || may_still_come(flow, walk, scope)))
+    bool has_busy = find_waiting(flow, walk, scope, needed - 1, others);
+    if (others->len + 1 < needed && (is_parallel || has_busy))
         return walk_to(walk, STAGE_REST);
     for (guint i = 0; i < others->len; i++) {
         if (!cancel_token(flow, others->pdata[i], ACTIVITY_COMPLETED))
@@ -107,7 +133,7 @@ bool gateway_join(Flow *flow, Walk *walk)
 
 void gateway_note_move(Flow *flow, const Walk *walk)
 {
-    if (!walk->definition->model->has_inclusive_joins || walk->node->parent == NULL ||
+    if (walk->definition->model->inclusive_joins == NULL || walk->node->parent == NULL ||
         !node_has_flow(walk->node->parent))
         return;
     if (flow->scopes_to_join == NULL)
@@ -115,19 +141,39 @@ void gateway_note_move(Flow *flow, const Walk *walk)
     g_hash_table_add(flow->scopes_to_join, GINT_TO_POINTER(walk_token(flow, walk)->parent));
 }
 
+static int compare_tokens(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(const Token *const *)a)->number, (*(const Token *const *)b)->number);
+}
+
+/* The first token that waits at each inclusive join. The joins and the seats skip each other's gaps, so many of the one
+ * cost nothing while there are few of the other. */
+static GPtrArray *find_first_waiting(const Flow *flow, int64_t scope)
+{
+    GPtrArray *firsts = g_ptr_array_new();
+    const Token *token = seats_next(flow->record, scope, NULL, INT64_MAX);
+    const Definition *definition = token == NULL ? NULL : catalog_definition(flow->catalog, token->definition);
+    GTree *joins = definition == NULL ? NULL : definition->model->inclusive_joins;
+    for (GTreeNode *next; joins != NULL && token != NULL && (next = g_tree_lower_bound(joins, token->element));) {
+        const Node *join = g_tree_node_value(next);
+        token = next_at(flow, scope, join, 0);
+        while (token != NULL && is_busy(flow, token))
+            token = next_at(flow, scope, join, token->number);
+        if (token != NULL)
+            g_ptr_array_add(firsts, (void *)token);
+        token = seats_next(flow->record, scope, join->id, INT64_MAX);
+    }
+    g_ptr_array_sort(firsts, compare_tokens);
+    return firsts;
+}
+
 bool gateway_check_joins(Flow *flow)
 {
     g_autoptr(GHashTable) scopes = g_steal_pointer(&flow->scopes_to_join);
-    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    GHashTableIter iterator;
-    void *scope;
-    g_hash_table_iter_init(&iterator, scopes);
-    while (g_hash_table_iter_next(&iterator, &scope, NULL)) {
-        g_hash_table_remove_all(tried);
-        FOR_EACH_CHILD_TOKEN (token, flow->record, GPOINTER_TO_INT(scope)) {
-            const Node *node = token_node(flow->catalog, token);
-            if (node != NULL && node->kind == NODE_INCLUSIVE && waits_at(flow, token, node) &&
-                g_hash_table_add(tried, (void *)node) && !flow_resume(flow, token, STAGE_EXECUTE, 0))
+    FOR_EACH_KEY (void, scope, scopes) {
+        g_autoptr(GPtrArray) firsts = find_first_waiting(flow, GPOINTER_TO_INT(scope));
+        for (guint i = 0; i < firsts->len; i++) {
+            if (!flow_resume(flow, firsts->pdata[i], STAGE_EXECUTE, 0))
                 return false;
         }
     }

@@ -218,12 +218,21 @@ static void check_catch_event(Reader *reader, const XmlElement *element, Node *e
     }
 }
 
+static void add_inclusive_join(Reader *reader, Node *node)
+{
+    Model *model = reader->model;
+    if (model->inclusive_joins == NULL)
+        model->inclusive_joins =
+            reader_own(reader, g_tree_new((GCompareFunc)text_compare), (GDestroyNotify)g_tree_unref);
+    g_tree_insert(model->inclusive_joins, node->id, node);
+}
+
 static void check_outgoing(Wiring *wiring, const Placed *placed)
 {
     Reader *reader = wiring->reader;
     Node *node = outer_node(placed->node);
     if (node->kind == NODE_INCLUSIVE && count_of(node->incoming) > 1)
-        reader->model->has_inclusive_joins = true;
+        add_inclusive_join(reader, node);
     if (node->kind == NODE_EVENT_GATEWAY)
         connect_event_gateway(reader, placed->element, node);
     /* With a flow missing, the checks below would only repeat that problem. */

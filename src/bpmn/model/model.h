@@ -258,9 +258,9 @@ typedef struct {
     Formula *task_priority;
     GPtrArray *indexed_variables; /* Of Text: those that are copied to the instance's attributes. */
     bool has_conditional_events;  /* Other than those that start the process. */
-    bool has_inclusive_joins;
-    GPtrArray *task_names; /* Of Text: the topics, delegates, connectors and bean calls that are known by now. */
-    GHashTable *nodes;     /* By id, as Text. The root is not among them. */
+    GTree *inclusive_joins;       /* Node by id, or NULL for none. */
+    GPtrArray *task_names;        /* Of Text: the topics, delegates, connectors and bean calls that are known by now. */
+    GHashTable *nodes;            /* By id, as Text. The root is not among them. */
     GHashTable *flows;
 } Model;
 
