@@ -265,7 +265,8 @@ test-node: $(if $(filter %.slow.test.mjs,$(NODE_TESTS)),$(CASSANDRA) $(OPENSEARC
 
 bench: ## The benchmarks; ARGS='--help' lists their options
 	@scripts/install-deps.sh build bench
-	@$(MAKE) all $(TOOLS) $(CLIENTS) $(CASSANDRA) $(OPENSEARCH) build/bare-writes build/c/bench/pawl/c/agent build/c/bench/pawl/c/client
+	@$(MAKE) all $(TOOLS) $(CLIENTS) $(CASSANDRA) $(OPENSEARCH) build/bare-writes \
+		$(addprefix build/c/bench/pawl/,c/agent c/client sdks/agent sdks/echo)
 	@bench/run $(ARGS)
 
 include $(wildcard tests/*/rules.mk packaging/rules.mk)

@@ -62,6 +62,14 @@ const fullStore = {
   run: (setting) => setting.adapter.measureFullStore(setting),
 };
 
+const threads = {
+  name: "threads",
+  needs: "measureThreads",
+  startsItsOwn: true,
+  loads: 4,
+  run: (setting) => setting.adapter.measureThreads(setting),
+};
+
 const distribution = (name, measurement) => ({
   name,
   needs: "restartable",
@@ -86,6 +94,7 @@ export const workloads = {
   parked: [parked],
   footprint: [footprint, serverStart],
   floor: [sequentialFloor, chainsFloor],
+  threads: [threads],
   python: inLanguage("python", "launchPython"),
   c: inLanguage("c", "launchC"),
   "test-kit": [testKit("Node"), testKit("Python")],

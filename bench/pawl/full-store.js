@@ -20,13 +20,13 @@ function storeIn(folder) {
   return `sqlite:${join(folder, "pawl.db")}`;
 }
 
-/** Runs the three-step workflows with the keys `from` to below `to`, and gives how many a second. */
+/** Runs the one-step workflows with the keys `from` to below `to`, and gives how many a second. */
 async function fill(kit, folder, from, to) {
   const nodes = launchNodes(kit, 1, [storeIn(folder)]);
   await settled(kit, nodes);
   const loadInC = loaderOf(launchBesideInC(kit, nodes, { keys: [from, to] }));
   const elapsed = await milliseconds(async () => {
-    while ((await loadInC(FILL.concurrency, FILL.seconds, 3)).length > 0);
+    while ((await loadInC(FILL.concurrency, FILL.seconds, 1)).length > 0);
   });
   await nodes[0].end("SIGTERM");
   await kit.stop();

@@ -31,6 +31,7 @@ export default {
   start,
   startServer: (kit) => settled(kit, launchNodes(kit, 1)),
   measureFullStore: async (setting) => (await import("./full-store.js")).measureFullStore(setting),
+  measureThreads: async (setting) => (await import("./threads.js")).measureThreads(setting),
   launchPython,
   launchC,
   probeTestKit,

@@ -72,7 +72,6 @@ build/asan/c/%: build/asan/libpawl/%.o build/asan/libpawl.a
 	@echo 'LD $@'
 	@$(CC) $(SANITIZE_LINK) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBPAWL_LIBS)
 
-bench: $(addprefix build/c/bench/pawl/sdks/,agent echo)
 server-tools test-node: libpawl $(addprefix build/asan/c/tests/libpawl/,agent client)
 build/asan/c/tests/libpawl/client: private LIBPAWL_LIBS += -lcmocka
 

@@ -23,7 +23,7 @@ $(THREADS_PROGRAMS): build/tsan/c/%: build/tsan/%.o $(LIBPAWL_SOURCES:%.c=build/
 	$(call link,$(THREADS_LINK),-lcmocka)
 
 # Between them they keep each kind of thread busy. docs/proof.md says which does what.
-THREAD_TESTS := $(patsubst %,tests/%.test.mjs,api/search api/deployments api/log api/erasing api/alerts.slow \
+THREAD_TESTS := $(patsubst %,tests/%.test.mjs,api/search api/deployments api/log api/erasing api/alerts.slow camunda/threads.slow durability/sync-order \
 	libpawl/libpawl.slow cluster/lists.slow cluster/moves.slow opensearch/feed.slow)
 THREAD_REPORTS := build/tsan/reports
 
