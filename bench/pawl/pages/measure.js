@@ -103,7 +103,7 @@ export async function measurePages({ node: { url, call }, long, wide, note }) {
 
   const slowest = {};
   for (const path of [...calls].sort()) {
-    const route = path.split("?")[0].replaceAll(/[^/]*[0-9a-f]{16}[^/]*/g, "ID");
+    const route = path.split("?")[0].replaceAll(/[^/]*[0-9a-f]{12}[^/]*/g, "ID");
     slowest[route] = Math.max(slowest[route] ?? 0, await medianOf(() => milliseconds(() => call(path)), LOADS));
   }
   for (const [route, ms] of Object.entries(slowest)) note(`slowest GET ${route}`, ms);
