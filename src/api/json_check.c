@@ -84,8 +84,19 @@ static bool follows_grammar(const char *bytes, int size)
     return is_valid;
 }
 
+/* Running a statement would cost a hundred times as much as this look. */
+static bool is_small_count(const char *bytes, size_t size)
+{
+    size_t digits = 0;
+    while (digits < MIN(size, MANY_DIGITS - 1) && is_digit(bytes[digits]))
+        digits++;
+    return digits == size && (size == 1 || (size > 1 && bytes[0] != '0'));
+}
+
 bool json_is_surely_valid(const char *bytes, size_t size)
 {
+    if (is_small_count(bytes, size))
+        return true;
     return size > 0 && size <= INT_MAX && g_utf8_validate_len(bytes, size, NULL) && follows_grammar(bytes, (int)size) &&
            !has_doubtful_escape(bytes, bytes + size) && !has_doubtful_number(bytes, bytes + size);
 }

@@ -74,7 +74,11 @@ IdText id_format(const InstanceId *id)
         *end++ = DIGITS[id->address.bytes[i] >> 4U];
         *end++ = DIGITS[id->address.bytes[i] & 15U];
     }
-    g_snprintf(end, sizeof out.text - ADDRESS_DIGITS, "-%u", id->ordinal);
+    /* Nearly every run is its address's first, and printing would cost more than all of the above. */
+    if (id->ordinal == 1)
+        memcpy(end, "-1", sizeof "-1");
+    else
+        g_snprintf(end, sizeof out.text - ADDRESS_DIGITS, "-%u", id->ordinal);
     return out;
 }
 

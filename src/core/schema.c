@@ -5,16 +5,18 @@
 
 #define MEMBER(Type, object, field) (*(Type *)((char *)(object) + (field)->offset))
 
-static bool is_set(const SchemaField *field, const void *object)
+/* A bit for each field that is not zero. Most are, and every entry passes here. */
+static uint64_t find_set_fields(const Schema *schema, const void *object)
 {
-    switch (field->type) {
-    case STORED_INT:
-        return MEMBER(const int64_t, object, field) != 0;
-    case STORED_REAL:
-        return MEMBER(const double, object, field) != 0;
-    default:
-        return MEMBER(Text *const, object, field) != NULL;
+    uint64_t set = 0;
+#pragma GCC unroll 8
+    for (size_t i = schema->count; i > 0; i--) {
+        const SchemaField *field = &schema->fields[i - 1];
+        uint64_t word = 0;
+        memcpy(&word, (const char *)object + field->offset, field->type == STORED_TEXT ? sizeof(Text *) : sizeof word);
+        set += set + (word != 0);
     }
+    return set;
 }
 
 static size_t pack_stored_text(Text *text, GString *out, Write *write)
@@ -38,8 +40,7 @@ static size_t pack_fields(const Schema *schema, const void *object, GString *out
                           size_t *seal)
 {
     uint64_t present = seal == NULL ? 0 : ((uint64_t)2 << (unsigned)sealed_field) - 1;
-    for (size_t i = 0; i < schema->count; i++)
-        present |= (uint64_t)is_set(&schema->fields[i], object) << i;
+    present |= find_set_fields(schema, object);
     pack_map(out, (size_t)__builtin_popcountll(present) + (seal != NULL));
     size_t large = 0;
     for (; present != 0; present &= present - 1) {
