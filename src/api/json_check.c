@@ -50,6 +50,19 @@ static bool has_doubtful_number(const char *start, const char *end)
     return false;
 }
 
+/* SQLite 3.40 takes an array or an object for a key, if that ends with a string. */
+static bool has_doubtful_key(const char *start, const char *end)
+{
+    for (const char *colon = start; (colon = memchr(colon, ':', (size_t)(end - colon))) != NULL; colon++) {
+        const char *after = colon;
+        while (after > start && g_ascii_isspace(after[-1]))
+            after--;
+        if (after > start && (after[-1] == ']' || after[-1] == '}'))
+            return true;
+    }
+    return false;
+}
+
 static void close_checker(void *statement)
 {
     sqlite3 *database = sqlite3_db_handle(statement);
@@ -98,5 +111,6 @@ bool json_is_surely_valid(const char *bytes, size_t size)
     if (is_small_count(bytes, size))
         return true;
     return size > 0 && size <= INT_MAX && g_utf8_validate_len(bytes, size, NULL) && follows_grammar(bytes, (int)size) &&
-           !has_doubtful_escape(bytes, bytes + size) && !has_doubtful_number(bytes, bytes + size);
+           !has_doubtful_escape(bytes, bytes + size) && !has_doubtful_number(bytes, bytes + size) &&
+           !has_doubtful_key(bytes, bytes + size);
 }

@@ -36,6 +36,29 @@ static void random_texts_get_janssons_verdict(G_GNUC_UNUSED void **state)
     assert_same_verdict("1\0", 2);
 }
 
+static void try_sequels(GString *text, int tokens_left)
+{
+    static const char *const TOKENS[] = {"[", "]", "{", "}", ",", ":", "\"a\"", "1 ", "\n"};
+    static const char *const ENDINGS[] = {"", "]", "}", ":1}", "]:1}", "}:1}", "1]", "1}", "]]", "]}", "}]", "}}"};
+    size_t size = text->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(ENDINGS); i++) {
+        g_string_append(g_string_truncate(text, size), ENDINGS[i]);
+        if (text->len > 0 && json_is_surely_valid(text->str, text->len))
+            assert_same_verdict(text->str, text->len);
+    }
+    for (size_t i = 0; tokens_left > 0 && i < G_N_ELEMENTS(TOKENS); i++)
+        try_sequels(g_string_append(g_string_truncate(text, size), TOKENS[i]), tokens_left - 1);
+}
+
+static void every_short_structure_gets_janssons_verdict(G_GNUC_UNUSED void **state)
+{
+    static const char *const BEGINNINGS[] = {"", "{", "[", "{{", "{\"a\":1,", "[1,"};
+    for (size_t i = 0; i < G_N_ELEMENTS(BEGINNINGS); i++) {
+        g_autoptr(GString) text = g_string_new(BEGINNINGS[i]);
+        try_sequels(text, 4);
+    }
+}
+
 static void limits_are_janssons(G_GNUC_UNUSED void **state)
 {
     for (size_t size = 190; size < 320; size++) {
@@ -62,6 +85,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_texts_get_janssons_verdict),
+        cmocka_unit_test(every_short_structure_gets_janssons_verdict),
         cmocka_unit_test(limits_are_janssons),
         cmocka_unit_test(usual_values_need_no_tree),
     };
