@@ -47,7 +47,8 @@ function hashOf(file: string): string {
 export async function hashLoadedCode(given: string): Promise<string> {
   const boot = realpathSync(given);
   const required = Object.keys(require.cache);
-  const hasModules = !required.includes(boot) || required.some(isEsModule);
+  const options = [...process.execArgv, process.env.NODE_OPTIONS].join(" ");
+  const hasModules = !required.includes(boot) || options.includes("--import") || required.some(isEsModule);
   const files = new Set([boot, ...[...required, ...(hasModules ? await compiledFiles() : [])].filter(isUsersSource)]);
   return sha256(Array.from(files, hashOf).sort().join("")).slice(0, LABEL_LENGTH);
 }
