@@ -313,7 +313,7 @@ void batches_start(Engine *engine)
 
 void engine_tune_batches(Engine *engine, bool tunes)
 {
-    engine->tunes_batches = tunes;
+    engine->tunes_batches = tunes && engine->host.wake != NULL;
 }
 
 StoreThread *engine_take_kept_jobs(Engine *engine)

@@ -13,7 +13,7 @@ typedef struct {
     Engine *engine;
     StoreThread *kept;
     bool is_over;
-    uint64_t writes; /* The engine's, at the latest sleep. */
+    uint64_t writes;   /* The engine's, at the latest sleep. */
     unsigned dozes;    /* Sleeps that are left before it next tries to stay awake. */
     unsigned patience; /* How many there were. */
 } Loop;

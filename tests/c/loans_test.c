@@ -242,6 +242,7 @@ static void an_errand_ends_when_the_shard_of_a_lone_node_goes_down(void **state)
     Errand errand;
     errand_begin(&errand, count_down, world);
     Asking *sender = asking_new(world, COMMAND_SWITCH, 0);
+    sender->request.command.record_kind = RECORD_PAUSE;
     sender->request.command.starts = sender->request.is_unused = true;
     sender->request.command.name = text_ref(world->name);
     sender->request.errand = &errand;

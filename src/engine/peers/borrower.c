@@ -193,7 +193,9 @@ static void end_loan(Engine *engine, Slot *slot)
         g_queue_unlink(&engine->to_forward, &slot->link);
         slot_reject_write(engine, slot, NULL, NULL);
     } else {
+        stepping_withdraw(engine, slot);
         slot_recall(engine, slot);
+        slot_rest(engine, slot);
     }
 }
 

@@ -81,7 +81,9 @@ static int close_log(sqlite3_file *file)
 static int open_file(G_GNUC_UNUSED sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *got_flags)
 {
     int code = plain_vfs->xOpen(plain_vfs, name, file, flags, got_flags);
-    if (code != SQLITE_OK || (flags & SQLITE_OPEN_WAL) == 0)
+    /* Without that property, SQLite would write the end of a commit after its sync. */
+    if (code != SQLITE_OK || (flags & SQLITE_OPEN_WAL) == 0 ||
+        (file->pMethods->xDeviceCharacteristics(file) & SQLITE_IOCAP_POWERSAFE_OVERWRITE) == 0)
         return code;
     Gathering *gathering = g_new(Gathering, 1);
     *gathering = (Gathering){*file->pMethods, file->pMethods, g_byte_array_new(), 0};
