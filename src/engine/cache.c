@@ -9,6 +9,7 @@ enum {
 };
 
 #define LARGE_WEIGHT (256 * KIB)
+#define QUIET_BUDGET (512 * KIB)
 static const size_t BUDGETS[] = {[SMALL] = 16 * MIB, [LARGE] = 128 * MIB};
 
 static void slot_free(void *slot)
@@ -69,6 +70,15 @@ static bool is_spent(const Record *record)
            tree_size(record->inbox.events) == 0 && tree_size(record->receipts) < 64;
 }
 
+static void evict_down_to(Cache *cache, size_t size, size_t budget)
+{
+    while (cache->bytes[size] > budget && cache->shelves[size].length > 1) {
+        Slot *oldest = cache->shelves[size].head->data;
+        unshelve(cache, oldest);
+        cache_drop(cache, oldest);
+    }
+}
+
 void cache_rest(Cache *cache, Slot *slot)
 {
     if (slot->unstepped.length > 0 || slot->is_stepping || slot->is_dirty || slot->is_writing || slot->shelf != NULL)
@@ -82,9 +92,10 @@ void cache_rest(Cache *cache, Slot *slot)
     slot->shelf = &cache->shelves[size];
     g_queue_push_tail_link(slot->shelf, &slot->shelf_link);
     cache->bytes[size] += slot->weight;
-    while (cache->bytes[size] > BUDGETS[size] && cache->shelves[size].length > 1) {
-        Slot *oldest = cache->shelves[size].head->data;
-        unshelve(cache, oldest);
-        cache_drop(cache, oldest);
-    }
+    evict_down_to(cache, size, BUDGETS[size]);
+}
+
+void cache_shrink(Cache *cache)
+{
+    evict_down_to(cache, SMALL, QUIET_BUDGET);
 }

@@ -67,5 +67,7 @@ Slot *cache_find(const Cache *cache, const Address *address);
 Slot *cache_use(Cache *cache, const Address *address);
 /* Makes the slot fit for eviction if it is idle. It may be gone afterwards. */
 void cache_rest(Cache *cache, Slot *slot);
+/* Evicts most of the small records, which are quick to load again. */
+void cache_shrink(Cache *cache);
 /* For a slot that is in use. */
 void cache_drop(Cache *cache, Slot *slot);

@@ -120,6 +120,11 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
+void engine_shrink(Engine *engine)
+{
+    cache_shrink(&engine->cache);
+}
+
 int64_t engine_now(Engine *engine)
 {
     /* A small step back of the clock must not reorder history. A large one is a correction, and is followed. */

@@ -98,6 +98,8 @@ Engine *engine_new(const EngineHost *host);
 void engine_stop(Engine *engine);
 bool engine_is_idle(const Engine *engine);
 void engine_free(Engine *engine);
+/* For when it has been quiet: lets go of the records that it only keeps for speed. */
+void engine_shrink(Engine *engine);
 
 /* Does all that can be done now. Returns the milliseconds until it needs another turn, or -1 for none. */
 int64_t engine_turn(Engine *engine);

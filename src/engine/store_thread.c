@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "base/memory.h"
 
 #include <stdatomic.h>
 
@@ -44,7 +45,11 @@ void store_thread_note_write(StoreThread *thread, const GError *error)
 static bool tidy(StoreThread *thread, bool idle)
 {
     g_autoptr(GError) error = NULL;
+    if (idle)
+        memory_begin_giving_back();
     bool is_well = thread->store->ops->tidy(thread->store, idle, &error);
+    if (idle)
+        memory_end_giving_back();
     if (idle || !is_well)
         store_thread_note_write(thread, error);
     return is_well;

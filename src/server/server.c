@@ -6,6 +6,7 @@
 #include "api/http/http.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "cluster/index_reports.h"
 #include "cluster/keeper.h"
 #include "cluster/transfer/transfer.h"
@@ -16,7 +17,6 @@
 #include "server/loop.h"
 #include "server/offline.h"
 
-#include <mimalloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -32,7 +32,9 @@
 /* How long the sandbox sleeps at most. It is not told when a worker has ceased to poll. */
 #define SANDBOX_SLEEP_MILLISECONDS 250
 #define DEFAULT_THREADS_MAX 16U
-#define TRIM_MILLISECONDS 15000
+/* Memory goes back to the system this often, and once nothing has been written for a while. */
+#define TRIM_SECONDS 15
+#define SHRINK_AFTER_SECONDS 2
 
 typedef struct {
     Loop loop;
@@ -62,6 +64,9 @@ typedef struct {
     int64_t ready_by;    /* 0 until the cluster has started. */
     int64_t drain_until; /* 0 until it is told to stop. */
     bool has_drained;
+    uint64_t reviews;
+    uint64_t reviewed_writes;
+    uint64_t quiet_seconds;
     uint8_t random[4096];
     size_t random_left;
 } Server;
@@ -232,14 +237,19 @@ static void on_signal(uv_signal_t *handle, G_GNUC_UNUSED int number)
     begin_stopping(handle->data);
 }
 
-/* A build with a sanitizer is linked without it. */
-#pragma weak mi_collect
-
-/* The allocator would keep the memory of the last burst until the next. */
-static void give_memory_back(G_GNUC_UNUSED uv_timer_t *timer)
+static void review_memory(uv_timer_t *timer)
 {
-    if (mi_collect != NULL)
-        mi_collect(true);
+    Server *server = timer->data;
+    uint64_t writes = engine_count_writes(server->engine);
+    server->quiet_seconds = writes == server->reviewed_writes ? server->quiet_seconds + 1 : 0;
+    server->reviewed_writes = writes;
+    bool shrinks = server->quiet_seconds == SHRINK_AFTER_SECONDS;
+    if (++server->reviews % TRIM_SECONDS != 0 && !shrinks)
+        return;
+    memory_begin_giving_back();
+    if (shrinks)
+        engine_shrink(server->engine);
+    memory_end_giving_back();
 }
 
 static void start_loop(Server *server)
@@ -249,7 +259,8 @@ static void start_loop(Server *server)
     uv_prepare_init(&server->loop.uv, &server->before_sleep);
     uv_timer_init(&server->loop.uv, &server->alarm);
     uv_timer_init(&server->loop.uv, &server->trim);
-    uv_timer_start(&server->trim, give_memory_back, TRIM_MILLISECONDS, TRIM_MILLISECONDS);
+    server->trim.data = server;
+    uv_timer_start(&server->trim, review_memory, SECOND, SECOND);
     server->before_sleep.data = server;
     uv_prepare_start(&server->before_sleep, before_sleep);
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
@@ -262,6 +273,7 @@ static void start_loop(Server *server)
 static void shut_down(Server *server)
 {
     uv_close((uv_handle_t *)&server->before_sleep, NULL);
+    uv_timer_stop(&server->trim);
     uv_timer_start(&server->alarm, on_alarm, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
     engine_stop(server->engine);
     sessions_close(server->sessions);

@@ -34,6 +34,7 @@ void sqlite_rest(Tables *tables)
 {
     Sqlite *sqlite = (Sqlite *)tables;
     sqlite_roll_back(sqlite);
+    sqlite3_db_release_memory(sqlite->file.database);
     if (!sqlite->has_erased)
         return;
     sqlite->has_clean_pages = sqlite->has_clean_pages || sqlite_file_execute(&sqlite->file, OVERWRITE_FREE_PAGES, NULL);
