@@ -6,7 +6,8 @@ import { count } from "./counting.mjs";
 import { BATCH, play } from "./script.mjs";
 
 const BUDGETS = new URL("budgets.json", import.meta.url);
-const LIMITS = { rise: 0.03, fall: 0.05 };
+// Random addresses and the order of threads move the instructions by a per cent or so.
+const LIMITS = { rise: 0.04, fall: 0.06 };
 // Another system has another compiler and other libraries.
 const LIMITS_ELSEWHERE = { rise: 0.5, fall: 0.5 };
 // Longer numbers and deeper trees cost a little more.

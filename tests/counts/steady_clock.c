@@ -1,6 +1,7 @@
 /* For LD_PRELOAD. The time of day stands still, each reading of another clock moves that by a microsecond, and no wait
  * for a condition times out. So the server does the same work however slowly it runs. */
 #include <glib.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <sys/time.h>
 #include <time.h>
@@ -25,4 +26,11 @@ gboolean g_cond_wait_until(GCond *condition, GMutex *mutex, G_GNUC_UNUSED gint64
 {
     g_cond_wait(condition, mutex);
     return TRUE;
+}
+
+/* The loop stays awake for an answer by looking again and again, as often as the client's speed makes it. */
+int poll(struct pollfd *files, nfds_t count, int timeout)
+{
+    struct timespec limit = {timeout / 1000, timeout % 1000 * 1000000L};
+    return timeout == 0 ? 1 : ppoll(files, count, timeout < 0 ? NULL : &limit, NULL);
 }
