@@ -80,6 +80,8 @@ async function messaging({ rest, size, note }, { ids, waiting, next, like }) {
   ]) {
     const toAll = (n) => ({ ...byKeys(key)(n), all: true });
     const send = (n) => timed(toAll, n, like(n, key));
+    // The first builds the index of that variable.
+    await send(next());
     note(`a message to all of ${name}`, await medianOf(() => send(next())));
   }
 }
