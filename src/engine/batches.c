@@ -282,7 +282,9 @@ static bool start_batches(Lane *lane)
     bool can_load = !lane->is_loading && count_loads(lane) > 0;
     bool can_commit = !lane->is_committing && count_writes(lane) > 0 && !(lane->is_loading && lane->has_loaded) &&
                       !awaits_sequels(lane);
-    bool is_load_brief = count_loads(lane) <= BRIEF_RECORDS && lane->load_time < BRIEF_MILLISECONDS;
+    /* Behind a search, each trip to the store waits for a slice, so a load and a commit go together. */
+    bool is_load_brief =
+        !lane->is_studying && count_loads(lane) <= BRIEF_RECORDS && lane->load_time < BRIEF_MILLISECONDS;
     /* One brief load goes first, so that its records join the commit and do not wait for the one after. */
     if (can_load && is_load_brief && !lane->is_committing && !(can_commit && lane->has_loaded)) {
         start_loads(lane);
