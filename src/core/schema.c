@@ -5,7 +5,7 @@
 
 #define MEMBER(Type, object, field) (*(Type *)((char *)(object) + (field)->offset))
 
-/* A bit for each field that is not zero. Most are, and every entry passes here. */
+/* A bit for each field that is not zero. Every entry passes here, so it does not branch on their values. */
 static uint64_t find_set_fields(const Schema *schema, const void *object)
 {
     uint64_t set = 0;
